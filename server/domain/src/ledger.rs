@@ -1,0 +1,102 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{ChangeKind, FileChange};
+
+keywords! {
+    /// `pending` occurs only while a run goes on.
+    pub enum Coverage { Pending, Reviewed, Skipped, Failed }
+}
+
+keywords! {
+    /// Why a file was skipped, or failed.
+    pub enum CoverageReason {
+        Binary,
+        Submodule,
+        Symlink,
+        SecretFile,
+        Lockfile,
+        Minified,
+        TooLarge,
+        NoModel,
+        Budget,
+        ModelError,
+        Interrupted,
+    }
+}
+
+impl CoverageReason {
+    /// Whether a rule leaves such files out of every review. Any other reason makes a review incomplete.
+    pub fn is_by_rule(self) -> bool {
+        matches!(
+            self,
+            Self::Binary
+                | Self::Submodule
+                | Self::Symlink
+                | Self::SecretFile
+                | Self::Lockfile
+                | Self::Minified
+        )
+    }
+}
+
+/// What became of one changed file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct LedgerEntry {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub change: ChangeKind,
+    pub additions: u32,
+    pub deletions: u32,
+    pub coverage: Coverage,
+    pub reason: Option<CoverageReason>,
+    /// A sentence for people: the cause of a failure, a mode change, the target of a link.
+    pub detail: Option<String>,
+}
+
+impl LedgerEntry {
+    pub fn pending(change: &FileChange) -> Self {
+        Self {
+            path: change.path().to_owned(),
+            old_path: change.renamed_from().map(str::to_owned),
+            change: change.kind,
+            additions: change.additions(),
+            deletions: change.deletions(),
+            coverage: Coverage::Pending,
+            reason: None,
+            detail: None,
+        }
+    }
+
+    /// Whether the file should have been reviewed and was not.
+    pub fn is_gap(&self) -> bool {
+        self.coverage != Coverage::Reviewed && !self.reason.is_some_and(CoverageReason::is_by_rule)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CoverageCounts {
+    pub pending: u32,
+    pub reviewed: u32,
+    pub skipped: u32,
+    pub failed: u32,
+}
+
+impl CoverageCounts {
+    pub fn of<'a>(ledger: impl IntoIterator<Item = &'a LedgerEntry>) -> Self {
+        let mut counts = Self::default();
+        for entry in ledger {
+            match entry.coverage {
+                Coverage::Pending => counts.pending += 1,
+                Coverage::Reviewed => counts.reviewed += 1,
+                Coverage::Skipped => counts.skipped += 1,
+                Coverage::Failed => counts.failed += 1,
+            }
+        }
+        counts
+    }
+
+    pub fn total(&self) -> u32 {
+        self.pending + self.reviewed + self.skipped + self.failed
+    }
+}

@@ -1,0 +1,38 @@
+//! The words that every other crate shares: ids, states and their transitions, findings, permissions.
+//!
+//! Invariants:
+//! - No file, network, clock or random source is touched. Callers hand in times and bytes.
+//! - Failed, partial, skipped and stale are values of their own, never an empty success.
+
+#[macro_use]
+mod keyword;
+
+mod change;
+mod diff;
+mod egress;
+mod finding;
+mod ids;
+mod ledger;
+mod model;
+mod policy;
+mod pull;
+mod report;
+mod role;
+mod run;
+mod time;
+mod trace;
+
+pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
+pub use diff::{DiffRow, Hunk, hunks, lines};
+pub use egress::{EgressPolicy, Endpoint, EndpointError};
+pub use finding::{Evidence, Finding, FindingSource, RejectedFinding, Rejection, Severity};
+pub use ids::{BlobId, CommitSha, CredentialId, InvalidObjectId, JobId, PullId, RepoId, RunId, UserId};
+pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
+pub use model::{Budget, ModelProfile, Preset, ToolMode, Usage};
+pub use policy::{PolicyError, ReviewPolicy, SkipCause};
+pub use pull::{Check, CheckState, PullRequest, PullState};
+pub use report::{ChangedSymbol, Report, SymbolChange};
+pub use role::Role;
+pub use run::{Cause, CauseKind, RunStatus, Trigger};
+pub use time::Timestamp;
+pub use trace::{Node, StepOutcome, TraceEvent};

@@ -1,0 +1,44 @@
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{CommitSha, Timestamp};
+
+keywords! {
+    pub enum PullState { Open, Closed, Merged }
+}
+
+/// A pull request as its forge describes it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PullRequest {
+    pub number: i64,
+    pub title: String,
+    pub description: String,
+    pub author: String,
+    pub author_is_bot: bool,
+    /// From a fork, by someone who is no owner, member or collaborator.
+    pub from_outsider: bool,
+    pub state: PullState,
+    pub draft: bool,
+    pub labels: Vec<String>,
+    pub base_ref: String,
+    /// Some commit of the base branch, not the merge base.
+    pub base_sha: CommitSha,
+    pub head_ref: String,
+    pub head_sha: CommitSha,
+    pub url: String,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+keywords! {
+    /// From the best to the worst, so that the greatest sums up a list.
+    pub enum CheckState { Neutral, Success, Pending, Failure }
+}
+
+/// A check run or commit status of the repository's own CI.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    pub name: String,
+    pub state: CheckState,
+    pub url: Option<String>,
+}
