@@ -43,11 +43,6 @@ impl RunStatus {
 }
 
 keywords! {
-    /// An automatic run is paid for by the repository's key, a manual one by the person's.
-    pub enum Trigger { Automatic, Manual }
-}
-
-keywords! {
     pub enum CauseKind {
         /// The provider refused the key.
         KeyRefused,

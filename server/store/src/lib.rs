@@ -1,0 +1,67 @@
+//! Every query, the vault, the job queue and the event log, on SQLite, PostgreSQL and MySQL.
+//!
+//! Invariants:
+//! - No other crate speaks SQL, and each query is written once for all three databases.
+//! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
+//! - Rows are locked in one order: repository, pull request, run, job.
+//! - No secret is stored in the clear: it is sealed, or only its hash is kept.
+
+#[macro_use]
+mod sql;
+
+mod api_tokens;
+mod blobs;
+mod connect;
+mod credentials;
+mod deliveries;
+mod error;
+mod events;
+mod inbox;
+mod journal;
+mod links;
+mod members;
+mod migrate;
+mod payer;
+mod pulls;
+mod queue;
+mod reports;
+mod repositories;
+mod runs;
+mod schema;
+mod sessions;
+mod settings;
+mod signal;
+mod sweep;
+mod throttle;
+mod token;
+mod users;
+mod vault;
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use tracegate_domain::Timestamp;
+
+pub use api_tokens::ApiToken;
+pub use connect::{Database, Store};
+pub use credentials::{Credential, Slot};
+pub use deliveries::{Delivery, DeliveryState, NewDelivery, Receipt};
+pub use error::{Error, Result};
+pub use events::{Event, current_attempt};
+pub use inbox::{InboxFilter, InboxRow, ReviewFilter};
+pub use links::{Grants, Invitation, Link};
+pub use members::Member;
+pub use payer::{Funding, Payer, Purse};
+pub use pulls::Pull;
+pub use queue::{Claim, Job, JobRow, JobState, Lane, Lease};
+pub use repositories::{NewRepository, Origin, PollCursor, Refs, Repository};
+pub use runs::{Run, RunModel, RunRequest, Tally};
+pub use settings::Settings;
+pub use signal::{Signal, Subscription};
+pub use sql::{Db, Tx};
+pub use token::{digest, random_token};
+pub use users::User;
+pub use vault::{MasterKey, Vault};
+
+pub fn now() -> Timestamp {
+    Timestamp(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}

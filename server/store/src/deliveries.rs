@@ -1,0 +1,117 @@
+//! Webhook deliveries, each with what came of it.
+
+use sea_query::{Expr, ExprTrait, Order, Query};
+use serde::Serialize;
+use tracegate_domain::{RepoId, Timestamp, keywords};
+use utoipa::ToSchema;
+
+use crate::sql::{compress, decompress, is, select};
+use crate::{Db, Error, Job, Result, Store, now};
+
+const TABLE: &str = "deliveries";
+
+keywords! {
+    pub enum DeliveryState { Queued, Done, Ignored, Failed }
+}
+
+word_fields!(DeliveryState);
+
+record!(
+    "deliveries",
+    #[derive(Clone, Debug, Serialize, ToSchema)]
+    pub struct Delivery {
+        pub id: i64,
+        pub repo_id: RepoId,
+        pub guid: String,
+        pub event: String,
+        pub state: DeliveryState,
+        pub outcome: Option<String>,
+        /// How often the forge sent it.
+        pub times: i64,
+        pub received_at: Timestamp,
+    }
+);
+
+pub struct NewDelivery<'a> {
+    pub repo: RepoId,
+    pub guid: &'a str,
+    pub event: &'a str,
+    /// JSON.
+    pub payload: &'a [u8],
+}
+
+keywords! {
+    pub enum Receipt {
+        Accepted,
+        /// Seen before, and not acted on again.
+        Duplicate,
+        /// Seen before, but it had failed.
+        Restarted,
+    }
+}
+
+impl Store {
+    /// Saves a delivery and its job in one transaction.
+    pub async fn accept_delivery(&self, new: &NewDelivery<'_>) -> Result<Receipt> {
+        let row = values![
+            "repo_id" => new.repo,
+            "guid" => new.guid.to_owned(),
+            "event" => new.event.to_owned(),
+            "payload" => compress(new.payload)?,
+            "state" => DeliveryState::Queued,
+            "times" => 1i64,
+            "received_at" => now(),
+        ];
+        let mut tx = self.begin().await?;
+        match tx.insert(TABLE, row).await {
+            Ok(delivery) => {
+                tx.enqueue(&Job::Delivery { delivery }).await?;
+                tx.commit().await?;
+                Ok(Receipt::Accepted)
+            }
+            Err(Error::Duplicate) => {
+                // On PostgreSQL an error spoils the transaction.
+                drop(tx);
+                self.accept_redelivery(new).await
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn accept_redelivery(&self, new: &NewDelivery<'_>) -> Result<Receipt> {
+        let same = is("repo_id", &new.repo).and(is("guid", &new.guid.to_owned()));
+        let mut tx = self.begin().await?;
+        tx.execute(
+            Query::update().table(TABLE).value("times", Expr::col("times").add(1i64)).and_where(same.clone()),
+        )
+        .await?;
+        let failed = tx.find::<Delivery>(same.and(is("state", &DeliveryState::Failed))).await?;
+        if let Some(delivery) = &failed {
+            tx.settle_delivery(delivery.id, DeliveryState::Queued, "Sent again after a failure.".into())
+                .await?;
+            tx.enqueue(&Job::Delivery { delivery: delivery.id }).await?;
+        }
+        tx.commit().await?;
+        Ok(if failed.is_some() { Receipt::Restarted } else { Receipt::Duplicate })
+    }
+}
+
+impl Db {
+    pub async fn delivery(&mut self, id: i64) -> Result<Option<(Delivery, Vec<u8>)>> {
+        let delivery = self.find(is("id", &id)).await?;
+        let payload = self.column::<Vec<u8>>(TABLE, "payload", is("id", &id)).await?.pop();
+        Ok(delivery.zip(payload.as_deref().map(decompress).transpose()?))
+    }
+
+    /// The newest first.
+    pub async fn deliveries(&mut self, repo: RepoId, limit: u64) -> Result<Vec<Delivery>> {
+        self.all(
+            select::<Delivery>().and_where(is("repo_id", &repo)).order_by("id", Order::Desc).limit(limit),
+        )
+        .await
+    }
+
+    pub async fn settle_delivery(&mut self, id: i64, state: DeliveryState, outcome: String) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["state" => state, "outcome" => outcome]).await.map(drop)
+    }
+}

@@ -1,0 +1,42 @@
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database failed: {0}")]
+    Database(#[source] sqlx::Error),
+    #[error("a row with that key already exists")]
+    Duplicate,
+    #[error("a stored value cannot be read: {0}")]
+    Corrupt(String),
+    #[error("the database URL must start with sqlite:, postgres: or mysql:")]
+    UnknownDatabase,
+    #[error("the database schema is not up to date; run `tracegate migrate`")]
+    SchemaBehind,
+    #[error("the database was written by a newer TraceGate (schema step {0}); upgrade this one")]
+    SchemaAhead(String),
+    #[error("the master key is not 64 hexadecimal digits; `tracegate admin keygen` prints a new one")]
+    MalformedMasterKey,
+    #[error("this is not the master key that the database's secrets are sealed with")]
+    WrongMasterKey,
+    #[error("a stored secret does not open; enter it again")]
+    Unsealable,
+    #[error("the system has no random source: {0}")]
+    Random(getrandom::Error),
+    #[error("the job was cancelled, or another worker took it over")]
+    LeaseLost,
+}
+
+impl Error {
+    pub(crate) fn corrupt(cause: impl ToString) -> Self {
+        Self::Corrupt(cause.to_string())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        match error.as_database_error() {
+            Some(cause) if cause.is_unique_violation() => Self::Duplicate,
+            _ => Self::Database(error),
+        }
+    }
+}

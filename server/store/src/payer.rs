@@ -1,0 +1,142 @@
+//! Whose key pays for a run, and whether it can today.
+
+use sea_query::ExprTrait;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use tracegate_domain::{Cause, CauseKind, ModelProfile, RepoId, UserId, keywords};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::sql::{after, is, is_any};
+use crate::{Db, Repository, Result, RunRequest, Slot, Vault, now};
+
+/// Whose model key pays for a repository's automatic reviews.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Payer {
+    Nobody,
+    Shared,
+    /// Only that user can name themselves.
+    Sponsor {
+        user: UserId,
+    },
+}
+
+keywords! {
+    /// Which daily budgets a model call counts against: none, the repository's, or that and the shared key's.
+    pub enum Purse { Personal, Sponsor, Shared }
+}
+
+json_fields!(Payer);
+word_fields!(Purse);
+
+pub enum Funding {
+    Ready {
+        purse: Purse,
+        profile: Box<ModelProfile>,
+        key: Option<SecretString>,
+    },
+    NoModel,
+    /// The run waits until this is mended.
+    Blocked(Cause),
+}
+
+impl Db {
+    pub async fn funding(
+        &mut self,
+        vault: &Vault,
+        repository: &Repository,
+        request: RunRequest,
+    ) -> Result<Funding> {
+        let (purse, slot) = match (request, repository.payer) {
+            (RunRequest::OwnKey { user }, _) => (Purse::Personal, Slot::Model(user)),
+            (_, Payer::Nobody) => return Ok(Funding::NoModel),
+            (_, Payer::Shared) => (Purse::Shared, Slot::SharedModel),
+            (_, Payer::Sponsor { user }) => (Purse::Sponsor, Slot::Model(user)),
+        };
+        let lends_key = match slot {
+            Slot::Model(user) => self.belongs(repository.id, user).await?,
+            _ => true,
+        };
+        let credential = self.credential(&slot).await?.filter(|_| lends_key);
+        let Some((profile, credential)) = credential.and_then(|found| Some((found.profile.clone()?, found)))
+        else {
+            return Ok(match purse {
+                Purse::Personal => Funding::NoModel,
+                Purse::Sponsor => {
+                    lost_key("The sponsor's model key is gone, or the sponsor has left the repository.")
+                }
+                Purse::Shared => lost_key("The shared model key is gone."),
+            });
+        };
+        Ok(match self.spent_budget(repository, purse).await? {
+            Some(cause) => Funding::Blocked(cause),
+            None => Funding::Ready { purse, profile: Box::new(profile), key: credential.secret(vault)? },
+        })
+    }
+
+    /// The token that reads `repository`, while the person who lent it still belongs there.
+    pub async fn repository_token(
+        &mut self,
+        vault: &Vault,
+        repository: &Repository,
+        host: &Url,
+    ) -> Result<Option<SecretString>> {
+        match repository.token_owner_id {
+            Some(owner) if self.belongs(repository.id, owner).await? => {
+                self.forge_token(vault, owner, host).await
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn belongs(&mut self, repo: RepoId, user: UserId) -> Result<bool> {
+        match self.user(user).await? {
+            Some(user) => Ok(self.role(repo, &user).await?.is_some()),
+            None => Ok(false),
+        }
+    }
+
+    /// Names the daily budget that is used up, if one is.
+    pub async fn spent_budget(&mut self, repository: &Repository, purse: Purse) -> Result<Option<Cause>> {
+        let spent = |whose: &str, who: &str| {
+            let message = format!(
+                "{whose} daily budget is spent. Reviews resume at midnight UTC, or when {who} raises it."
+            );
+            Ok(Some(Cause::new(CauseKind::DailyBudget, message)))
+        };
+        if purse != Purse::Personal
+            && self.spent_today(repository.id).await? >= repository.budget.daily_tokens
+        {
+            return spent("The repository's", "a maintainer");
+        }
+        if purse == Purse::Shared
+            && self.shared_key_spent_today().await? >= self.settings().await?.shared_daily_tokens
+        {
+            return spent("The shared key's", "an administrator");
+        }
+        Ok(None)
+    }
+
+    /// Tokens, on the repository's key.
+    pub async fn spent_today(&mut self, repo: RepoId) -> Result<u64> {
+        self.tokens_today(is("repo_id", &repo).and(is_any("purse", &[Purse::Sponsor, Purse::Shared]))).await
+    }
+
+    pub async fn shared_key_spent_today(&mut self) -> Result<u64> {
+        self.tokens_today(is("purse", &Purse::Shared)).await
+    }
+
+    async fn tokens_today(&mut self, scope: sea_query::Expr) -> Result<u64> {
+        Ok(self
+            .sum("spending", "tokens", scope.and(after("at", &now().start_of_day())))
+            .await?
+            .unsigned_abs())
+    }
+}
+
+fn lost_key(what_happened: &str) -> Funding {
+    let message =
+        format!("{what_happened} Reviews resume when it is back, or when a maintainer chooses another key.");
+    Funding::Blocked(Cause::new(CauseKind::KeyMissing, message))
+}

@@ -1,0 +1,96 @@
+//! What a run found: its diff and its report.
+
+use std::collections::BTreeMap;
+
+use sea_query::ExprTrait;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tracegate_domain::{Coverage, CoverageReason, FileChange, LedgerEntry, Report, RunId, TraceEvent};
+
+use crate::sql::{is, pack, unpack};
+use crate::{Db, Result, Run, Tally, Tx, current_attempt};
+
+const CHANGES: &str = "changes";
+const REPORT: &str = "report";
+
+impl Tally {
+    pub fn of(report: &Report) -> Self {
+        Self { findings: report.findings.len(), rejected: report.rejected.len(), files: report.coverage() }
+    }
+}
+
+impl Db {
+    pub async fn save_changes(&mut self, run: RunId, changes: &[FileChange]) -> Result<()> {
+        self.save_document(run, CHANGES, changes).await
+    }
+
+    /// Absent until the run has fetched its commits.
+    pub async fn changes(&mut self, run: RunId) -> Result<Option<Vec<FileChange>>> {
+        self.document(run, CHANGES).await
+    }
+
+    /// For a run that has not finished, or never will, this is what it had done so far.
+    pub async fn report(&mut self, run: &Run) -> Result<Report> {
+        let report = match run.tally {
+            Some(_) => self.document(run.id, REPORT).await?,
+            None => None,
+        };
+        let report = match report {
+            Some(report) => report,
+            None => Report {
+                files: self.ledger_so_far(run).await?,
+                ..Report::empty(run.status, run.cause.clone())
+            },
+        };
+        Ok(Report { usage: self.usage(run.id).await?, ..report })
+    }
+
+    async fn ledger_so_far(&mut self, run: &Run) -> Result<Vec<LedgerEntry>> {
+        let changes = self.changes(run.id).await?.unwrap_or_default();
+        let mut ledger: BTreeMap<_, _> =
+            changes.iter().map(LedgerEntry::pending).map(|entry| (entry.path.clone(), entry)).collect();
+        for logged in current_attempt(&self.events(run.id, 0).await?) {
+            if let TraceEvent::Ledger { entries } = &logged.event {
+                ledger.extend(entries.iter().map(|entry| (entry.path.clone(), entry.clone())));
+            }
+        }
+        // The findings of an interrupted run are lost, so none of its files counts as reviewed.
+        let lost = |entry: &LedgerEntry| {
+            !run.status.is_active() && matches!(entry.coverage, Coverage::Pending | Coverage::Reviewed)
+        };
+        let interrupted = |entry| LedgerEntry {
+            coverage: Coverage::Skipped,
+            reason: Some(CoverageReason::Interrupted),
+            ..entry
+        };
+        Ok(ledger.into_values().map(|entry| if lost(&entry) { interrupted(entry) } else { entry }).collect())
+    }
+
+    async fn save_document<T: Serialize + ?Sized>(
+        &mut self,
+        run: RunId,
+        name: &str,
+        document: &T,
+    ) -> Result<()> {
+        let row = values!["run_id" => run, "name" => name.to_owned(), "data" => pack(document)?];
+        self.upsert("run_documents", &["run_id", "name"], row).await
+    }
+
+    async fn document<T: DeserializeOwned>(&mut self, run: RunId, name: &str) -> Result<Option<T>> {
+        let named = is("run_id", &run).and(is("name", &name.to_owned()));
+        self.column::<Vec<u8>>("run_documents", "data", named).await?.pop().as_deref().map(unpack).transpose()
+    }
+}
+
+impl Tx {
+    /// Ends a run with its report, unless it has ended already.
+    pub async fn finish_run(&mut self, run: RunId, report: &Report) -> Result<()> {
+        if self.move_run(run, report.status, report.cause.clone()).await? {
+            let worst = report.findings.iter().map(|finding| finding.severity).max();
+            self.update("runs", is("id", &run), values!["tally" => Tally::of(report), "worst" => worst])
+                .await?;
+            self.save_document(run, REPORT, report).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,242 @@
+use std::path::PathBuf;
+
+use sea_query::{Expr, ExprTrait, Query};
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use tracegate_domain::{Budget, RepoId, ReviewPolicy, Timestamp, UserId};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::sql::{is, pack, select, unpack};
+use crate::{Db, Job, Payer, Result, Tx, User, Vault, digest, now};
+
+const TABLE: &str = "repositories";
+
+/// Where a repository's commits come from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Origin {
+    Github {
+        #[schema(value_type = String)]
+        host: Url,
+        full_name: String,
+        /// GitHub's own id, which a rename does not change.
+        forge_id: i64,
+    },
+    Git {
+        #[schema(value_type = String)]
+        url: Url,
+    },
+    Local {
+        #[schema(value_type = String)]
+        path: PathBuf,
+    },
+}
+
+impl Origin {
+    pub fn location(&self) -> String {
+        match self {
+            Self::Github { host, full_name, .. } => {
+                format!("{}/{full_name}", host.origin().ascii_serialization())
+            }
+            Self::Git { url } => url.to_string(),
+            Self::Local { path } => path.display().to_string(),
+        }
+    }
+
+    /// The same for every spelling of one repository.
+    pub fn identity(&self) -> String {
+        match self {
+            Self::Github { host, forge_id, .. } => digest(format!("{host} {forge_id}")),
+            _ => digest(self.location().trim_end_matches('/').trim_end_matches(".git")),
+        }
+    }
+}
+
+/// Where polling left off.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PollCursor {
+    pub updated_through: Timestamp,
+    pub etag: Option<String>,
+}
+
+/// What could be compared when the repository was last looked at.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refs {
+    pub default_branch: Option<String>,
+    pub names: Vec<String>,
+}
+
+json_fields!(Origin, PollCursor);
+
+record!(
+    "repositories",
+    #[derive(Clone)]
+    pub struct Repository {
+        pub id: RepoId,
+        pub name: String,
+        pub origin: Origin,
+        /// Whose forge token reads it; nobody's for a public one.
+        pub token_owner_id: Option<UserId>,
+        pub payer: Payer,
+        pub policy: ReviewPolicy,
+        pub budget: Budget,
+        hook_secret: Option<Vec<u8>>,
+        /// Whether we made the webhook on the forge ourselves.
+        pub hook_created: bool,
+        pub hook_accepted_at: Option<Timestamp>,
+        /// When a delivery last came with a wrong signature.
+        pub hook_refused_at: Option<Timestamp>,
+        /// Absent until the backlog has been listed.
+        pub poll_cursor: Option<PollCursor>,
+        pub synced_at: Option<Timestamp>,
+        /// Why the last look at the origin failed.
+        pub problem: Option<String>,
+        pub created_at: Timestamp,
+    }
+);
+
+pub struct NewRepository {
+    pub name: String,
+    pub origin: Origin,
+    pub token_owner_id: Option<UserId>,
+    pub payer: Payer,
+}
+
+fn hook_context(repo: RepoId) -> String {
+    format!("repository {repo} webhook")
+}
+
+impl Repository {
+    pub fn hook_secret(&self, vault: &Vault) -> Result<Option<SecretString>> {
+        self.hook_secret.as_ref().map(|sealed| vault.open(sealed, &hook_context(self.id))).transpose()
+    }
+
+    pub fn is_on_github(&self) -> bool {
+        matches!(self.origin, Origin::Github { .. })
+    }
+}
+
+/// Matches the rows whose `column` names a repository that `user` may read.
+pub(crate) fn visible_to(user: &User, column: (&'static str, &'static str)) -> Expr {
+    if user.is_admin {
+        return Expr::col(column).is_not_null();
+    }
+    Expr::col(column).in_subquery(
+        Query::select().column("repo_id").from("members").and_where(is("user_id", &user.id)).take(),
+    )
+}
+
+impl Db {
+    /// Fails with `Duplicate` if the origin is already enrolled.
+    pub async fn create_repository(&mut self, new: NewRepository) -> Result<RepoId> {
+        let repository = values![
+            "name" => new.name,
+            "origin_hash" => new.origin.identity(),
+            "origin" => new.origin,
+            "token_owner_id" => new.token_owner_id,
+            "payer" => new.payer,
+            "policy" => ReviewPolicy::default(),
+            "budget" => Budget::default(),
+            "hook_created" => false,
+            "created_at" => now(),
+        ];
+        self.insert(TABLE, repository).await
+    }
+
+    pub async fn repository(&mut self, id: RepoId) -> Result<Option<Repository>> {
+        self.find(is("id", &id)).await
+    }
+
+    pub async fn repository_at(&mut self, origin: &Origin) -> Result<Option<Repository>> {
+        self.find(is("origin_hash", &origin.identity())).await
+    }
+
+    pub async fn repositories(&mut self, user: &User) -> Result<Vec<Repository>> {
+        let mut visible: Vec<Repository> =
+            self.all(select::<Repository>().and_where(visible_to(user, (TABLE, "id")))).await?;
+        visible.sort_by_cached_key(|repository| repository.name.to_lowercase());
+        Ok(visible)
+    }
+
+    pub async fn repositories_with_problems(&mut self) -> Result<Vec<Repository>> {
+        self.all(select::<Repository>().and_where(Expr::col("problem").is_not_null())).await
+    }
+
+    pub async fn set_review_rules(
+        &mut self,
+        id: RepoId,
+        policy: &ReviewPolicy,
+        budget: Budget,
+    ) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["policy" => *policy, "budget" => budget]).await.map(drop)
+    }
+
+    pub async fn set_payer(&mut self, id: RepoId, payer: Payer) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["payer" => payer]).await.map(drop)
+    }
+
+    pub async fn set_token_owner(&mut self, id: RepoId, owner: Option<UserId>) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["token_owner_id" => owner]).await.map(drop)
+    }
+
+    pub async fn set_hook_secret(&mut self, vault: &Vault, id: RepoId, secret: &SecretString) -> Result<()> {
+        let hook = values![
+            "hook_secret" => vault.seal(secret, &hook_context(id))?,
+            "hook_created" => false,
+            "hook_accepted_at" => None::<Timestamp>,
+            "hook_refused_at" => None::<Timestamp>,
+        ];
+        self.update(TABLE, is("id", &id), hook).await.map(drop)
+    }
+
+    pub async fn note_hook_created(&mut self, id: RepoId) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["hook_created" => true]).await.map(drop)
+    }
+
+    pub async fn note_hook_accepted(&mut self, id: RepoId) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["hook_accepted_at" => now()]).await.map(drop)
+    }
+
+    pub async fn note_hook_refused(&mut self, id: RepoId) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["hook_refused_at" => now()]).await.map(drop)
+    }
+
+    pub async fn note_synced(&mut self, id: RepoId, cursor: Option<PollCursor>) -> Result<()> {
+        let synced = values!["poll_cursor" => cursor, "synced_at" => now(), "problem" => None::<String>];
+        self.update(TABLE, is("id", &id), synced).await.map(drop)
+    }
+
+    pub async fn note_problem(&mut self, id: RepoId, problem: String) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["problem" => problem]).await.map(drop)
+    }
+
+    pub async fn save_refs(&mut self, id: RepoId, refs: &Refs) -> Result<()> {
+        self.upsert("repository_refs", &["repo_id"], values!["repo_id" => id, "data" => pack(refs)?]).await
+    }
+
+    pub async fn refs(&mut self, id: RepoId) -> Result<Refs> {
+        let stored = self.column::<Vec<u8>>("repository_refs", "data", is("repo_id", &id)).await?.pop();
+        Ok(stored.as_deref().map(unpack).transpose()?.unwrap_or_default())
+    }
+}
+
+impl Tx {
+    /// Deletes all that belongs to it, and stops its work.
+    pub async fn delete_repository(&mut self, id: RepoId) -> Result<()> {
+        let active = self.active_runs(is("repo_id", &id)).await?;
+        self.delete(TABLE, is("id", &id)).await?;
+        for job in active.iter().filter_map(|run| run.job_id) {
+            self.cancel_job(job).await?;
+        }
+        self.cancel_singleton(&Job::Sync { repo: id }).await
+    }
+
+    /// Looks at once at the repositories that are read with `user`'s token.
+    pub async fn sync_repositories_of(&mut self, user: UserId) -> Result<()> {
+        for repo in self.column(TABLE, "id", is("token_owner_id", &user)).await? {
+            self.hasten(&Job::Sync { repo }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! Runs and their changes of state. Lock the pull request before starting or superseding one.
+
+use sea_query::{Expr, ExprTrait, Order, Query};
+use serde::{Deserialize, Serialize};
+use tracegate_domain::{
+    Cause, CauseKind, CommitSha, CoverageCounts, JobId, PullId, PullState, RepoId, RunId, RunStatus,
+    Severity, Timestamp, TraceEvent, UserId,
+};
+use utoipa::ToSchema;
+
+use crate::sql::{is, is_any, select};
+use crate::{Db, Error, Job, Pull, Result, Signal, Tx, now};
+
+const TABLE: &str = "runs";
+
+/// Who asked for a run, which decides whose key pays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum RunRequest {
+    Automatic,
+    OwnKey {
+        user: UserId,
+    },
+    /// A maintainer asked, and chose the key that pays for automatic reviews.
+    RepositoryKey {
+        user: UserId,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RunModel {
+    pub endpoint: String,
+    pub name: String,
+    /// Equal for runs with the same model settings, budget and prompts.
+    pub settings_hash: String,
+}
+
+/// The numbers of a report, for lists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    pub findings: usize,
+    pub rejected: usize,
+    pub files: CoverageCounts,
+}
+
+json_fields!(RunRequest, RunModel, Tally);
+
+record!(
+    "runs",
+    #[derive(Clone, Debug, Serialize, ToSchema)]
+    pub struct Run {
+        pub id: RunId,
+        pub repo_id: RepoId,
+        #[serde(skip)]
+        pub pull_id: PullId,
+        pub request: RunRequest,
+        pub status: RunStatus,
+        pub cause: Option<Cause>,
+        /// The head or the merge base has moved on since.
+        pub stale: bool,
+        pub base_ref: String,
+        pub head_sha: Option<CommitSha>,
+        pub merge_base: Option<CommitSha>,
+        pub model: Option<RunModel>,
+        pub tally: Option<Tally>,
+        /// The severity of its worst finding.
+        pub worst: Option<Severity>,
+        #[serde(skip)]
+        pub job_id: Option<JobId>,
+        /// The number of its newest event.
+        pub last_event: i64,
+        pub created_at: Timestamp,
+        pub ended_at: Option<Timestamp>,
+    }
+);
+
+impl Db {
+    pub async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
+        self.find(is("id", &id)).await
+    }
+
+    /// The newest first.
+    pub async fn runs_of(&mut self, pull: PullId) -> Result<Vec<Run>> {
+        self.all(select::<Run>().and_where(is("pull_id", &pull)).order_by("id", Order::Desc)).await
+    }
+
+    pub async fn latest_run(&mut self, pull: &Pull) -> Result<Option<Run>> {
+        match pull.latest_run_id {
+            Some(id) => self.run(id).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn waiting_runs(&mut self) -> Result<Vec<Run>> {
+        self.all(select::<Run>().and_where(is("status", &RunStatus::Waiting))).await
+    }
+
+    pub async fn set_run_model(&mut self, id: RunId, model: Option<RunModel>) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["model" => model]).await.map(drop)
+    }
+}
+
+impl Tx {
+    /// A run that no longer exists took its job with it.
+    pub(crate) async fn lock_run(&mut self, id: RunId) -> Result<Run> {
+        self.lock(is("id", &id)).await?.pop().ok_or(Error::LeaseLost)
+    }
+
+    pub(crate) async fn active_runs(&mut self, scope: Expr) -> Result<Vec<Run>> {
+        self.lock(scope.and(is_any("status", RunStatus::ACTIVE))).await
+    }
+
+    /// Queues a review of the pull request's stored head, in place of any that is under way.
+    pub async fn start_run(&mut self, pull: &Pull, request: RunRequest) -> Result<RunId> {
+        self.stop_runs(
+            pull.id,
+            RunStatus::Superseded,
+            Cause::new(CauseKind::Superseded, "A newer review took its place."),
+        )
+        .await?;
+        let run = values![
+            "repo_id" => pull.repo_id,
+            "pull_id" => pull.id,
+            "request" => request,
+            "status" => RunStatus::Queued,
+            "stale" => false,
+            "base_ref" => pull.base_ref,
+            "head_sha" => pull.request.as_ref().map(|request| request.head_sha),
+            "last_event" => 0i64,
+            "created_at" => now(),
+        ];
+        let run = self.insert(TABLE, run).await?;
+        let job = self.enqueue(&Job::Review { run }).await?;
+        self.update(TABLE, is("id", &run), values!["job_id" => job]).await?;
+        let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
+        if pull.request.is_none() {
+            latest.extend(values!["updated_at" => now()]);
+        }
+        self.update("pulls", is("id", &pull.id), latest).await?;
+        Ok(run)
+    }
+
+    /// Returns false, and changes nothing, if the run cannot get there from where it is.
+    pub async fn move_run(&mut self, id: RunId, status: RunStatus, cause: Option<Cause>) -> Result<bool> {
+        if !self.lock_run(id).await?.status.can_become(status) {
+            return Ok(false);
+        }
+        let ended_at = (!status.is_active()).then(now);
+        self.update(
+            TABLE,
+            is("id", &id),
+            values!["status" => status, "cause" => cause, "ended_at" => ended_at],
+        )
+        .await?;
+        self.append_events(id, vec![TraceEvent::Status { status, cause }]).await?;
+        if ended_at.is_some() {
+            // Replies are kept only so that a run can resume.
+            self.delete("model_replies", is("run_id", &id)).await?;
+        }
+        Ok(true)
+    }
+
+    /// Ends the pull request's runs that are under way, and their jobs. Returns whether there was one.
+    pub async fn stop_runs(&mut self, pull: PullId, status: RunStatus, cause: Cause) -> Result<bool> {
+        let active = self.active_runs(is("pull_id", &pull)).await?;
+        for run in &active {
+            self.move_run(run.id, status, Some(cause.clone())).await?;
+            if let Some(job) = run.job_id {
+                self.cancel_job(job).await?;
+            }
+        }
+        Ok(!active.is_empty())
+    }
+
+    /// The change is no longer what the pull request's runs were about.
+    pub async fn outdate_runs(&mut self, pull: PullId, why: &str) -> Result<()> {
+        self.stop_runs(pull, RunStatus::Superseded, Cause::new(CauseKind::Superseded, why)).await?;
+        self.update(TABLE, is("pull_id", &pull), values!["stale" => true]).await.map(drop)
+    }
+
+    /// Binds a run to its commits. Earlier runs on other commits become stale.
+    pub async fn pin_run(&mut self, run: &Run, merge_base: CommitSha, head: CommitSha) -> Result<()> {
+        let comparison = is("id", &run.pull_id).and(Expr::col("request").is_null());
+        self.update("pulls", comparison, values!["head_sha" => head]).await?;
+        self.update(TABLE, is("id", &run.id), values!["merge_base" => merge_base, "head_sha" => head])
+            .await?;
+        let elsewhere = is("head_sha", &head).not().or(is("merge_base", &merge_base).not());
+        self.update(TABLE, is("pull_id", &run.pull_id).and(elsewhere), values!["stale" => true]).await?;
+        self.signal(Signal::RunChanged(run.id));
+        Ok(())
+    }
+
+    /// Call after a key, payer or budget changed: each waiting run looks again at whether it can go on.
+    pub async fn wake_waiting_runs(&mut self) -> Result<()> {
+        for job in self.waiting_runs().await?.into_iter().filter_map(|run| run.job_id) {
+            self.wake_review(job).await?;
+        }
+        Ok(())
+    }
+
+    /// Starts again the automatic reviews of open pull requests whose key the provider turned away.
+    pub async fn retry_refused_runs(&mut self, repo: RepoId) -> Result<()> {
+        let mut newest = Query::select();
+        newest
+            .column("latest_run_id")
+            .from("pulls")
+            .and_where(is("repo_id", &repo).and(is("state", &PullState::Open)));
+        let ended_badly = is_any("status", &[RunStatus::Failed, RunStatus::Partial]).and(is("stale", &false));
+        let runs: Vec<Run> =
+            self.all(select::<Run>().and_where(ended_badly.and(Expr::col("id").in_subquery(newest)))).await?;
+        for run in runs {
+            let refused =
+                matches!(run.cause, Some(Cause { kind: CauseKind::KeyRefused | CauseKind::NoCredit, .. }));
+            if refused
+                && run.request == RunRequest::Automatic
+                && let Some(pull) =
+                    self.lock_pull(run.pull_id).await?.filter(|pull| pull.latest_run_id == Some(run.id))
+            {
+                self.start_run(&pull, RunRequest::Automatic).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,325 @@
+use std::ops::{Deref, DerefMut};
+
+use sea_query::{
+    Asterisk, Expr, ExprTrait, Func, InsertStatement, LockType, MysqlQueryBuilder, OnConflict,
+    PostgresQueryBuilder, Query, SelectStatement, SqliteQueryBuilder,
+};
+use sea_query_sqlx::{SqlxBinder, SqlxValues};
+use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Sqlite, Transaction};
+
+use super::{Cell, Record, Row, Values, select};
+use crate::signal::{Signal, Signals};
+use crate::{Error, Result};
+
+/// Well under every database's limit on bound values, and under MariaDB's 16 MiB packet.
+const ROWS_PER_INSERT: usize = 250;
+const BYTES_PER_INSERT: usize = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+    MySql,
+}
+
+#[derive(Clone)]
+pub(crate) enum Pools {
+    /// Writers queue for the one connection, which is quicker and fairer than SQLite's own sleeping.
+    Sqlite {
+        readers: Pool<Sqlite>,
+        writer: Pool<Sqlite>,
+    },
+    Postgres(Pool<Postgres>),
+    MySql(Pool<MySql>),
+}
+
+pub(crate) enum Handle {
+    Pools(Pools),
+    Sqlite(Transaction<'static, Sqlite>),
+    Postgres(Transaction<'static, Postgres>),
+    MySql(Transaction<'static, MySql>),
+}
+
+/// Runs single statements, each on its own or inside the [`Tx`] that it belongs to.
+pub struct Db {
+    pub(crate) handle: Handle,
+}
+
+/// A transaction. Dropping it rolls it back. While it is open, use it for reads too.
+pub struct Tx {
+    db: Db,
+    signals: Signals,
+    pending: Vec<Signal>,
+}
+
+/// Evaluates the arm of the handle's database, with `$executor` bound to its pool or transaction.
+macro_rules! on_database {
+    ($handle:expr, $sqlite_pool:ident, |$executor:ident| $sqlite:expr, $postgres:expr, $mysql:expr) => {
+        match &mut $handle {
+            Handle::Pools(Pools::Sqlite { $sqlite_pool, .. }) => {
+                let $executor = &*$sqlite_pool;
+                $sqlite
+            }
+            Handle::Sqlite(tx) => {
+                let $executor = &mut **tx;
+                $sqlite
+            }
+            Handle::Pools(Pools::Postgres(pool)) => {
+                let $executor = &*pool;
+                $postgres
+            }
+            Handle::Postgres(tx) => {
+                let $executor = &mut **tx;
+                $postgres
+            }
+            Handle::Pools(Pools::MySql(pool)) => {
+                let $executor = &*pool;
+                $mysql
+            }
+            Handle::MySql(tx) => {
+                let $executor = &mut **tx;
+                $mysql
+            }
+        }
+    };
+}
+
+struct Written {
+    matched: u64,
+    /// Unset on PostgreSQL.
+    last_id: i64,
+}
+
+impl Db {
+    pub(crate) fn dialect(&self) -> Dialect {
+        match self.handle {
+            Handle::Pools(Pools::Sqlite { .. }) | Handle::Sqlite(_) => Dialect::Sqlite,
+            Handle::Pools(Pools::Postgres(_)) | Handle::Postgres(_) => Dialect::Postgres,
+            Handle::Pools(Pools::MySql(_)) | Handle::MySql(_) => Dialect::MySql,
+        }
+    }
+
+    fn build(&self, statement: &impl SqlxBinder) -> (String, SqlxValues) {
+        match self.dialect() {
+            Dialect::Sqlite => statement.build_sqlx(SqliteQueryBuilder),
+            Dialect::Postgres => statement.build_sqlx(PostgresQueryBuilder),
+            Dialect::MySql => statement.build_sqlx(MysqlQueryBuilder),
+        }
+    }
+
+    async fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> Result<Vec<Row>> {
+        let sql = AssertSqlSafe(sql);
+        Ok(on_database!(
+            self.handle,
+            readers,
+            |on| sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::Sqlite).collect(),
+            sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::Postgres).collect(),
+            sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::MySql).collect()
+        ))
+    }
+
+    async fn write(&mut self, (sql, values): (String, SqlxValues)) -> Result<Written> {
+        let sql = AssertSqlSafe(sql);
+        let (matched, last_id) = on_database!(
+            self.handle,
+            writer,
+            |on| sqlx::query_with(sql, values)
+                .execute(on)
+                .await
+                .map(|done| (done.rows_affected(), done.last_insert_rowid())),
+            sqlx::query_with(sql, values).execute(on).await.map(|done| (done.rows_affected(), 0)),
+            sqlx::query_with(sql, values)
+                .execute(on)
+                .await
+                .map(|done| (done.rows_affected(), done.last_insert_id().cast_signed()))
+        )?;
+        Ok(Written { matched, last_id })
+    }
+
+    /// For the few statements that have no portable form. `sql` never holds outside text.
+    pub(crate) async fn run_raw(&mut self, sql: String) -> Result<()> {
+        self.write((sql, SqlxValues(sea_query::Values(Vec::new())))).await.map(drop)
+    }
+
+    pub(crate) async fn rows(&mut self, query: &SelectStatement) -> Result<Vec<Row>> {
+        self.fetch(self.build(query)).await
+    }
+
+    pub(crate) async fn all<R: Record>(&mut self, query: &SelectStatement) -> Result<Vec<R>> {
+        self.rows(query).await?.iter().map(R::read).collect()
+    }
+
+    pub(crate) async fn find<R: Record>(&mut self, condition: Expr) -> Result<Option<R>> {
+        Ok(self.all(select::<R>().and_where(condition)).await?.pop())
+    }
+
+    /// The first column of each row.
+    pub(crate) async fn scalars<T: Cell>(&mut self, query: &SelectStatement) -> Result<Vec<T>> {
+        self.rows(query).await?.iter().map(|row| T::read(row, 0)).collect()
+    }
+
+    pub(crate) async fn column<T: Cell>(
+        &mut self,
+        table: &'static str,
+        column: &'static str,
+        condition: Expr,
+    ) -> Result<Vec<T>> {
+        self.scalars(Query::select().column(column).from(table).and_where(condition)).await
+    }
+
+    pub(crate) async fn count(&mut self, table: &'static str, condition: Expr) -> Result<i64> {
+        let query = Query::select().expr(Expr::col(Asterisk).count()).from(table).and_where(condition).take();
+        Ok(self.scalars(&query).await?.pop().unwrap_or_default())
+    }
+
+    pub(crate) async fn sum(
+        &mut self,
+        table: &'static str,
+        column: &'static str,
+        condition: Expr,
+    ) -> Result<i64> {
+        let integer = if self.dialect() == Dialect::MySql { "signed" } else { "bigint" };
+        let total = Func::cast_as(Expr::col(column).sum(), integer);
+        let query = Query::select().expr(total).from(table).and_where(condition).take();
+        Ok(self.scalars::<Option<i64>>(&query).await?.pop().flatten().unwrap_or_default())
+    }
+
+    /// Returns how many rows matched.
+    pub(crate) async fn execute(&mut self, statement: &impl SqlxBinder) -> Result<u64> {
+        Ok(self.write(self.build(statement)).await?.matched)
+    }
+
+    /// Returns the new row's `id`.
+    pub(crate) async fn insert<Id: From<i64>>(&mut self, table: &'static str, values: Values) -> Result<Id> {
+        let mut statement = insertion(table, vec![values]);
+        if self.dialect() != Dialect::Postgres {
+            return Ok(self.write(self.build(&statement)).await?.last_id.into());
+        }
+        let rows = self.fetch(self.build(statement.returning_col("id"))).await?;
+        let row = rows.first().ok_or_else(|| Error::corrupt("an insert returned no id"))?;
+        Ok(i64::read(row, 0)?.into())
+    }
+
+    /// Leaves alone the rows whose `key` is already there.
+    pub(crate) async fn insert_missing(
+        &mut self,
+        table: &'static str,
+        key: &[&'static str],
+        rows: Vec<Values>,
+    ) -> Result<()> {
+        let conflict = OnConflict::columns(key.iter().copied()).do_nothing_on(key.iter().copied()).to_owned();
+        for batch in batches(rows) {
+            self.execute(insertion(table, batch).on_conflict(conflict.clone())).await?;
+        }
+        Ok(())
+    }
+
+    /// `key` must be the table's only unique key: MySQL overwrites on a clash with any of them.
+    pub(crate) async fn upsert(
+        &mut self,
+        table: &'static str,
+        key: &[&'static str],
+        values: Values,
+    ) -> Result<()> {
+        let others: Vec<_> =
+            values.iter().map(|(column, _)| *column).filter(|column| !key.contains(column)).collect();
+        let conflict = OnConflict::columns(key.iter().copied()).update_columns(others).to_owned();
+        self.execute(insertion(table, vec![values]).on_conflict(conflict)).await.map(drop)
+    }
+
+    /// Returns whether any row matched.
+    pub(crate) async fn update(
+        &mut self,
+        table: &'static str,
+        condition: Expr,
+        values: Values,
+    ) -> Result<bool> {
+        let values = values.into_iter().map(|(column, value)| (column, Expr::from(value)));
+        Ok(self.execute(Query::update().table(table).values(values).and_where(condition)).await? > 0)
+    }
+
+    /// Returns whether any row matched.
+    pub(crate) async fn delete(&mut self, table: &'static str, condition: Expr) -> Result<bool> {
+        Ok(self.execute(Query::delete().from_table(table).and_where(condition)).await? > 0)
+    }
+}
+
+fn insertion(table: &'static str, rows: Vec<Values>) -> InsertStatement {
+    let mut statement = Query::insert();
+    statement.into_table(table).columns(rows.iter().take(1).flatten().map(|(column, _)| *column));
+    for row in rows {
+        statement.values_panic(row.into_iter().map(|(_, value)| Expr::from(value)));
+    }
+    statement
+}
+
+fn batches(rows: Vec<Values>) -> Vec<Vec<Values>> {
+    let size = |(_, value): &(_, sea_query::Value)| match value {
+        sea_query::Value::Bytes(Some(bytes)) => bytes.len(),
+        sea_query::Value::String(Some(text)) => text.len(),
+        _ => 8,
+    };
+    let mut batches: Vec<Vec<Values>> = Vec::new();
+    let mut filled = 0;
+    for row in rows {
+        let row_bytes: usize = row.iter().map(size).sum();
+        filled += row_bytes;
+        match batches.last_mut() {
+            Some(batch) if batch.len() < ROWS_PER_INSERT && filled <= BYTES_PER_INSERT => batch.push(row),
+            _ => {
+                batches.push(vec![row]);
+                filled = row_bytes;
+            }
+        }
+    }
+    batches
+}
+
+impl Tx {
+    pub(crate) async fn begin(pools: &Pools, signals: Signals) -> Result<Self> {
+        let handle = match pools {
+            // A deferred transaction that reads and then writes fails at once under contention.
+            Pools::Sqlite { writer, .. } => Handle::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Pools::Postgres(pool) => Handle::Postgres(pool.begin().await?),
+            Pools::MySql(pool) => Handle::MySql(pool.begin().await?),
+        };
+        Ok(Self { db: Db { handle }, signals, pending: Vec::new() })
+    }
+
+    /// Reads rows, and keeps other writers from them until this transaction ends.
+    pub(crate) async fn lock<R: Record>(&mut self, condition: Expr) -> Result<Vec<R>> {
+        self.all(select::<R>().and_where(condition).lock(LockType::Update)).await
+    }
+
+    /// Wakes those who wait for `signal`, if and when this transaction commits.
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        if !self.pending.contains(&signal) {
+            self.pending.push(signal);
+        }
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self.db.handle {
+            Handle::Sqlite(tx) => tx.commit().await?,
+            Handle::Postgres(tx) => tx.commit().await?,
+            Handle::MySql(tx) => tx.commit().await?,
+            Handle::Pools(_) => {}
+        }
+        self.signals.send(self.pending);
+        Ok(())
+    }
+}
+
+impl Deref for Tx {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.db
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut Db {
+        &mut self.db
+    }
+}

@@ -1,0 +1,43 @@
+//! The adapter that lets one statement run on any of the three databases.
+
+#[macro_use]
+mod field;
+mod db;
+
+use sea_query::{Expr, ExprTrait, IntoColumnRef, Query, SelectStatement};
+
+pub use db::{Db, Tx};
+pub(crate) use db::{Dialect, Handle, Pools};
+pub(crate) use field::{Cell, Field, Record, Row, compress, decompress, from_json, pack, unpack};
+
+/// Columns and what to write to them: `values!["login" => login, "disabled" => false]`.
+macro_rules! values {
+    ($($column:literal => $value:expr),+ $(,)?) => {
+        vec![$(($column, $crate::sql::Cell::value(&$value))),+]
+    };
+}
+
+pub(crate) type Values = Vec<(&'static str, sea_query::Value)>;
+
+pub(crate) fn select<R: Record>() -> SelectStatement {
+    Query::select().columns(R::COLUMNS.iter().map(|column| (R::TABLE, *column))).from(R::TABLE).take()
+}
+
+pub(crate) fn is(column: impl IntoColumnRef, value: &impl Cell) -> Expr {
+    Expr::col(column).eq(value.value())
+}
+
+pub(crate) fn is_any<'a, T: Cell + 'a>(
+    column: impl IntoColumnRef,
+    values: impl IntoIterator<Item = &'a T>,
+) -> Expr {
+    Expr::col(column).is_in(values.into_iter().map(Cell::value))
+}
+
+pub(crate) fn after(column: &'static str, value: &impl Cell) -> Expr {
+    Expr::col(column).gt(value.value())
+}
+
+pub(crate) fn not_after(column: &'static str, value: &impl Cell) -> Expr {
+    Expr::col(column).lte(value.value())
+}

@@ -1,0 +1,86 @@
+use sea_query::{ExprTrait, Order};
+use serde::Serialize;
+use tracegate_domain::{Timestamp, UserId};
+use utoipa::ToSchema;
+
+use crate::sql::{is, select};
+use crate::{Db, Result, Tx, now};
+
+record!(
+    "users",
+    #[derive(Clone, Debug, Serialize, ToSchema)]
+    pub struct User {
+        pub id: UserId,
+        pub login: String,
+        pub is_admin: bool,
+        pub disabled: bool,
+        pub created_at: Timestamp,
+    }
+);
+
+/// Logins differ by more than case, and by more than the spaces that a phone keyboard adds.
+pub(crate) fn canonical_login(login: &str) -> String {
+    login.trim().to_lowercase()
+}
+
+impl Db {
+    /// Fails with `Duplicate` if the login is taken.
+    pub async fn create_user(
+        &mut self,
+        login: &str,
+        password_hash: String,
+        is_admin: bool,
+    ) -> Result<UserId> {
+        let user = values![
+            "login" => canonical_login(login),
+            "password_hash" => password_hash,
+            "is_admin" => is_admin,
+            "disabled" => false,
+            "created_at" => now(),
+        ];
+        self.insert("users", user).await
+    }
+
+    pub async fn user(&mut self, id: UserId) -> Result<Option<User>> {
+        self.find(is("id", &id)).await
+    }
+
+    pub async fn user_by_login(&mut self, login: &str) -> Result<Option<User>> {
+        self.find(is("login", &canonical_login(login))).await
+    }
+
+    pub async fn users(&mut self) -> Result<Vec<User>> {
+        self.all(select::<User>().order_by("login", Order::Asc)).await
+    }
+
+    pub async fn user_count(&mut self) -> Result<i64> {
+        self.count("users", is("disabled", &false)).await
+    }
+
+    pub async fn password_hash(&mut self, id: UserId) -> Result<Option<String>> {
+        Ok(self.column("users", "password_hash", is("id", &id)).await?.pop())
+    }
+}
+
+impl Tx {
+    /// Also signs the user out everywhere, and voids their reset links.
+    pub async fn set_password(&mut self, id: UserId, password_hash: String) -> Result<()> {
+        self.update("users", is("id", &id), values!["password_hash" => password_hash]).await?;
+        self.void_links(&crate::Grants::Reset { user: id }).await?;
+        self.delete("sessions", is("user_id", &id)).await.map(drop)
+    }
+
+    /// Returns false, and changes nothing, if no administrator would be left.
+    pub async fn set_standing(&mut self, id: UserId, is_admin: bool, disabled: bool) -> Result<bool> {
+        let admins: Vec<User> = self.lock(is("is_admin", &true).and(is("disabled", &false))).await?;
+        let stays_admin = is_admin && !disabled;
+        if !stays_admin && admins.iter().all(|admin| admin.id == id) {
+            return Ok(false);
+        }
+        self.update("users", is("id", &id), values!["is_admin" => is_admin, "disabled" => disabled]).await?;
+        if disabled {
+            self.delete("sessions", is("user_id", &id)).await?;
+        }
+        Ok(true)
+    }
+}
