@@ -1,0 +1,24 @@
+//! What source files define and import, found with tree-sitter.
+//!
+//! Invariants:
+//! - No file, network, clock or random source is touched: the same bytes give the same facts.
+//! - Any bytes give facts. A syntax error costs only what it hides, and a skipped file says why.
+//! - Work is linear in the input, and nothing recurses on its depth.
+//! - Lines count from 1, and only `\n` ends one, as in git.
+
+mod changed;
+mod facts;
+mod highlight;
+mod languages;
+mod parser;
+mod snapshot;
+mod walker;
+
+pub use changed::changed_symbols;
+pub use facts::{
+    Definition, DefinitionKind, FACTS_VERSION, FactsError, FileFacts, Import, ImportedName, SkipReason,
+};
+pub use highlight::highlight;
+pub use languages::Language;
+pub use parser::{MAX_FILE_BYTES, parse};
+pub use snapshot::{IndexedFile, Snapshot, Symbol};

@@ -1,0 +1,27 @@
+//! Calls to a model behind an OpenAI-compatible API, with a journal, a budget and masking.
+//!
+//! Invariants:
+//! - An answer that is empty, cut off, filtered, or given to a fragment of the prompt is an error.
+//! - A finished reply is journaled before it is used, and a journaled one is never asked for again.
+//! - All text is masked on its way out and on its way in. The key appears in no error and no log.
+//! - Callers see the same turns and tool calls whether or not the model has tool calling of its own.
+
+mod answer;
+mod budget;
+mod error;
+mod journal;
+mod json_tools;
+mod mask;
+mod model;
+mod provider;
+mod request;
+mod tokens;
+mod wire;
+
+pub use answer::{AnswerError, parse_answer};
+pub use error::{LlmError, Unusable};
+pub use journal::{Journal, JournalError};
+pub use mask::{MASK, is_secret_path, mask};
+pub use model::{Model, ModelOptions};
+pub use request::{Message, Reasoning, Reply, Request, ToolCall, ToolSpec, Turn};
+pub use tokens::estimate_tokens;

@@ -1,0 +1,69 @@
+//! From bytes to a syntax tree, within limits that depend on the bytes alone.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::ops::ControlFlow;
+
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+
+use crate::{FileFacts, Language, SkipReason, walker};
+
+pub const MAX_FILE_BYTES: u64 = 2 << 20;
+
+/// Git looks as far for a NUL.
+const BINARY_PROBE_BYTES: usize = 8_000;
+const MINIFIED_MIN_BYTES: usize = 4_096;
+const MINIFIED_MEAN_LINE_BYTES: usize = 500;
+
+/// The parser's work is counted, not timed, so that every machine skips the same files.
+/// It reports after each hundred steps, and its lexer asks for the text a chunk at a time.
+const CHUNK_BYTES: usize = 256;
+const WORK_PER_REPORT: usize = 100;
+const WORK_PER_CHUNK: usize = 16;
+const WORK_PER_BYTE: usize = 8;
+const WORK_PER_FILE: usize = 100_000;
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
+}
+
+pub fn parse(language: Language, source: &[u8]) -> FileFacts {
+    if source.len() as u64 > MAX_FILE_BYTES {
+        return FileFacts::too_large();
+    }
+    let mut text = String::from_utf8_lossy(source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source));
+    if text.contains('\r') {
+        text = Cow::Owned(text.replace("\r\n", "\n"));
+    }
+    syntax_tree(language, &text)
+        .map_or_else(FileFacts::skipped_as, |tree| walker::facts(language, &tree, &text))
+}
+
+pub(crate) fn syntax_tree(language: Language, text: &str) -> Result<Tree, SkipReason> {
+    let bytes = text.as_bytes();
+    if bytes[..bytes.len().min(BINARY_PROBE_BYTES)].contains(&0) {
+        return Err(SkipReason::Binary);
+    }
+    if bytes.len() >= MINIFIED_MIN_BYTES && text.lines().count() * MINIFIED_MEAN_LINE_BYTES < bytes.len() {
+        return Err(SkipReason::Minified);
+    }
+
+    let work_left = Cell::new(WORK_PER_FILE + WORK_PER_BYTE * bytes.len());
+    let spend = |work| {
+        work_left.set(work_left.get().saturating_sub(work));
+        work_left.get() > 0
+    };
+    let mut read = |offset: usize, _| {
+        let rest = bytes.get(offset..).filter(|_| spend(WORK_PER_CHUNK)).unwrap_or_default();
+        &rest[..rest.len().min(CHUNK_BYTES)]
+    };
+    let mut report = |_: &ParseState| {
+        if spend(WORK_PER_REPORT) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    let tree = PARSER.with_borrow_mut(|parser| {
+        // This also resets a parser that was stopped in the last file.
+        parser.set_language(&language.grammar().language).expect("the grammars fit this tree-sitter");
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut report)))
+    });
+    tree.filter(|_| work_left.get() > 0).ok_or(SkipReason::TooComplex)
+}

@@ -1,0 +1,152 @@
+//! The facts of every source file in one commit.
+
+use std::sync::{Arc, OnceLock};
+
+use tracegate_domain::CommitSha;
+
+use crate::{Definition, DefinitionKind, FileFacts};
+
+#[derive(Clone, Debug)]
+pub struct IndexedFile {
+    pub path: String,
+    /// Shared between the commits that have the same blob.
+    pub facts: Arc<FileFacts>,
+}
+
+#[derive(Debug)]
+pub struct Snapshot {
+    commit: CommitSha,
+    files: Vec<IndexedFile>,
+    /// Each definition's name in lower case, sorted. Made for the first lookup.
+    names: OnceLock<Vec<(Box<str>, Place)>>,
+}
+
+/// A file's position, and a definition's in that file.
+type Place = (u32, u32);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol<'a> {
+    pub path: &'a str,
+    /// Qualified, such as `Cart.total`.
+    pub name: String,
+    pub definition: &'a Definition,
+}
+
+/// From the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Exact,
+    OtherCase,
+    Start,
+    Inside,
+    /// Each word of the query is in the name, as `parse answer` is in `parseJsonAnswer`.
+    Words,
+}
+
+impl Snapshot {
+    pub fn new(commit: CommitSha, mut files: Vec<IndexedFile>) -> Self {
+        files.sort_by(|left, right| left.path.cmp(&right.path));
+        Self { commit, files, names: OnceLock::new() }
+    }
+
+    pub fn commit(&self) -> CommitSha {
+        self.commit
+    }
+
+    /// Sorted by path.
+    pub fn files(&self) -> &[IndexedFile] {
+        &self.files
+    }
+
+    pub fn facts(&self, path: &str) -> Option<&FileFacts> {
+        let position = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        Some(&self.files[position].facts)
+    }
+
+    /// By exact name, plain or with any of its qualifiers: `total`, `Cart.total` or `Cart::total`.
+    ///
+    /// In the order of paths and lines, with Rust's `impl` blocks last.
+    pub fn definitions_named(&self, name: &str) -> Vec<Symbol<'_>> {
+        let name = name.trim().replace("::", ".");
+        let (key, names) = (last_part(&name).to_lowercase(), self.names());
+        let first = names.partition_point(|(known, _)| **known < *key);
+        let namesakes = names[first..].iter().take_while(|(known, _)| **known == *key);
+        let mut symbols: Vec<_> = namesakes.map(|(_, place)| self.symbol(*place)).collect();
+        symbols.retain(|symbol| {
+            symbol.name.strip_suffix(&name).is_some_and(|outer| outer.is_empty() || outer.ends_with('.'))
+        });
+        symbols.sort_by_key(|symbol| symbol.definition.kind == DefinitionKind::Impl);
+        symbols
+    }
+
+    /// By part of a name in any case: the closest fit first, then types and functions before their members.
+    pub fn search_symbols(&self, query: &str, limit: usize) -> Vec<Symbol<'_>> {
+        let query = query.trim().replace("::", ".");
+        let (qualifier, wanted) = query.rsplit_once('.').unwrap_or(("", &query));
+        let (qualifier, key) = (qualifier.to_lowercase(), wanted.to_lowercase());
+        let words: Vec<_> = key.split([' ', '_', '-']).filter(|word| !word.is_empty()).collect();
+        let ranked = self.names().iter().filter_map(|(name, place)| {
+            if query.is_empty() || !words.iter().all(|word| name.contains(word)) {
+                return None;
+            }
+            let (_, definition) = self.at(*place);
+            let fit = match name.find(&key) {
+                _ if definition.name == wanted => Fit::Exact,
+                Some(0) if name.len() == key.len() => Fit::OtherCase,
+                Some(0) => Fit::Start,
+                Some(_) => Fit::Inside,
+                None if words.is_empty() => return None,
+                None => Fit::Words,
+            };
+            Some((fit, prominence(definition.kind), name.len(), *place))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_unstable();
+        let is_inside_qualifier = |symbol: &Symbol<'_>| {
+            symbol.name.rsplit_once('.').map_or("", |(outer, _)| outer).to_lowercase().contains(&qualifier)
+        };
+        ranked
+            .into_iter()
+            .map(|(.., place)| self.symbol(place))
+            .filter(is_inside_qualifier)
+            .take(limit)
+            .collect()
+    }
+
+    fn names(&self) -> &[(Box<str>, Place)] {
+        self.names.get_or_init(|| {
+            let mut names = Vec::new();
+            for (file_position, file) in (0..).zip(&self.files) {
+                names.extend((0..).zip(&file.facts.definitions).map(|(position, definition)| {
+                    (last_part(&definition.name).to_lowercase().into(), (file_position, position))
+                }));
+            }
+            names.sort_unstable();
+            names
+        })
+    }
+
+    fn at(&self, (file, position): Place) -> (&IndexedFile, &Definition) {
+        let file = &self.files[file as usize];
+        (file, &file.facts.definitions[position as usize])
+    }
+
+    fn symbol(&self, place: Place) -> Symbol<'_> {
+        let (file, definition) = self.at(place);
+        Symbol { path: &file.path, name: file.facts.qualified_name(definition), definition }
+    }
+}
+
+/// A definition's own name can have dots too, as TypeScript's `namespace shop.cart` does.
+fn last_part(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+fn prominence(kind: DefinitionKind) -> u8 {
+    match kind {
+        DefinitionKind::Method | DefinitionKind::Constructor | DefinitionKind::Constant => 1,
+        DefinitionKind::Variable | DefinitionKind::Variant | DefinitionKind::Field => 2,
+        DefinitionKind::Impl => 3,
+        _ => 0,
+    }
+}

@@ -1,0 +1,91 @@
+//! Replaces secrets in text by a marker.
+//!
+//! Only the secret's own characters go, and never a line break, a quotation mark or a backslash. So lines keep
+//! their numbers, JSON stays valid, and a reviewer still sees that a secret was written into the code.
+
+mod assignments;
+mod paths;
+mod private_keys;
+mod shapes;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+pub use paths::is_secret_path;
+use regex::bytes::{Regex, RegexBuilder};
+
+/// What stands in the place of a secret.
+pub const MASK: &str = "[REDACTED]";
+
+/// Masking one secret can bare the start of another that it touched.
+const MAX_PASSES: usize = 8;
+
+/// Masks key-shaped strings. Masking the result again changes nothing.
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text);
+    for _ in 0..MAX_PASSES {
+        let mut secrets: Vec<_> = shapes::find(&text).chain(assignments::find(&text)).collect();
+        private_keys::find(&text, &mut secrets);
+        if secrets.is_empty() {
+            break;
+        }
+        text = Cow::Owned(replace(&text, secrets));
+    }
+    text
+}
+
+fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> String {
+    secrets.sort_unstable_by_key(|secret| secret.start);
+    let mut masked = String::with_capacity(text.len());
+    let mut done = 0;
+    for secret in secrets {
+        if secret.start >= done {
+            masked.extend([&text[done..secret.start], MASK]);
+        }
+        done = done.max(secret.end);
+    }
+    masked + &text[done..]
+}
+
+/// Without Unicode, which keeps word boundaries on the regex engine's fast path.
+fn pattern(source: &str) -> Regex {
+    RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build().expect("a valid pattern")
+}
+
+/// Whether `value` was generated, and not put together from words as names are.
+fn looks_random(value: &[u8]) -> bool {
+    let has_lower_case = value.iter().any(u8::is_ascii_lowercase);
+    let in_word = if has_lower_case { u8::is_ascii_lowercase } else { u8::is_ascii_uppercase };
+    let worded: usize = value.split(|byte| !in_word(byte)).map(<[u8]>::len).filter(|run| *run >= 3).sum();
+    let longest_run = value.split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::len).max().unwrap_or(0);
+    // Only the digits tell a constant's name from a key, if that name has words in upper case.
+    let is_mixed = value.iter().any(u8::is_ascii_digit) || !value.contains(&b'_');
+    value.len() >= 16
+        && longest_run >= 10
+        && value.iter().any(u8::is_ascii_alphabetic)
+        && (digit_borders(value) >= 5 || (is_mixed && worded * 5 < value.len() * 2))
+}
+
+/// How often a letter and a digit meet.
+fn digit_borders(value: &[u8]) -> usize {
+    let is_border = |pair: &&[u8]| {
+        pair.iter().all(u8::is_ascii_alphanumeric) && pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+    };
+    value.windows(2).filter(is_border).count()
+}
+
+/// Whether `value` stands for a secret that is kept elsewhere, or is already masked.
+fn is_placeholder(value: &[u8]) -> bool {
+    const INSIDE: &[&str] = &["${", "$(", "{{", "#{", "%(", "%s", "://", "...", "***", MASK];
+    const WHOLE: &[&str] = &["password", "passwd", "pass", "pwd", "pw", "secret", "token", "x-oauth-basic"];
+    let value = String::from_utf8_lossy(value);
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !looks_random(name.as_bytes())
+    });
+    is_variable
+        || (value.contains('{') && value.contains('}'))
+        || value.starts_with(['<', '['])
+        || INSIDE.iter().any(|part| value.contains(part))
+        || WHOLE.iter().any(|word| value.eq_ignore_ascii_case(word))
+}

@@ -1,0 +1,169 @@
+//! One run's use of one model: journal first, then budget, then the provider.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use secrecy::SecretString;
+use serde_json::json;
+use tokio::sync::{Mutex, Semaphore};
+use tracegate_domain::{ModelProfile, ToolMode, Usage};
+use tracegate_net::Client;
+
+use crate::budget::Meter;
+use crate::journal::{Record, repeat_key, request_key};
+use crate::provider::Provider;
+use crate::{Journal, LlmError, Message, Reply, Request, ToolSpec};
+
+#[derive(Clone, Debug)]
+pub struct ModelOptions {
+    /// For the whole run, prompts and answers together.
+    pub token_budget: Option<u64>,
+    /// For one attempt. A call that uses it up is not repeated.
+    pub timeout: Duration,
+    /// Further attempts after a failure that may pass.
+    pub retries: u32,
+    /// Doubles with each retry, unless the provider says how long to wait.
+    pub first_backoff: Duration,
+    pub parallel_calls: usize,
+}
+
+impl Default for ModelOptions {
+    fn default() -> Self {
+        Self {
+            token_budget: None,
+            timeout: Duration::from_secs(600),
+            retries: 3,
+            first_backoff: Duration::from_secs(1),
+            parallel_calls: 4,
+        }
+    }
+}
+
+/// Make one for each run. Its clones share the budget and the limit on parallel calls.
+#[derive(Clone)]
+pub struct Model(Arc<Shared>);
+
+struct Shared {
+    provider: Provider,
+    journal: Option<Arc<dyn Journal>>,
+    meter: Meter,
+    parallel_calls: usize,
+    slots: Semaphore,
+    /// The first error that made further calls pointless.
+    ended: OnceLock<LlmError>,
+    /// By request key.
+    unusable_replies: Mutex<HashMap<String, u32>>,
+}
+
+impl Model {
+    pub fn new(
+        client: Client,
+        profile: ModelProfile,
+        key: Option<SecretString>,
+        journal: Option<Arc<dyn Journal>>,
+        options: ModelOptions,
+    ) -> Self {
+        let parallel_calls = options.parallel_calls.clamp(1, Semaphore::MAX_PERMITS);
+        Self(Arc::new(Shared {
+            meter: Meter::new(options.token_budget),
+            provider: Provider::new(client, profile, key, options),
+            journal,
+            parallel_calls,
+            slots: Semaphore::new(parallel_calls),
+            ended: OnceLock::new(),
+            unusable_replies: Mutex::default(),
+        }))
+    }
+
+    pub fn profile(&self) -> &ModelProfile {
+        &self.0.provider.profile
+    }
+
+    /// The tokens that a request may hold: the window, less the answer's share.
+    pub fn prompt_room(&self) -> usize {
+        (self.profile().context_window - self.profile().max_output_tokens()) as usize
+    }
+
+    pub fn parallel_calls(&self) -> usize {
+        self.0.parallel_calls
+    }
+
+    /// All of this run, replayed and unusable replies included.
+    pub fn usage(&self) -> Usage {
+        self.0.meter.spent()
+    }
+
+    /// Sending a request again after an unusable reply asks the model again; a resumed run replays both.
+    pub async fn chat(&self, request: &Request) -> Result<Reply, LlmError> {
+        let request = request.masked();
+        let request_key = request_key(&self.0.provider.endpoint, self.profile(), &request);
+        let repeats = self.0.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
+        let result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
+        match &result {
+            Err(LlmError::Unusable(_)) => {
+                self.0.unusable_replies.lock().await.insert(request_key, repeats + 1);
+            }
+            Err(error) if error.ends_run() => {
+                self.0.ended.get_or_init(|| error.clone());
+            }
+            _ => {}
+        }
+        result
+    }
+
+    async fn replay_or_call(&self, request: &Request, key: &str) -> Result<Reply, LlmError> {
+        let Shared { provider, journal, meter, slots, ended, .. } = &*self.0;
+        if let Some(journal) = journal
+            && let Some(record) = Record::recall(journal.as_ref(), key).await?
+        {
+            meter.spend(record.usage);
+            return record.into_reply(true);
+        }
+
+        let (tokens, window) = (request.estimated_tokens(), self.profile().context_window);
+        if tokens > window as usize {
+            return Err(LlmError::TooLong { tokens, window });
+        }
+        let _slot = slots.acquire().await;
+        let reservation = meter.reserve(tokens as u64 + u64::from(self.profile().max_output_tokens())).await;
+        if let Some(error) = ended.get() {
+            return Err(error.clone());
+        }
+        let _reservation = reservation?;
+
+        let started = Instant::now();
+        // Noted while the slot is held, so that the next call in line does not go out.
+        let completion = provider.complete(request).await.inspect_err(|error| {
+            if error.ends_run() {
+                ended.get_or_init(|| error.clone());
+            }
+        })?;
+        let (outcome, usage) = completion.judge(request, self.profile());
+        let record = Record { outcome, usage, duration: started.elapsed() };
+        meter.spend(usage);
+        if let Some(journal) = journal {
+            record.save(journal.as_ref(), key).await?;
+        }
+        record.into_reply(false)
+    }
+
+    /// Tests address, key, model and tool mode with one tiny call, and says in a sentence how it went.
+    pub async fn probe(&self) -> Result<String, LlmError> {
+        let tool = ToolSpec {
+            name: "ping".to_owned(),
+            description: "Confirms that tools work.".to_owned(),
+            parameters: json!({"type": "object", "properties": {}}),
+        };
+        let messages = vec![Message::User("Call the tool `ping` now.".to_owned())];
+        let reply = self.chat(&Request { messages, tools: vec![tool], answer_schema: None }).await?;
+        let tools = match (reply.turn.tool_calls.is_empty(), self.profile().tool_mode) {
+            (false, _) => " and called a tool.",
+            (true, ToolMode::Native) => ", but did not call the tool that it was asked to. Try JSON mode.",
+            (true, ToolMode::Json) => {
+                ", but did not call the tool that it was asked to. It may review without exploring the code."
+            }
+        };
+        Ok(format!("{} answered in {:.1} seconds{tools}", self.profile().model, reply.duration.as_secs_f64()))
+    }
+}

@@ -1,0 +1,135 @@
+//! The body of a request.
+
+use serde_json::{Value, json};
+use tracegate_domain::{ModelProfile, Preset, ToolMode};
+
+use super::Failure;
+use crate::{Message, Request, ToolCall, json_tools};
+
+/// How far to step back from what a preset usually accepts. It only ever gets plainer.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Dialect {
+    format: Format,
+    limit: Limit,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Format {
+    #[default]
+    Schema,
+    AnyObject,
+    Free,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Limit {
+    #[default]
+    UsualName,
+    OtherName,
+    Absent,
+}
+
+impl Dialect {
+    pub fn adopt(&mut self, other: Self) {
+        *self = Self { format: self.format.max(other.format), limit: self.limit.max(other.limit) };
+    }
+
+    /// The next dialect to try, if the failure names a parameter that `body` can do without.
+    pub fn without_refused(self, failure: &Failure, body: &Value) -> Option<Self> {
+        if !matches!(failure.status, 400 | 422 | 500 | 501) {
+            return None;
+        }
+        if let Some(sent) = body.get("response_format")
+            && failure.mentions(&[
+                "response_format",
+                "schema",
+                "json_object",
+                "json mode",
+                "grammar",
+                "structured",
+            ])
+        {
+            let format = if sent["type"] == "json_schema" { Format::AnyObject } else { Format::Free };
+            return Some(Self { format, ..self });
+        }
+        let limit = if self.limit == Limit::UsualName { Limit::OtherName } else { Limit::Absent };
+        (limit != self.limit && failure.mentions(&["max_tokens", "max_completion_tokens"]))
+            .then_some(Self { limit, ..self })
+    }
+}
+
+pub(crate) fn request_body(request: &Request, profile: &ModelProfile, dialect: Dialect) -> Value {
+    let native = profile.tool_mode == ToolMode::Native;
+    let rewritten = (!native).then(|| json_tools::plain_messages(request));
+    let messages = rewritten.as_deref().unwrap_or(&request.messages);
+    let mut body = json!({"model": profile.model.trim()});
+    body["messages"] = messages.iter().map(message).collect();
+
+    match (dialect.limit, profile.preset == Preset::Openai) {
+        (Limit::Absent, _) => {}
+        (Limit::UsualName, true) | (Limit::OtherName, false) => {
+            body["max_completion_tokens"] = profile.max_output_tokens().into();
+        }
+        _ => body["max_tokens"] = profile.max_output_tokens().into(),
+    }
+    // A grammar for the answer would leave the model no way to write a native tool call.
+    if native && !request.tools.is_empty() {
+        body["tools"] =
+            request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+    } else if let Some(format) = response_format(request, messages, profile.preset, dialect) {
+        body["response_format"] = format;
+    }
+    body
+}
+
+fn response_format(
+    request: &Request,
+    messages: &[Message],
+    preset: Preset,
+    dialect: Dialect,
+) -> Option<Value> {
+    let answer = request.answer_schema.as_ref()?;
+    let best = match preset {
+        Preset::Deepseek => Format::AnyObject,
+        // These take no choice at the root of a schema.
+        Preset::Openai | Preset::Openrouter if !request.tools.is_empty() => Format::AnyObject,
+        _ => Format::Schema,
+    };
+    match best.max(dialect.format) {
+        Format::Schema => {
+            let schema = json_tools::answer_or_calls(answer, &request.tools);
+            Some(json!({"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}))
+        }
+        // Providers refuse this format unless the prompt has the word.
+        Format::AnyObject
+            if messages.iter().any(|message| message.text().to_lowercase().contains("json")) =>
+        {
+            Some(json!({"type": "json_object"}))
+        }
+        Format::AnyObject | Format::Free => None,
+    }
+}
+
+fn message(message: &Message) -> Value {
+    match message {
+        Message::System(text) => json!({"role": "system", "content": text}),
+        Message::User(text) => json!({"role": "user", "content": text}),
+        Message::ToolResult { call_id, content, .. } => {
+            json!({"role": "tool", "tool_call_id": call_id, "content": content})
+        }
+        Message::Assistant(turn) => {
+            let mut fields = turn.reasoning.0.clone();
+            fields.insert("role".to_owned(), "assistant".into());
+            fields.insert("content".to_owned(), turn.text.as_str().into());
+            if !turn.tool_calls.is_empty() {
+                fields.insert("tool_calls".to_owned(), turn.tool_calls.iter().map(tool_call).collect());
+            }
+            fields.into()
+        }
+    }
+}
+
+fn tool_call(call: &ToolCall) -> Value {
+    let function = json!({"name": call.name, "arguments": call.arguments_object().to_string()});
+    json!({"id": call.id, "type": "function", "function": function})
+}
