@@ -1,0 +1,25 @@
+//! Mirrors, history and diffs, on libgit2. Every call blocks.
+//!
+//! Invariants:
+//! - Only a mirror is ever written to. It is a cache, and is rebuilt when it is found damaged.
+//! - Everything is read from git's objects, never from a work tree: a link is only its target's text.
+//! - Trees and diffs depend on the objects alone. No attribute or git setting changes them.
+//! - libgit2 opens no socket and sees no URL or token of a server: `tracegate_net` carries its bytes.
+
+mod changes;
+mod error;
+mod fetch;
+mod history;
+mod mirror;
+mod remote;
+mod renames;
+mod repository;
+mod setup;
+mod transport;
+mod tree;
+
+pub use changes::MAX_TEXT_BYTES;
+pub use error::GitError;
+pub use history::Commit;
+pub use remote::{Remote, RemoteRefs};
+pub use repository::Repository;

@@ -1,0 +1,61 @@
+use git2::{ErrorCode, Oid, Sort};
+use tracegate_domain::CommitSha;
+
+use crate::repository::id_bytes;
+use crate::{GitError, Repository};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    pub sha: CommitSha,
+    pub message: String,
+}
+
+impl Repository {
+    /// The commit that a branch, tag, id or expression such as `HEAD~2` names.
+    pub fn resolve(&self, revision: &str) -> Result<CommitSha, GitError> {
+        self.read(|handle| match handle.revparse_single(revision).and_then(|found| found.peel_to_commit()) {
+            Ok(commit) => Ok(CommitSha(id_bytes(commit.id())?)),
+            Err(_) if handle.is_shallow() && revision.contains(['~', '^']) => Err(GitError::Shallow),
+            Err(_) => Err(GitError::UnknownRevision(revision.to_owned())),
+        })
+    }
+
+    pub fn has_commit(&self, commit: CommitSha) -> bool {
+        self.read(|handle| find_commit(handle, commit).map(drop)).is_ok()
+    }
+
+    pub fn merge_base(&self, a: CommitSha, b: CommitSha) -> Result<CommitSha, GitError> {
+        self.read(|handle| {
+            match handle.merge_base(find_commit(handle, a)?.id(), find_commit(handle, b)?.id()) {
+                Ok(base) => Ok(CommitSha(id_bytes(base)?)),
+                Err(_) if handle.is_shallow() => Err(GitError::Shallow),
+                // A missing ancestor is "not found" too, but in the object database's class.
+                Err(error) if error.class() == git2::ErrorClass::Merge => Err(GitError::Unrelated(a, b)),
+                Err(error) => Err(error.into()),
+            }
+        })
+    }
+
+    /// At most `limit` of the commits that `to` has and `from` has not, newest first.
+    pub fn commits(&self, from: CommitSha, to: CommitSha, limit: usize) -> Result<Vec<Commit>, GitError> {
+        self.read(|handle| {
+            let mut walk = handle.revwalk()?;
+            walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
+            walk.push(find_commit(handle, to)?.id())?;
+            walk.hide(find_commit(handle, from)?.id())?;
+            let describe = |id: Result<Oid, git2::Error>| {
+                let commit = handle.find_commit(id?)?;
+                let message = String::from_utf8_lossy(commit.message_bytes()).trim_end().to_owned();
+                Ok(Commit { sha: CommitSha(id_bytes(commit.id())?), message })
+            };
+            walk.take(limit).map(describe).collect()
+        })
+    }
+}
+
+pub(crate) fn find_commit(handle: &git2::Repository, sha: CommitSha) -> Result<git2::Commit<'_>, GitError> {
+    handle.find_commit(Oid::from_bytes(&sha.0)?).map_err(|error| match error.code() {
+        ErrorCode::NotFound => GitError::UnknownRevision(sha.to_string()),
+        _ => error.into(),
+    })
+}

@@ -1,0 +1,117 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use git2::{Direction, ObjectFormat, Oid, Reference, RemoteHead, RepositoryOpenFlags};
+use secrecy::SecretString;
+use tracegate_net::Client;
+use url::Url;
+
+use crate::GitError;
+use crate::repository::open_handle;
+use crate::setup::configure_libgit2;
+use crate::transport::{self, Session};
+
+/// Where a mirror is filled from.
+#[derive(Clone)]
+pub enum Remote {
+    /// `runtime` carries the requests, so calls must come from outside its async tasks.
+    Http { url: Url, token: Option<SecretString>, client: Client, runtime: tokio::runtime::Handle },
+    /// The top of a work tree, or a bare repository.
+    Local(PathBuf),
+}
+
+/// Short names, sorted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RemoteRefs {
+    pub default_branch: Option<String>,
+    pub branches: Vec<String>,
+    pub tags: Vec<String>,
+}
+
+/// What a remote says that it has, by full name.
+pub(crate) struct Advertisement {
+    pub head: Option<String>,
+    pub refs: BTreeMap<String, Oid>,
+}
+
+impl Remote {
+    pub fn refs(&self) -> Result<RemoteRefs, GitError> {
+        let advertised = self.connect(None, |_, advertised| Ok(advertised))?;
+        let below = |folder| advertised.refs.keys().filter_map(move |name| short_name(name, folder));
+        Ok(RemoteRefs {
+            default_branch: advertised.head.as_ref().and_then(|name| short_name(name, "refs/heads/")),
+            branches: below("refs/heads/").collect(),
+            tags: below("refs/tags/").collect(),
+        })
+    }
+
+    /// Lends `work` a connection that downloads into `mirror`.
+    pub(crate) fn connect<T>(
+        &self,
+        mirror: Option<&git2::Repository>,
+        work: impl FnOnce(&mut git2::Remote<'_>, Advertisement) -> Result<T, GitError>,
+    ) -> Result<T, GitError> {
+        configure_libgit2()?;
+        let talk_to = |url: &str| {
+            let remote = match mirror {
+                Some(mirror) => mirror.remote_anonymous(url),
+                None => git2::Remote::create_detached(url),
+            };
+            let mut remote = remote.map_err(GitError::Fetch)?;
+            remote.connect(Direction::Fetch).map_err(GitError::Fetch)?;
+            let advertised = Advertisement::of(&remote)?;
+            work(&mut remote, advertised)
+        };
+        match self {
+            Self::Http { url, token, client, runtime } => {
+                Session::new(url, token.clone(), client.clone(), runtime.clone())
+                    .run(|| talk_to(transport::URL))
+            }
+            Self::Local(path) => talk_to(local_url(path)?.as_str()),
+        }
+    }
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Http { url, .. } => f.debug_tuple("Http").field(&transport::base_of(url).as_str()).finish(),
+            Self::Local(path) => f.debug_tuple("Local").field(path).finish(),
+        }
+    }
+}
+
+impl Advertisement {
+    fn of(remote: &git2::Remote<'_>) -> Result<Self, GitError> {
+        let heads = remote.list().map_err(GitError::Fetch)?;
+        if heads.iter().any(|head| head.oid().object_format() != ObjectFormat::Sha1) {
+            return Err(GitError::Sha256);
+        }
+        let refs: BTreeMap<_, _> =
+            heads.iter().filter_map(|head| Some((name_of(head)?, head.oid()))).collect();
+        let head = remote.default_branch().ok().map(|name| String::from_utf8_lossy(&name).into_owned());
+        Ok(Self { head: head.filter(|name| refs.contains_key(name)), refs })
+    }
+}
+
+/// The name of a real ref: not `HEAD`, nor the `^{}` line of a tag.
+fn name_of(head: &RemoteHead<'_>) -> Option<String> {
+    // git2 has no way to read a name that is not UTF-8 without panicking.
+    let name = catch_unwind(AssertUnwindSafe(|| head.name())).ok()?;
+    (name.starts_with("refs/") && Reference::is_valid_name(name)).then(|| name.to_owned())
+}
+
+fn short_name(name: &str, folder: &str) -> Option<String> {
+    name.strip_prefix(folder).map(str::to_owned)
+}
+
+fn local_url(path: &Path) -> Result<Url, GitError> {
+    let source = open_handle(path, RepositoryOpenFlags::NO_SEARCH)?;
+    if source.is_shallow() {
+        return Err(GitError::Shallow);
+    }
+    Url::from_file_path(source.workdir().unwrap_or(source.path()))
+        .map_err(|()| GitError::NotARepository { path: path.into(), detail: "it has no file URL".to_owned() })
+}

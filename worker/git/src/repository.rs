@@ -1,0 +1,112 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use git2::{ErrorCode, ObjectFormat, ObjectType, Oid, RepositoryOpenFlags};
+use tracegate_domain::BlobId;
+
+use crate::GitError;
+use crate::mirror::Mirror;
+use crate::setup::configure_libgit2;
+
+/// A repository that many threads can read at once.
+#[derive(Clone)]
+pub struct Repository(Arc<Shared>);
+
+struct Shared {
+    location: PathBuf,
+    is_mirror: bool,
+    /// libgit2 holds a handle's lock while it inflates an object, so each thread borrows its own.
+    idle: Mutex<Vec<git2::Repository>>,
+}
+
+impl Repository {
+    /// Opens a work tree, a folder inside one, a linked worktree or a bare repository, for reading only.
+    pub fn open(path: &Path) -> Result<Self, GitError> {
+        Self::of(open_handle(path, RepositoryOpenFlags::CROSS_FS)?, false)
+    }
+
+    /// Opens the bare cache in `dir`, which is created if absent and emptied if damaged.
+    pub fn mirror(dir: &Path) -> Result<Self, GitError> {
+        Self::of(Mirror(dir).open()?, true)
+    }
+
+    fn of(handle: git2::Repository, is_mirror: bool) -> Result<Self, GitError> {
+        let location = canonical(handle.path())?;
+        Ok(Self(Arc::new(Shared { location, is_mirror, idle: Mutex::new(vec![handle]) })))
+    }
+
+    /// The canonical path of the git directory.
+    pub fn location(&self) -> &Path {
+        &self.0.location
+    }
+
+    pub fn blob(&self, id: BlobId) -> Result<Vec<u8>, GitError> {
+        self.read(|handle| match handle.odb()?.read(Oid::from_bytes(&id.0)?) {
+            Ok(object) if object.kind() == ObjectType::Blob => Ok(object.data().to_vec()),
+            Err(error) if error.code() != ErrorCode::NotFound => Err(error.into()),
+            _ => Err(GitError::UnknownBlob(id)),
+        })
+    }
+
+    /// Reads only the object's header.
+    pub fn blob_size(&self, id: BlobId) -> Result<u64, GitError> {
+        self.read(|handle| match handle.odb()?.read_header(Oid::from_bytes(&id.0)?) {
+            Ok((size, ObjectType::Blob)) => Ok(size as u64),
+            Err(error) if error.code() != ErrorCode::NotFound => Err(error.into()),
+            _ => Err(GitError::UnknownBlob(id)),
+        })
+    }
+
+    /// Lends `work` a handle. A mirror that proves unreadable is marked, for the next fetch to rebuild.
+    pub(crate) fn read<T>(
+        &self,
+        work: impl FnOnce(&git2::Repository) -> Result<T, GitError>,
+    ) -> Result<T, GitError> {
+        let idle = self.idle().pop();
+        let handle = idle.map_or_else(|| open_handle(self.location(), RepositoryOpenFlags::NO_SEARCH), Ok)?;
+        let outcome = work(&handle);
+        self.idle().push(handle);
+        match (outcome, self.as_mirror()) {
+            (Err(GitError::Unreadable(error)), Some(mirror)) => {
+                mirror.mark_damaged()?;
+                Err(GitError::MirrorDamaged(error))
+            }
+            (outcome, _) => outcome,
+        }
+    }
+
+    pub(crate) fn as_mirror(&self) -> Option<Mirror<'_>> {
+        self.0.is_mirror.then(|| Mirror(self.location()))
+    }
+
+    pub(crate) fn idle(&self) -> MutexGuard<'_, Vec<git2::Repository>> {
+        self.0.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Repository").field(&self.location()).finish()
+    }
+}
+
+pub(crate) fn open_handle(path: &Path, flags: RepositoryOpenFlags) -> Result<git2::Repository, GitError> {
+    configure_libgit2()?;
+    let path = canonical(path)?;
+    match git2::Repository::open_ext(&path, flags, [] as [&Path; 0]) {
+        Ok(handle) if handle.object_format() == ObjectFormat::Sha1 => Ok(handle),
+        Ok(_) => Err(GitError::Sha256),
+        Err(error) if error.code() == ErrorCode::Owner => Err(GitError::ForeignOwner { path }),
+        Err(error) => Err(GitError::NotARepository { path, detail: error.message().to_owned() }),
+    }
+}
+
+fn canonical(path: &Path) -> Result<PathBuf, GitError> {
+    path.canonicalize()
+        .map_err(|error| GitError::NotARepository { path: path.into(), detail: error.to_string() })
+}
+
+pub(crate) fn id_bytes(id: Oid) -> Result<[u8; 20], GitError> {
+    id.as_bytes().try_into().map_err(|_| GitError::Sha256)
+}
