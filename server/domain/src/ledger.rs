@@ -21,6 +21,8 @@ keywords! {
         NoModel,
         Budget,
         ModelError,
+        /// Git could not read it.
+        Unreadable,
         Interrupted,
     }
 }

@@ -1,0 +1,68 @@
+//! Has a model sum up the change and its verified findings. The counts beside that are ours.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tracegate_domain::{Cause, Finding, Node};
+use tracegate_llm::Model;
+
+use super::verifier::Verified;
+use crate::conversation::Conversation;
+use crate::draft::{self, echo};
+use crate::prompt::{prose, section};
+use crate::session::Session;
+use crate::text::clip;
+
+const INSTRUCTIONS: &str = include_str!("../../prompts/composer.md");
+const MAX_EXPLANATION_BYTES: usize = 400;
+
+#[derive(Deserialize, JsonSchema)]
+struct Overview {
+    #[serde(deserialize_with = "draft::text")]
+    summary: String,
+}
+
+pub async fn run(
+    session: &Session,
+    model: &Model,
+    mut notes: Vec<String>,
+    verified: &Verified,
+) -> Result<Option<String>, Cause> {
+    let step = session.trace.start(Node::ReportComposer);
+    notes.retain(|note| !note.is_empty());
+    let overview = if verified.findings.is_empty() && !verified.rejected.is_empty() {
+        // A model would either repeat what was rejected, or call the change clean.
+        Ok(None)
+    } else if verified.findings.is_empty() && notes.len() <= 1 {
+        Ok(notes.pop())
+    } else {
+        let question = |room: usize| {
+            let findings = section("Findings", verified.findings.iter().flat_map(finding_rows), room / 2);
+            [
+                session.subject_section(room / 6),
+                section("Notes on what changed", notes.iter().flat_map(|note| prose(note)), room / 4),
+                if findings.is_empty() { "There are no findings.\n".to_owned() } else { findings },
+            ]
+            .concat()
+        };
+        let check = |overview: &Overview| {
+            overview
+                .summary
+                .is_empty()
+                .then(|| "The summary is empty.".to_owned())
+                .or_else(|| echo([&overview.summary]))
+        };
+        let overview = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &check).await;
+        overview.map(|overview| Some(overview.summary)).map_err(|failure| failure.cause())
+    };
+    step.conclude(overview, |overview| {
+        overview.clone().unwrap_or_else(|| "The summary holds only the counts.".to_owned())
+    })
+}
+
+fn finding_rows(finding: &Finding) -> Vec<String> {
+    let Finding { severity, title, path, start_line, explanation, .. } = finding;
+    prose(&format!(
+        "[{severity}] {title} ({path}:{start_line})\n{}",
+        clip(explanation, MAX_EXPLANATION_BYTES)
+    ))
+}
