@@ -1,2 +1,7 @@
 //! Fakes and builders for tests. No product crate depends on this one, except as a dev-dependency.
 
+pub mod proxy;
+pub mod repo;
+pub mod provider;
+pub mod github;
+pub mod reviewer;

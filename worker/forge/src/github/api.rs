@@ -1,0 +1,235 @@
+//! octocrab on our own client: time-outs, retries and pages.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, IF_NONE_MATCH, LINK};
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
+use http_body_util::{BodyExt, Full};
+use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tower::BoxError;
+use tracegate_net::{Client, NetError, read_body};
+use url::Url;
+
+use super::failure;
+use crate::ForgeError;
+
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
+const MAX_ANSWER_BYTES: usize = 32 << 20;
+const MAX_PAGES: usize = 500;
+const API_VERSION: &str = "2022-11-28";
+
+/// Something to ask for, with the words for when that fails.
+pub(super) struct Resource {
+    /// Below the API's address, with any query.
+    pub path: String,
+    pub what: String,
+    pub permission: &'static str,
+}
+
+impl Resource {
+    pub fn in_repository(
+        full_name: &str,
+        path: &str,
+        what: &str,
+        permission: &'static str,
+    ) -> Result<Self, ForgeError> {
+        let is_name = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+        };
+        if !full_name.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) {
+            return Err(ForgeError::InvalidName(full_name.to_owned()));
+        }
+        Ok(Self {
+            path: format!("/repos/{full_name}{path}"),
+            what: format!("{what} {full_name}"),
+            permission,
+        })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, answer: &Response<Bytes>) -> Result<T, ForgeError> {
+        serde_json::from_slice(answer.body())
+            .map_err(|error| ForgeError::Malformed { what: self.what.clone(), detail: error.to_string() })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Api {
+    octocrab: Octocrab,
+    has_token: bool,
+}
+
+impl Api {
+    pub fn new(client: Client, base: Url, token: Option<SecretString>) -> Result<Self, ForgeError> {
+        let has_token = token.is_some();
+        let auth = match token.as_ref().map(|token| token.expose_secret().trim()) {
+            Some(token) if HeaderValue::from_str(token).is_err() => return Err(ForgeError::BadToken),
+            Some(token) => AuthState::AccessToken { token: token.into() },
+            None => AuthState::None,
+        };
+        let service = tower::service_fn(move |request| forward(client.clone(), base.clone(), request));
+        let Ok(octocrab) = OctocrabBuilder::new_empty().with_service(service).with_auth(auth).build();
+        Ok(Self { octocrab, has_token })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, resource: &Resource) -> Result<T, ForgeError> {
+        resource.parse(&self.read(resource, &resource.path, None).await?)
+    }
+
+    /// Every item of a list, which `items` takes out of each page.
+    pub async fn list<P: DeserializeOwned, T>(
+        &self,
+        resource: &Resource,
+        items: impl Fn(P) -> Vec<T>,
+    ) -> Result<Vec<T>, ForgeError> {
+        let mut all = Vec::new();
+        self.pages(resource, None, |answer| {
+            all.extend(items(resource.parse(answer)?));
+            Ok(true)
+        })
+        .await?;
+        Ok(all)
+    }
+
+    /// Shows `wants_more` page after page. `etag` makes the first one conditional.
+    pub async fn pages(
+        &self,
+        resource: &Resource,
+        mut etag: Option<&str>,
+        mut wants_more: impl FnMut(&Response<Bytes>) -> Result<bool, ForgeError>,
+    ) -> Result<(), ForgeError> {
+        let (path, query) = resource.path.split_once('?').unwrap_or((&resource.path, ""));
+        let mut query = format!("{query}&per_page=100").trim_start_matches('&').to_owned();
+        for _ in 0..MAX_PAGES {
+            let answer = self.read(resource, &format!("{path}?{query}"), etag.take()).await?;
+            match (wants_more(&answer)?, next_query(answer.headers())) {
+                (true, Some(next)) => query = next,
+                _ => return Ok(()),
+            }
+        }
+        Err(ForgeError::TooManyPages { what: resource.what.clone(), limit: MAX_PAGES })
+    }
+
+    /// Sent once only: after a failure nobody knows whether it took effect.
+    pub async fn write(&self, method: Method, resource: &Resource, body: &Value) -> Result<(), ForgeError> {
+        self.send(resource, Request::builder().method(method).uri(&resource.path), Some(body)).await.map(drop)
+    }
+
+    async fn read(
+        &self,
+        resource: &Resource,
+        path: &str,
+        etag: Option<&str>,
+    ) -> Result<Response<Bytes>, ForgeError> {
+        let mut pauses = RETRY_PAUSES.into_iter();
+        loop {
+            let mut request = Request::get(path);
+            if let Some(etag) = etag {
+                request = request.header(IF_NONE_MATCH, etag);
+            }
+            match (self.send(resource, request, None).await, pauses.next()) {
+                (
+                    Err(ForgeError::Unavailable { .. } | ForgeError::Net(NetError::Unreachable { .. })),
+                    Some(pause),
+                ) => tokio::time::sleep(pause).await,
+                (outcome, _) => return outcome,
+            }
+        }
+    }
+
+    async fn send(
+        &self,
+        resource: &Resource,
+        request: http::request::Builder,
+        body: Option<&Value>,
+    ) -> Result<Response<Bytes>, ForgeError> {
+        let request =
+            request.header(ACCEPT, "application/vnd.github+json").header("x-github-api-version", API_VERSION);
+        let request = self.octocrab.build_request(request, body).map_err(from_octocrab)?;
+        let (head, body) = self.octocrab.execute(request).await.map_err(from_octocrab)?.into_parts();
+        let answer = Response::from_parts(head, body.collect().await.map_err(from_octocrab)?.to_bytes());
+        if answer.status().is_success() || answer.status() == StatusCode::NOT_MODIFIED {
+            Ok(answer)
+        } else {
+            Err(failure::explain(&answer, resource, self.has_token))
+        }
+    }
+}
+
+/// Sends to the API at `base`, whatever host the request names.
+async fn forward(
+    client: Client,
+    base: Url,
+    request: Request<OctoBody>,
+) -> Result<Response<Full<Bytes>>, BoxError> {
+    let (head, body) = request.into_parts();
+    let mut url = base.clone();
+    url.set_path(&format!("{}{}", base.path().trim_end_matches('/'), head.uri.path()));
+    url.set_query(head.uri.query());
+    let mut request = reqwest::Request::new(head.method, url);
+    *request.headers_mut() = head.headers;
+    *request.body_mut() = Some(body.collect().await?.to_bytes().into());
+    *request.timeout_mut() = Some(REQUEST_TIMEOUT);
+
+    let mut response = client.send(request).await?;
+    let mut answer = Response::default();
+    *answer.status_mut() = response.status();
+    *answer.headers_mut() = std::mem::take(response.headers_mut());
+    *answer.body_mut() = Full::new(read_body(response, MAX_ANSWER_BYTES).await?);
+    Ok(answer)
+}
+
+fn from_octocrab(error: octocrab::Error) -> ForgeError {
+    match error {
+        octocrab::Error::Service { source, .. } => match source.downcast::<NetError>() {
+            Ok(error) => ForgeError::Net(*error),
+            Err(other) => ForgeError::Request(other.to_string()),
+        },
+        other => ForgeError::Request(other.to_string()),
+    }
+}
+
+/// The query of the link to the next page. Its host and path are ignored, so it leads the token nowhere.
+fn next_query(headers: &HeaderMap) -> Option<String> {
+    let links = headers.get_all(LINK).into_iter().filter_map(|value| value.to_str().ok());
+    let mut links = links.flat_map(|links| links.split('<')).filter_map(|link| link.split_once('>'));
+    let (target, _) = links.find(|(_, parameters)| parameters.replace('"', "").contains("rel=next"))?;
+    Some(target.split_once('?')?.1.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_next_link_is_found_wherever_it_stands(
+            query in "[a-z0-9=&,;%]{1,20}",
+            relations in prop::sample::subsequence(vec!["prev", "next", "last", "first"], 0..=4).prop_shuffle(),
+        ) {
+            let link = |relation| format!("<https://example.com/x?{relation}{query}>; rel=\"{relation}\"");
+            let links = relations.iter().map(link).collect::<Vec<_>>().join(", ");
+            let headers = HeaderMap::from_iter([(LINK, links.parse().unwrap())]);
+            prop_assert_eq!(next_query(&headers), relations.contains(&"next").then(|| format!("next{query}")));
+        }
+
+        #[test]
+        fn no_repository_name_reaches_another_path(name in "[a./?#% \\\\]{0,3}/[a./?#% \\\\]{0,3}") {
+            if let Ok(resource) = Resource::in_repository(&name, "/pulls", "", "") {
+                let url = Url::parse(&format!("https://example.com{}", resource.path)).unwrap();
+                prop_assert_eq!(url.path(), &resource.path);
+                prop_assert_eq!(url.path_segments().unwrap().count(), 4);
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+use std::collections::HashSet;
+
+use http::StatusCode;
+use http::header::ETAG;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use tracegate_domain::{CommitSha, PullRequest, PullState, Timestamp};
+
+use super::api::Resource;
+use super::{GitHub, User};
+use crate::ForgeError;
+
+const PERMISSION: &str = "\"Pull requests: read\"";
+const TEAM_ASSOCIATIONS: &[&str] = &["OWNER", "MEMBER", "COLLABORATOR"];
+/// GitHub's own name for a deleted account.
+const GHOST: &str = "ghost";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Poll {
+    Unchanged,
+    Changed { pulls: Vec<PullRequest>, etag: Option<String> },
+}
+
+impl GitHub {
+    pub async fn pull(&self, full_name: &str, number: i64) -> Result<PullRequest, ForgeError> {
+        let (path, what) = (format!("/pulls/{number}"), format!("pull request #{number} of"));
+        Ok(self.api.get::<Pull>(&Resource::in_repository(full_name, &path, &what, PERMISSION)?).await?.into())
+    }
+
+    /// Newest first.
+    pub async fn open_pulls(&self, full_name: &str) -> Result<Vec<PullRequest>, ForgeError> {
+        Ok(distinct(self.api.list(&listing(full_name, "state=open")?, |page: Vec<Pull>| page).await?))
+    }
+
+    /// Pull requests in any state that changed at `since` or later, the latest change first.
+    ///
+    /// With the `etag` of the last poll, an answer of [`Poll::Unchanged`] costs none of the rate limit.
+    pub async fn pulls_updated_since(
+        &self,
+        full_name: &str,
+        since: Timestamp,
+        etag: Option<&str>,
+    ) -> Result<Poll, ForgeError> {
+        let resource = listing(full_name, "state=all&sort=updated&direction=desc")?;
+        // GitHub's times are whole seconds.
+        let since = Timestamp(since.0 - since.0.rem_euclid(1000));
+        let (mut pulls, mut first_etag) = (Vec::new(), None);
+        self.api
+            .pages(&resource, etag, |answer| {
+                if answer.status() == StatusCode::NOT_MODIFIED {
+                    return Ok(false);
+                }
+                first_etag.get_or_insert(answer.headers().get(ETAG).cloned());
+                let page: Vec<Pull> = resource.parse(answer)?;
+                let all_recent = page.iter().all(|pull| pull.updated_at >= since);
+                pulls.extend(page.into_iter().filter(|pull| pull.updated_at >= since));
+                Ok(all_recent)
+            })
+            .await?;
+        Ok(first_etag.map_or(Poll::Unchanged, |etag| Poll::Changed {
+            pulls: distinct(pulls),
+            etag: etag.and_then(|etag| Some(etag.to_str().ok()?.to_owned())),
+        }))
+    }
+}
+
+fn listing(full_name: &str, query: &str) -> Result<Resource, ForgeError> {
+    Resource::in_repository(full_name, &format!("/pulls?{query}"), "the pull requests of", PERMISSION)
+}
+
+/// A list that grows while it is read shows an entry on two pages.
+fn distinct(pulls: Vec<Pull>) -> Vec<PullRequest> {
+    let mut seen = HashSet::new();
+    pulls.into_iter().filter(|pull| seen.insert(pull.number)).map(PullRequest::from).collect()
+}
+
+#[derive(Deserialize)]
+struct Pull {
+    number: i64,
+    title: String,
+    body: Option<String>,
+    user: Option<User>,
+    author_association: Option<String>,
+    state: String,
+    merged_at: Option<String>,
+    draft: Option<bool>,
+    labels: Option<Vec<Label>>,
+    base: Side,
+    head: Side,
+    html_url: String,
+    #[serde(deserialize_with = "timestamp")]
+    created_at: Timestamp,
+    #[serde(deserialize_with = "timestamp")]
+    updated_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+#[derive(Deserialize)]
+struct Side {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: CommitSha,
+    /// Null once a fork is deleted.
+    repo: Option<RepositoryId>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct RepositoryId {
+    id: i64,
+}
+
+fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+    let time: jiff::Timestamp = String::deserialize(deserializer)?.parse().map_err(D::Error::custom)?;
+    Ok(Timestamp(time.as_millisecond()))
+}
+
+impl From<Pull> for PullRequest {
+    fn from(pull: Pull) -> Self {
+        let from_fork = pull.head.repo.is_none() || pull.head.repo != pull.base.repo;
+        let in_team = pull.author_association.is_some_and(|role| TEAM_ASSOCIATIONS.contains(&role.as_str()));
+        Self {
+            number: pull.number,
+            title: pull.title,
+            description: pull.body.unwrap_or_default(),
+            author_is_bot: pull.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot")),
+            author: pull.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
+            from_outsider: from_fork && !in_team,
+            state: match (pull.state.as_str(), pull.merged_at) {
+                ("open", _) => PullState::Open,
+                (_, Some(_)) => PullState::Merged,
+                (_, None) => PullState::Closed,
+            },
+            draft: pull.draft.unwrap_or_default(),
+            labels: pull.labels.into_iter().flatten().map(|label| label.name).collect(),
+            base_ref: pull.base.branch,
+            base_sha: pull.base.sha,
+            head_ref: pull.head.branch,
+            head_sha: pull.head.sha,
+            url: pull.html_url,
+            created_at: pull.created_at,
+            updated_at: pull.updated_at,
+        }
+    }
+}
