@@ -23,8 +23,6 @@ pub enum GitError {
     Unrelated(CommitSha, CommitSha),
     #[error("The repository is a shallow clone and lacks history. Run `git fetch --unshallow` in it.")]
     Shallow,
-    #[error("The commit cannot be read, because it lists `{0}` twice.")]
-    DuplicatePath(String),
     #[error("{what} is larger than the limit of {} MiB.", limit >> 20)]
     TooLarge { what: &'static str, limit: u64 },
     #[error("The repository cannot be read: {}. It may be damaged, or a partial clone.", .0.message())]

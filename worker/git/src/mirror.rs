@@ -14,6 +14,7 @@ use crate::setup::configure_libgit2;
 const LOCK_FILE: &str = "tracegate-lock";
 const DAMAGE_MARK: &str = "tracegate-damaged";
 const MERGE_DIR: &str = "tracegate-merge";
+const LEFTOVERS: &[&str] = &["HEAD.lock", "config.lock", "packed-refs.lock", MERGE_DIR];
 /// All that a rebuild removes. The mark goes last, so that an interrupted rebuild starts again.
 const CONTENTS: &[&str] = &["HEAD", "config", "packed-refs", "refs", "objects", DAMAGE_MARK];
 /// Each fetch adds a pack, and each pack slows every read.
@@ -38,7 +39,7 @@ impl Mirror<'_> {
             remove_leftovers(dir)?;
             Ok(lock)
         })?;
-        let sound = self.open_intact().filter(|handle| check_refs(handle).is_ok());
+        let sound = self.open_intact().filter(has_sound_refs);
         Ok((lock, sound.map_or_else(|| self.rebuild(), Ok)?))
     }
 
@@ -50,7 +51,7 @@ impl Mirror<'_> {
     pub fn merge_small_packs(self, handle: &git2::Repository) -> Result<(), GitError> {
         self.write(|dir| {
             let (packs, scratch) = (dir.join("objects/pack"), dir.join(MERGE_DIR));
-            let mut small = files_in(&packs)?;
+            let mut small = files_below(&packs)?;
             small.retain(|path| {
                 path.extension().is_some_and(|extension| extension == "pack")
                     && path.metadata().is_ok_and(|file| file.len() < SMALL_PACK_BYTES)
@@ -91,13 +92,14 @@ impl Mirror<'_> {
     }
 }
 
-fn check_refs(handle: &git2::Repository) -> Result<(), git2::Error> {
-    let objects = handle.odb()?;
-    handle.find_reference("HEAD")?;
-    for reference in handle.references()? {
-        reference?.target().map(|target| objects.read_header(target)).transpose()?;
-    }
-    Ok(())
+/// Whether every ref can be read and its object is there. libgit2's own listing skips a garbled ref.
+fn has_sound_refs(handle: &git2::Repository) -> bool {
+    let (Ok(objects), Ok(files)) = (handle.odb(), files_below(&handle.path().join("refs"))) else {
+        return false;
+    };
+    let mut names = files.iter().filter_map(|file| file.strip_prefix(handle.path()).ok()?.to_str());
+    handle.find_reference("HEAD").is_ok()
+        && names.all(|name| handle.refname_to_id(name).is_ok_and(|id| objects.exists(id)))
 }
 
 /// Writes the objects in `source` as one pack into `packs`, and returns its path without the extension.
@@ -119,31 +121,27 @@ fn pack_objects(handle: &git2::Repository, source: &Path, packs: &Path) -> Resul
 
 /// Removes the lock files and half-written packs of a writer that died.
 fn remove_leftovers(dir: &Path) -> io::Result<()> {
-    remove(&dir.join(MERGE_DIR))?;
-    let mut paths = files_in(dir)?;
-    paths.retain(|path| {
-        ["HEAD.lock", "config.lock", "packed-refs.lock"].iter().any(|name| path.ends_with(name))
-    });
-    paths.extend(files_in(&dir.join("objects/pack"))?);
-    paths.push(dir.join("refs"));
-    while let Some(path) = paths.pop() {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let half_written = name.starts_with("pack_git2_") && path.starts_with(dir.join("objects"));
-        if name.ends_with(".lock") || half_written {
-            remove(&path)?;
-        } else {
-            paths.extend(files_in(&path)?);
-        }
-    }
-    Ok(())
+    let packs = files_below(&dir.join("objects/pack"))?;
+    let is_half_written = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"pack_git2_"))
+    };
+    let mut locks = files_below(&dir.join("refs"))?;
+    locks.extend(packs.iter().cloned());
+    locks.retain(|path| path.extension().is_some_and(|extension| extension == "lock"));
+    let fixed = LEFTOVERS.iter().map(|name| dir.join(name));
+    fixed.chain(locks).chain(packs.into_iter().filter(is_half_written)).try_for_each(|path| remove(&path))
 }
 
 /// Nothing, if `dir` is no directory.
-fn files_in(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    if !dir.is_dir() {
-        return Ok(Vec::new());
+fn files_below(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut files, mut folders) = (Vec::new(), Vec::from_iter(dir.is_dir().then(|| dir.to_owned())));
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type()?.is_dir() { &mut folders } else { &mut files }.push(entry.path());
+        }
     }
-    fs::read_dir(dir)?.map(|entry| Ok(entry?.path())).collect()
+    Ok(files)
 }
 
 fn remove(path: &Path) -> io::Result<()> {

@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use git2::{ErrorCode, ObjectFormat, ObjectType, Oid, RepositoryOpenFlags};
+use git2::{ErrorClass, ErrorCode, ObjectFormat, ObjectType, Oid, RepositoryOpenFlags};
 use tracegate_domain::BlobId;
 
 use crate::GitError;
@@ -68,7 +68,7 @@ impl Repository {
         let outcome = work(&handle);
         self.idle().push(handle);
         match (outcome, self.as_mirror()) {
-            (Err(GitError::Unreadable(error)), Some(mirror)) => {
+            (Err(GitError::Unreadable(error)), Some(mirror)) if is_damage(&error) => {
                 mirror.mark_damaged()?;
                 Err(GitError::MirrorDamaged(error))
             }
@@ -100,6 +100,11 @@ pub(crate) fn open_handle(path: &Path, flags: RepositoryOpenFlags) -> Result<git
         Err(error) if error.code() == ErrorCode::Owner => Err(GitError::ForeignOwner { path }),
         Err(error) => Err(GitError::NotARepository { path, detail: error.message().to_owned() }),
     }
+}
+
+/// A malformed object is not: anyone can push one, and a rebuild would only fetch it again.
+fn is_damage(error: &git2::Error) -> bool {
+    matches!(error.class(), ErrorClass::Odb | ErrorClass::Zlib)
 }
 
 fn canonical(path: &Path) -> Result<PathBuf, GitError> {

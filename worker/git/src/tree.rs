@@ -90,9 +90,8 @@ fn entries(
             if entry.filemode() == 0o040000 {
                 name.push('/');
             }
-            if entries.entry(name).or_default()[side].replace(Entry::of(&entry)).is_some() {
-                return Err(GitError::DuplicatePath(spell(entry.name_bytes())));
-            }
+            // libgit2 refuses a tree that repeats a name, so nothing is overwritten.
+            entries.entry(name).or_default()[side] = Some(Entry::of(&entry));
         }
     }
     Ok(entries)
