@@ -3,7 +3,7 @@
 //! Invariants:
 //! - No file, network, clock or random source is touched: the same bytes give the same facts.
 //! - Any bytes give facts. A syntax error costs only what it hides, and a skipped file says why.
-//! - Work is linear in the input, and nothing recurses on its depth.
+//! - The parser's work is limited by count, the rest is linear, and nothing recurses on the input's depth.
 //! - Lines count from 1, and only `\n` ends one, as in git.
 
 mod changed;

@@ -1,10 +1,12 @@
 //! From bytes to a syntax tree, within limits that depend on the bytes alone.
 
 use std::borrow::Cow;
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicIsize, Ordering};
 
-use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+use tree_sitter::{LogType, ParseOptions, ParseState, Parser, Tree};
 
 use crate::{FileFacts, Language, SkipReason, walker};
 
@@ -20,8 +22,13 @@ const MINIFIED_MEAN_LINE_BYTES: usize = 500;
 const CHUNK_BYTES: usize = 256;
 const WORK_PER_REPORT: usize = 100;
 const WORK_PER_CHUNK: usize = 16;
-const WORK_PER_BYTE: usize = 8;
-const WORK_PER_FILE: usize = 100_000;
+const WORK_PER_BYTE: usize = 12;
+const WORK_PER_FILE: usize = 3_000_000;
+
+/// Recovering from an error is one step, but may search all that came before. Only the parser's log tells
+/// of it, and logging is slow, so it is counted in just the files large enough for that search to hurt.
+const WATCHED_BYTES: usize = 128 << 10;
+const BYTES_PER_RECOVERY_WORK: usize = 64;
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
@@ -48,22 +55,42 @@ pub(crate) fn syntax_tree(language: Language, text: &str) -> Result<Tree, SkipRe
         return Err(SkipReason::Minified);
     }
 
-    let work_left = Cell::new(WORK_PER_FILE + WORK_PER_BYTE * bytes.len());
-    let spend = |work| {
-        work_left.set(work_left.get().saturating_sub(work));
-        work_left.get() > 0
-    };
+    let work = Work::for_file(bytes.len());
     let mut read = |offset: usize, _| {
-        let rest = bytes.get(offset..).filter(|_| spend(WORK_PER_CHUNK)).unwrap_or_default();
+        let rest = bytes.get(offset..).filter(|_| work.spend(WORK_PER_CHUNK)).unwrap_or_default();
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
     let mut report = |_: &ParseState| {
-        if spend(WORK_PER_REPORT) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if work.spend(WORK_PER_REPORT) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let tree = PARSER.with_borrow_mut(|parser| {
         // This also resets a parser that was stopped in the last file.
         parser.set_language(&language.grammar().language).expect("the grammars fit this tree-sitter");
+        parser.set_logger(None);
+        if bytes.len() > WATCHED_BYTES {
+            let (work, price) = (work.clone(), bytes.len() / BYTES_PER_RECOVERY_WORK);
+            parser.set_logger(Some(Box::new(move |source, event| {
+                let is_recovery = event.starts_with("resume version");
+                // The lexer logs each character, which makes reading one as dear as a step.
+                work.spend(if is_recovery { price } else { usize::from(source == LogType::Lex) });
+            })));
+        }
         parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut report)))
     });
-    tree.filter(|_| work_left.get() > 0).ok_or(SkipReason::TooComplex)
+    tree.filter(|_| work.spend(0)).ok_or(SkipReason::TooComplex)
+}
+
+/// What is left of a file's allowance.
+#[derive(Clone)]
+struct Work(Arc<AtomicIsize>);
+
+impl Work {
+    fn for_file(bytes: usize) -> Self {
+        Self(Arc::new(AtomicIsize::new((WORK_PER_FILE + WORK_PER_BYTE * bytes) as isize)))
+    }
+
+    /// Says whether any is left afterwards.
+    fn spend(&self, amount: usize) -> bool {
+        self.0.fetch_sub(amount as isize, Ordering::Relaxed) > amount as isize
+    }
 }

@@ -116,7 +116,10 @@ impl<'a> Walker<'a> {
     pub fn declare(&mut self, found: Found<'a>) -> Option<u32> {
         let name = self.unquoted(found.name);
         let is_short = |name: &str| name.len() <= MAX_NAME_BYTES;
-        let is_named = !name.is_empty() && name != "_" && is_short(name) && found.owner.is_none_or(is_short);
+        let is_discarded =
+            name == "_" && !matches!(found.kind, DefinitionKind::Function | DefinitionKind::Method);
+        let is_named =
+            !name.is_empty() && !is_discarded && is_short(name) && found.owner.is_none_or(is_short);
         if !is_named || self.scopes.len() >= MAX_NESTING {
             return None;
         }

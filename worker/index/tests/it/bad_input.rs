@@ -42,6 +42,19 @@ fn what_is_not_source_is_skipped_with_its_reason_and_spoils_no_later_file() {
 }
 
 #[test]
+fn a_large_file_is_given_up_for_endless_errors_but_not_for_a_few() {
+    let skipped = |source: String| parse(Language::Rust, source.as_bytes()).skipped;
+    assert_eq!(skipped("# a\n// a\n".repeat(200_000)), Some(SkipReason::TooComplex));
+    assert_eq!(skipped(format!("# a\n// {}\n", "a".repeat(700)).repeat(200)), None);
+}
+
+#[test]
+fn a_long_stretch_of_comments_is_not_too_complex() {
+    let source = format!("def f():\n    a()\n{}    b()\n", "    # total = price * quantity\n".repeat(800));
+    assert_eq!(parse(Language::Python, source.as_bytes()).definitions[0].end_line, 803);
+}
+
+#[test]
 fn deep_nesting_keeps_the_outer_definitions() {
     let source = format!("{}{}", "mod a {\n".repeat(10_000), "}\n".repeat(10_000));
     let facts = parse(Language::Rust, source.as_bytes());

@@ -19,6 +19,7 @@ class Cart(Base):
 if True:
     double = lambda x: 2 * x
 type Pair[T] = tuple[T, T]
+def _(text): pass
 "#;
 
 const JAVASCRIPT: &str = r#"import React, { useState as use } from "react";
@@ -160,7 +161,8 @@ fn describe(import: &Import) -> String {
 #[test]
 fn python() {
     let definitions = "constant LIMIT 4-4, variable rest 4-4, class Cart 6-16, field Cart.rate 8-8, \
-        method Cart.total 10-16, function Cart.total.add 14-15, function double 18-18, type Pair 19-19";
+        method Cart.total 10-16, function Cart.total.add 14-15, function double 18-18, type Pair 19-19, \
+        function _ 20-20";
     let imports = ["1 os.path", "1 numpy=np", "2 ..models Cart=Basket Item", "3 . *", "15 math"];
     assert_facts(Language::Python, PYTHON, definitions, &imports);
 }

@@ -63,7 +63,14 @@ fn looks_random(value: &[u8]) -> bool {
     value.len() >= 16
         && longest_run >= 10
         && value.iter().any(u8::is_ascii_alphabetic)
+        && !is_camel_case(value)
         && (digit_borders(value) >= 5 || (is_mixed && worded * 5 < value.len() * 2))
+}
+
+/// Whether `value` is only words of three letters or more, each but the first with a capital.
+fn is_camel_case(value: &[u8]) -> bool {
+    let mut words = value.chunk_by(|_, next| next.is_ascii_lowercase());
+    value.iter().all(u8::is_ascii_alphabetic) && words.all(|word| word.len() >= 3)
 }
 
 /// How often a letter and a digit meet.

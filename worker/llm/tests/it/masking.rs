@@ -78,8 +78,9 @@ fn a_private_key_loses_its_lines_and_keeps_their_number() {
         assert_eq!(mask(&private_key().join(separator)), masked.join(separator));
     }
     assert_eq!(mask(&private_key()[..3].join("\n")), masked[..3].join("\n"));
-    let mention =
-        format!("if line == \"{opening}\" {{ read_body(lines) }} else if line == \"{closing}\" {{}}");
+    let mention = format!(
+        "if line == \"{opening}\" {{ RsaPrivateKeyRef::read(lines) }} else if line == \"{closing}\" {{}}"
+    );
     assert_eq!(mask(&mention), mention);
 }
 
