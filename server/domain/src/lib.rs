@@ -21,6 +21,7 @@ mod role;
 mod run;
 mod time;
 mod trace;
+mod verdict;
 
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, lines};
@@ -36,3 +37,4 @@ pub use role::Role;
 pub use run::{Cause, CauseKind, RunStatus};
 pub use time::Timestamp;
 pub use trace::{Node, StepOutcome, TraceEvent};
+pub use verdict::{Tally, Tone, Verdict, counted};

@@ -33,11 +33,10 @@ impl RunStatus {
     pub fn can_become(self, next: Self) -> bool {
         match next {
             // A running one is queued again while its job backs off.
-            Self::Queued => matches!(self, Self::Waiting | Self::Running),
-            // A running one starts again when another worker takes it over.
-            Self::Running | Self::Waiting => matches!(self, Self::Queued | Self::Running),
+            Self::Queued | Self::Waiting => self == Self::Running,
             Self::Complete | Self::Partial | Self::NoModel | Self::Skipped => self == Self::Running,
-            Self::Failed | Self::Cancelled | Self::Superseded => self.is_active(),
+            // A running one starts again when another worker takes it over.
+            Self::Running | Self::Failed | Self::Cancelled | Self::Superseded => self.is_active(),
         }
     }
 }

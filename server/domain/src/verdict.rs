@@ -1,0 +1,94 @@
+//! The one sentence that sums up a run, the same in every page, download and terminal.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{CoverageCounts, Report, RunStatus, Severity};
+
+/// The numbers of a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Tally {
+    pub findings: usize,
+    pub worst: Option<Severity>,
+    pub rejected: usize,
+    pub files: CoverageCounts,
+}
+
+impl Tally {
+    pub fn of(report: &Report) -> Self {
+        Self {
+            findings: report.findings.len(),
+            worst: report.findings.iter().map(|finding| finding.severity).max(),
+            rejected: report.rejected.len(),
+            files: report.coverage(),
+        }
+    }
+}
+
+keywords! {
+    /// Only `clean` may look like approval.
+    pub enum Tone { Clean, Findings, Incomplete, Failed, Busy, Neutral }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Verdict {
+    pub tone: Tone,
+    pub text: String,
+}
+
+impl Verdict {
+    pub fn of(status: RunStatus, stale: bool, tally: &Tally) -> Self {
+        let findings = counted(tally.findings, "finding");
+        let so_far = if tally.findings == 0 { String::new() } else { format!(", {findings}") };
+        let (tone, text) = match status {
+            RunStatus::Queued => (Tone::Busy, "Queued".to_owned()),
+            RunStatus::Running => (Tone::Busy, "Reviewing".to_owned()),
+            RunStatus::Waiting => (Tone::Incomplete, "Waiting".to_owned()),
+            RunStatus::Failed => (Tone::Failed, format!("Review failed{so_far}")),
+            RunStatus::Partial => (Tone::Incomplete, format!("Partly reviewed{so_far}")),
+            RunStatus::NoModel => (Tone::Incomplete, format!("Not reviewed: no model{so_far}")),
+            RunStatus::Skipped => (Tone::Neutral, "Not reviewed: filtered out".to_owned()),
+            RunStatus::Cancelled => (Tone::Incomplete, "Cancelled".to_owned()),
+            RunStatus::Superseded => return Self { tone: Tone::Neutral, text: "Superseded".to_owned() },
+            RunStatus::Complete if tally.findings > 0 => (Tone::Findings, findings),
+            RunStatus::Complete => without_findings(tally),
+        };
+        if stale { Self { tone: Tone::Neutral, text: format!("Stale: {}", text.to_lowercase()) } } else { Self { tone, text } }
+    }
+}
+
+fn without_findings(tally: &Tally) -> (Tone, String) {
+    let CoverageCounts { reviewed, skipped, .. } = tally.files;
+    let skipped_files = counted(skipped as usize, "file");
+    match (reviewed, skipped, tally.rejected) {
+        (0, 0, _) => (Tone::Neutral, "No changes to review".to_owned()),
+        (0, ..) => (Tone::Incomplete, format!("Nothing reviewed, {skipped_files} skipped")),
+        (_, _, 1..) => (Tone::Incomplete, format!("No verified findings, {} rejected", tally.rejected)),
+        (_, 1.., _) => (Tone::Neutral, format!("No findings, {skipped_files} skipped")),
+        _ => (Tone::Clean, "No findings".to_owned()),
+    }
+}
+
+/// "1 file", "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_current_complete_review_of_every_file_with_nothing_raised_is_clean() {
+        let mut clean = Vec::new();
+        for (&status, bits) in RunStatus::ALL.iter().flat_map(|status| (0..32).map(move |bits| (status, bits))) {
+            let [stale, findings, rejected, reviewed, skipped] = [0, 1, 2, 3, 4].map(|bit| bits >> bit & 1u32);
+            let files = CoverageCounts { reviewed, skipped, ..CoverageCounts::default() };
+            let tally = Tally { findings: findings as usize, worst: None, rejected: rejected as usize, files };
+            if Verdict::of(status, stale == 1, &tally).tone == Tone::Clean {
+                clean.push((status, stale, findings, rejected, reviewed, skipped));
+            }
+        }
+        assert_eq!(clean, [(RunStatus::Complete, 0, 0, 0, 1, 0)]);
+    }
+}
