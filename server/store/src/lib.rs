@@ -9,6 +9,7 @@
 #[macro_use]
 mod sql;
 
+mod admission;
 mod api_tokens;
 mod blobs;
 mod connect;
@@ -41,6 +42,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use tracegate_domain::Timestamp;
 
+pub use admission::{Admission, Sighting};
 pub use api_tokens::ApiToken;
 pub use connect::{Database, Store};
 pub use credentials::{Credential, Slot};
@@ -54,7 +56,7 @@ pub use payer::{Funding, Payer, Purse};
 pub use pulls::Pull;
 pub use queue::{Claim, Job, JobRow, JobState, Lane, Lease};
 pub use repositories::{NewRepository, Origin, PollCursor, Refs, Repository};
-pub use runs::{Run, RunModel, RunRequest, Tally};
+pub use runs::{Run, RunModel, RunRequest};
 pub use settings::Settings;
 pub use signal::{Signal, Subscription};
 pub use sql::{Db, Tx};

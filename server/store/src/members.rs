@@ -6,7 +6,7 @@ use tracegate_domain::{RepoId, Role, UserId};
 use utoipa::ToSchema;
 
 use crate::sql::{Cell, is, select};
-use crate::{Db, Result, User};
+use crate::{Db, Repository, Result, User};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Member {
@@ -36,13 +36,12 @@ impl Db {
         }
     }
 
-    /// `user`'s role in any repository, from one query.
-    pub async fn roles(&mut self, user: &User) -> Result<impl Fn(RepoId) -> Option<Role> + use<>> {
-        let rows: Vec<Membership> =
-            self.all(select::<Membership>().and_where(is("user_id", &user.id))).await?;
+    pub async fn repositories_with_roles(&mut self, user: &User) -> Result<Vec<(Repository, Role)>> {
+        let rows: Vec<Membership> = self.all(select::<Membership>().and_where(is("user_id", &user.id))).await?;
         let roles: HashMap<_, _> = rows.into_iter().map(|row| (row.repo_id, row.role)).collect();
-        let everywhere = user.is_admin.then_some(Role::Maintainer);
-        Ok(move |repo| everywhere.or_else(|| roles.get(&repo).copied()))
+        let role = |repo| if user.is_admin { Some(Role::Maintainer) } else { roles.get(&repo).copied() };
+        let with_role = |repository: Repository| role(repository.id).map(|role| (repository, role));
+        Ok(self.repositories(user).await?.into_iter().filter_map(with_role).collect())
     }
 
     pub async fn members(&mut self, repo: RepoId) -> Result<Vec<Member>> {

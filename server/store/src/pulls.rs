@@ -7,7 +7,7 @@ use tracegate_domain::{
 };
 use utoipa::ToSchema;
 
-use crate::sql::{Values, is, is_any, select};
+use crate::sql::{Values, after, is, select};
 use crate::{Db, Error, Result, Tx, digest, now};
 
 const TABLE: &str = "pulls";
@@ -86,12 +86,7 @@ impl Db {
         since: Timestamp,
     ) -> Result<Vec<Pull>> {
         let unsettled = Expr::col("checks_state").is_null().or(is("checks_state", &CheckState::Pending));
-        self.open_pull_requests(repo, unsettled.and(crate::sql::after("updated_at", &since))).await
-    }
-
-    /// Those that the repository's filters kept from an automatic review.
-    pub async fn open_pulls_held_by_filters(&mut self, repo: RepoId) -> Result<Vec<Pull>> {
-        self.open_pull_requests(repo, is_any("skip_cause", SkipCause::ALL)).await
+        self.open_pull_requests(repo, unsettled.and(after("updated_at", &since))).await
     }
 
     async fn open_pull_requests(&mut self, repo: RepoId, condition: Expr) -> Result<Vec<Pull>> {
@@ -114,7 +109,7 @@ impl Tx {
     }
 
     /// Locks the stored pull request, which is first made from `request` if it is new.
-    pub async fn lock_pull_request(
+    pub(crate) async fn lock_pull_request(
         &mut self,
         repo: RepoId,
         request: &PullRequest,
@@ -153,7 +148,7 @@ impl Tx {
         self.lock(at(repo, &slug)).await?.pop().ok_or_else(|| Error::corrupt("a new pull request is missing"))
     }
 
-    pub async fn update_pull_request(
+    pub(crate) async fn update_pull_request(
         &mut self,
         pull: &Pull,
         request: &PullRequest,
@@ -166,7 +161,7 @@ impl Tx {
         self.update(TABLE, is("id", &pull.id), changes).await.map(drop)
     }
 
-    pub async fn leave_backlog(&mut self, id: PullId) -> Result<()> {
+    pub(crate) async fn leave_backlog(&mut self, id: PullId) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["backlog" => false]).await.map(drop)
     }
 

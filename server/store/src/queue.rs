@@ -152,6 +152,10 @@ impl Db {
         }
     }
 
+    pub async fn check_lease(&mut self, lease: &Lease) -> Result<()> {
+        still_held(self.count(TABLE, lease.held()).await? > 0)
+    }
+
     pub async fn renew(&mut self, lease: &Lease) -> Result<()> {
         still_held(self.update(TABLE, lease.held(), values!["due" => now() + lease.term]).await?)
     }

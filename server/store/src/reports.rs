@@ -5,21 +5,27 @@ use std::collections::BTreeMap;
 use sea_query::ExprTrait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tracegate_domain::{Coverage, CoverageReason, FileChange, LedgerEntry, Report, RunId, TraceEvent};
+use tracegate_domain::{Coverage, CoverageReason, FileChange, LedgerEntry, Report, RunId, Tally, TraceEvent};
 
 use crate::sql::{is, pack, unpack};
-use crate::{Db, Result, Run, Tally, Tx, current_attempt};
+use crate::{Db, Pull, Result, Run, Tx, current_attempt};
 
 const CHANGES: &str = "changes";
+const WORDING: &str = "wording";
 const REPORT: &str = "report";
 
-impl Tally {
-    pub fn of(report: &Report) -> Self {
-        Self { findings: report.findings.len(), rejected: report.rejected.len(), files: report.coverage() }
-    }
-}
-
 impl Db {
+    pub(crate) async fn save_wording(&mut self, run: RunId, pull: &Pull) -> Result<()> {
+        let description = pull.request.as_ref().map_or("", |request| &request.description);
+        self.save_document(run, WORDING, &(&pull.title, description)).await
+    }
+
+    /// The title and description as they were when the run was queued. An edit since then would
+    /// change every prompt, and a resumed run would pay for each call again.
+    pub async fn wording(&mut self, run: RunId) -> Result<(String, String)> {
+        Ok(self.document(run, WORDING).await?.unwrap_or_default())
+    }
+
     pub async fn save_changes(&mut self, run: RunId, changes: &[FileChange]) -> Result<()> {
         self.save_document(run, CHANGES, changes).await
     }
@@ -86,8 +92,8 @@ impl Tx {
     /// Ends a run with its report, unless it has ended already.
     pub async fn finish_run(&mut self, run: RunId, report: &Report) -> Result<()> {
         if self.move_run(run, report.status, report.cause.clone()).await? {
-            let worst = report.findings.iter().map(|finding| finding.severity).max();
-            self.update("runs", is("id", &run), values!["tally" => Tally::of(report), "worst" => worst])
+            let tally = Tally::of(report);
+            self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst])
                 .await?;
             self.save_document(run, REPORT, report).await?;
         }

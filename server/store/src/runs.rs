@@ -3,13 +3,13 @@
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{
-    Cause, CauseKind, CommitSha, CoverageCounts, JobId, PullId, PullState, RepoId, RunId, RunStatus,
-    Severity, Timestamp, TraceEvent, UserId,
+    Cause, CauseKind, CommitSha, JobId, PullId, PullState, RepoId, RunId, RunStatus,
+    Tally, Verdict, Timestamp, TraceEvent, UserId,
 };
 use utoipa::ToSchema;
 
 use crate::sql::{is, is_any, select};
-use crate::{Db, Error, Job, Pull, Result, Signal, Tx, now};
+use crate::{Db, Error, Job, Pull, Result, Tx, now};
 
 const TABLE: &str = "runs";
 
@@ -35,14 +35,6 @@ pub struct RunModel {
     pub settings_hash: String,
 }
 
-/// The numbers of a report, for lists.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Tally {
-    pub findings: usize,
-    pub rejected: usize,
-    pub files: CoverageCounts,
-}
-
 json_fields!(RunRequest, RunModel, Tally);
 
 record!(
@@ -63,8 +55,6 @@ record!(
         pub merge_base: Option<CommitSha>,
         pub model: Option<RunModel>,
         pub tally: Option<Tally>,
-        /// The severity of its worst finding.
-        pub worst: Option<Severity>,
         #[serde(skip)]
         pub job_id: Option<JobId>,
         /// The number of its newest event.
@@ -73,6 +63,12 @@ record!(
         pub ended_at: Option<Timestamp>,
     }
 );
+
+impl Run {
+    pub fn verdict(&self) -> Verdict {
+        Verdict::of(self.status, self.stale, &self.tally.unwrap_or_default())
+    }
+}
 
 impl Db {
     pub async fn run(&mut self, id: RunId) -> Result<Option<Run>> {
@@ -95,7 +91,7 @@ impl Db {
         self.all(select::<Run>().and_where(is("status", &RunStatus::Waiting))).await
     }
 
-    pub async fn set_run_model(&mut self, id: RunId, model: Option<RunModel>) -> Result<()> {
+    pub async fn set_run_model(&mut self, id: RunId, model: RunModel) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["model" => model]).await.map(drop)
     }
 }
@@ -130,6 +126,7 @@ impl Tx {
             "created_at" => now(),
         ];
         let run = self.insert(TABLE, run).await?;
+        self.save_wording(run, pull).await?;
         let job = self.enqueue(&Job::Review { run }).await?;
         self.update(TABLE, is("id", &run), values!["job_id" => job]).await?;
         let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
@@ -186,7 +183,6 @@ impl Tx {
             .await?;
         let elsewhere = is("head_sha", &head).not().or(is("merge_base", &merge_base).not());
         self.update(TABLE, is("pull_id", &run.pull_id).and(elsewhere), values!["stale" => true]).await?;
-        self.signal(Signal::RunChanged(run.id));
         Ok(())
     }
 
