@@ -38,6 +38,11 @@ impl Allowance {
         Self::new((self.room / 2).max(self.room.min(AMPLE_ROOM / 2)))
     }
 
+    /// For a batch too small to split. Without tools its prompt is shorter, and servers can enforce the schema.
+    pub fn without_tools(&self) -> Self {
+        Self { tools: Vec::new(), ..self.halved() }
+    }
+
     pub fn diff(&self) -> usize {
         (self.free * 9 / 20).min(MAX_DIFF_TOKENS)
     }

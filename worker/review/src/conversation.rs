@@ -97,6 +97,9 @@ impl<'a> Conversation<'a> {
         tools: &[ToolSpec],
         check: Check<'_, T>,
     ) -> Result<T, Failure> {
+        if tools.is_empty() {
+            return self.answer(&self.with_results(question, Vec::new()), None, check).await;
+        }
         let mut request = Request { tools: tools.to_vec(), ..self.opening::<T>(question) };
         // For the results of one turn. The rest is for the calls that pile up.
         let result_room = self.room.saturating_sub(request.estimated_tokens()) * 2 / 3;

@@ -7,6 +7,8 @@ use tracegate_domain::Severity;
 
 use crate::text::masked;
 
+/// Stops a rambling model, where the server enforces the schema.
+pub const MAX_SUMMARY_CHARACTERS: usize = 800;
 const MAX_TEXT_BYTES: usize = 8_000;
 const MAX_TITLE_BYTES: usize = 300;
 const MAX_RULE_BYTES: usize = 40;
@@ -15,6 +17,7 @@ const MAX_RULE_BYTES: usize = 40;
 #[schemars(extend("required" = ["summary", "findings"]))]
 pub struct Analysis {
     #[serde(default, deserialize_with = "text")]
+    #[schemars(length(max = MAX_SUMMARY_CHARACTERS))]
     pub summary: String,
     pub findings: Vec<Claim>,
 }
@@ -24,17 +27,10 @@ impl Analysis {
         if self.findings.iter().any(|claim| claim.title.is_empty() && claim.explanation.is_empty()) {
             return Some("A finding has neither title nor explanation.".to_owned());
         }
-        echo(self.findings.iter().map(|claim| &claim.title).chain([&self.summary]))
+        let is_placeholder =
+            |text: &str| text == "string" || text.starts_with('<') && text.find('>') == Some(text.len() - 1);
+        is_placeholder(&self.summary).then(|| "The answer holds placeholders.".to_owned())
     }
-}
-
-/// The problem of an answer that repeats a `<placeholder>` from its instructions.
-pub fn echo<'a>(texts: impl IntoIterator<Item = &'a String>) -> Option<String> {
-    let is_placeholder = |text: &String| {
-        let inside = text.strip_prefix('<').and_then(|text| text.strip_suffix('>'));
-        inside.is_some_and(|inside| !inside.contains('>'))
-    };
-    texts.into_iter().any(is_placeholder).then(|| "The answer repeats the template.".to_owned())
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -136,19 +136,20 @@ impl Analyst<'_> {
             Err(failure) => failure,
         };
 
-        let (cause, smaller) = (failure.cause(), allowance.halved());
-        // A diff too small to split may still have come with too much around it.
-        let retry =
-            || batch.halved().or_else(|| (smaller.room < allowance.room).then(|| vec![batch.clone()]));
-        let Some(parts) = (failure.is_too_much() && splits < MAX_SPLITS).then(retry).flatten() else {
+        let cause = failure.cause();
+        let retry = match batch.halved() {
+            _ if !failure.is_too_much() || tools.is_empty() || splits == MAX_SPLITS => None,
+            Some(parts) => Some((format!("in {} parts", parts.len()), parts, allowance.halved())),
+            None => Some(("without tools".to_owned(), vec![batch.clone()], allowance.without_tools())),
+        };
+        let Some((how, parts, smaller)) = retry else {
             if matches!(cause.kind, CauseKind::Provider | CauseKind::Timeout | CauseKind::RateLimited) {
                 outages().push(cause.clone());
             }
             step.end(StepOutcome::Failed, &cause.message);
             return Analyses::failed(&batch, &cause);
         };
-        let plan = format!("It is tried again in {}.", counted(parts.len(), "smaller step"));
-        step.end(StepOutcome::Failed, &format!("{cause} {plan}"));
+        step.end(StepOutcome::Failed, &format!("{cause} It is tried again {how}."));
         let mut analyses = Analyses::default();
         for (position, part) in (1..).zip(parts) {
             let review = self.review(part, format!("{number}-{position}"), &smaller, splits + 1);

@@ -6,7 +6,6 @@ use tracegate_domain::{Cause, ChangedSymbol, LedgerEntry, Node};
 use tracegate_llm::Model;
 
 use crate::conversation::Conversation;
-use crate::draft::echo;
 use crate::prompt::{excerpt, file_row, section, shown};
 use crate::session::Session;
 use crate::text::masked;
@@ -19,10 +18,10 @@ const MAX_ITEM_BYTES: usize = 300;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[schemars(extend("required" = ["focus", "searches"]))]
 pub struct Plan {
-    #[schemars(length(max = MAX_ITEMS))]
+    #[schemars(length(max = MAX_ITEMS), inner(length(max = MAX_ITEM_BYTES)))]
     pub focus: Vec<String>,
     #[serde(default)]
-    #[schemars(length(max = MAX_ITEMS))]
+    #[schemars(length(max = MAX_ITEMS), inner(length(max = MAX_ITEM_BYTES)))]
     pub searches: Vec<String>,
 }
 
@@ -47,8 +46,7 @@ pub async fn run(
             ]
             .concat()
         };
-        let check = |plan: &Plan| echo(plan.focus.iter().chain(&plan.searches));
-        let plan = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &check).await;
+        let plan = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &|_: &Plan| None).await;
         let plan = plan.map_err(|failure| failure.cause())?;
         Ok(Plan { focus: tidy(&plan.focus), searches: tidy(&plan.searches) })
     };

@@ -7,7 +7,7 @@ use tracegate_llm::Model;
 
 use super::verifier::Verified;
 use crate::conversation::Conversation;
-use crate::draft::{self, echo};
+use crate::draft::{self, MAX_SUMMARY_CHARACTERS};
 use crate::prompt::{prose, section};
 use crate::session::Session;
 use crate::text::clip;
@@ -18,6 +18,7 @@ const MAX_EXPLANATION_BYTES: usize = 400;
 #[derive(Deserialize, JsonSchema)]
 struct Overview {
     #[serde(deserialize_with = "draft::text")]
+    #[schemars(length(max = MAX_SUMMARY_CHARACTERS))]
     summary: String,
 }
 
@@ -44,13 +45,8 @@ pub async fn run(
             ]
             .concat()
         };
-        let check = |overview: &Overview| {
-            overview
-                .summary
-                .is_empty()
-                .then(|| "The summary is empty.".to_owned())
-                .or_else(|| echo([&overview.summary]))
-        };
+        let check =
+            |overview: &Overview| overview.summary.is_empty().then(|| "The summary is empty.".to_owned());
         let overview = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &check).await;
         overview.map(|overview| Some(overview.summary)).map_err(|failure| failure.cause())
     };

@@ -8,7 +8,7 @@ use tracegate_llm::Model;
 
 use crate::anchor::{self, Anchor};
 use crate::conversation::Conversation;
-use crate::draft::{self, Draft, echo};
+use crate::draft::{self, Draft};
 use crate::prompt::{code_rows, fitting, prose, section, shown};
 use crate::session::Session;
 use crate::text::counted;
@@ -100,9 +100,7 @@ async fn weigh(
     };
     let check = |answer: &Verdicts| {
         let missing = (1..=count).find(|number| answer.on(*number).is_none());
-        let missing =
-            missing.map(|number| format!("The answer has no verdict with a severity for draft {number}."));
-        missing.or_else(|| echo(answer.verdicts.iter().map(|verdict| &verdict.reason)))
+        missing.map(|number| format!("The answer has no verdict with a severity for draft {number}."))
     };
     let answer = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &check).await;
     let notes = answer.map_err(|failure| failure.cause()).map(|answer| {
