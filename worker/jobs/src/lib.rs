@@ -1,0 +1,50 @@
+//! The worker: each job loads from the store, calls an engine, and saves.
+//!
+//! Invariants:
+//! - A job is safe to run twice, and what it changes commits only while its lease holds.
+//! - The disk holds only mirrors, which any worker can fetch again.
+//! - The command line reviews through [`pipeline`], the same code as the service.
+
+mod error;
+mod indexing;
+mod jobs;
+mod journal;
+mod origin;
+pub mod pipeline;
+mod queue;
+mod recorder;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tracegate_net::Network;
+use tracegate_store::{Store, Vault};
+
+pub use error::JobError;
+pub use indexing::{Indexed, index_commit};
+
+#[derive(Clone, Debug)]
+pub struct WorkerOptions {
+    pub mirrors: PathBuf,
+    pub parallel_reviews: usize,
+    /// How long a killed worker's jobs wait before another takes them.
+    pub lease: Duration,
+    /// How often a repository without a working webhook is polled.
+    pub poll_interval: Duration,
+    pub model_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub struct Worker {
+    pub store: Store,
+    pub vault: Vault,
+    pub network: Network,
+    pub options: WorkerOptions,
+}
+
+/// Runs git or the parser off the async threads. Dropping the future does not stop the work.
+async fn blocking<T: Send + 'static, E: Into<JobError> + Send + 'static>(
+    work: impl FnOnce() -> Result<T, E> + Send + 'static,
+) -> Result<T, JobError> {
+    tokio::task::spawn_blocking(work).await.map_err(JobError::internal)?.map_err(Into::into)
+}

@@ -1,0 +1,82 @@
+mod check_base;
+mod delivery;
+mod refresh_checks;
+mod review;
+mod sweep;
+mod sync;
+
+use std::time::Duration;
+
+use tracegate_domain::{Cause, PullId, RepoId, RunStatus};
+use tracegate_store::{Admission, Claim, DeliveryState, Job, Lease, Pull, Repository, Sighting, Tx};
+
+use crate::{JobError, Worker};
+
+pub enum Next {
+    Done,
+    Again(Duration),
+}
+
+pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
+    let lease = &claim.lease;
+    match claim.job {
+        Job::Delivery { delivery } => delivery::perform(worker, lease, delivery).await,
+        Job::Sync { repo } => sync::perform(worker, lease, repo).await,
+        Job::CheckBase { pull } => check_base::perform(worker, lease, pull).await,
+        Job::RefreshChecks { pull } => refresh_checks::perform(worker, lease, pull).await,
+        Job::Review { run } => review::perform(worker, lease, run).await,
+        Job::Sweep => sweep::perform(worker).await,
+    }
+}
+
+/// Shows a failure on the thing that the job was about, so that it does not look as if it were still going.
+pub async fn record_failure(
+    tx: &mut Tx,
+    job: &Job,
+    cause: &Cause,
+    retried: bool,
+) -> tracegate_store::Result<()> {
+    match *job {
+        Job::Delivery { delivery } => {
+            let state = if retried { DeliveryState::Queued } else { DeliveryState::Failed };
+            tx.settle_delivery(delivery, state, cause.message.clone()).await
+        }
+        Job::Review { run } => {
+            let status = if retried { RunStatus::Queued } else { RunStatus::Failed };
+            tx.move_run(run, status, Some(cause.clone())).await.map(drop)
+        }
+        Job::CheckBase { pull } if !retried => {
+            tx.lock_pull(pull).await?;
+            tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await
+        }
+        Job::Sync { .. } | Job::CheckBase { .. } | Job::RefreshChecks { .. } | Job::Sweep => Ok(()),
+    }
+}
+
+impl Worker {
+    /// The repository was removed if this fails, and with it all that its jobs could change.
+    async fn repository(&self, id: RepoId) -> Result<Repository, JobError> {
+        self.store.db().repository(id).await?.ok_or_else(removed)
+    }
+
+    async fn pull(&self, id: PullId) -> Result<(Repository, Pull), JobError> {
+        let pull = self.store.db().pull(id).await?.ok_or_else(removed)?;
+        Ok((self.repository(pull.repo_id).await?, pull))
+    }
+
+    async fn observe(
+        &self,
+        lease: &Lease,
+        repository: &Repository,
+        sighting: &Sighting,
+    ) -> Result<Admission, JobError> {
+        let mut tx = self.store.begin().await?;
+        let (_, admission) = tx.observe(repository, sighting).await?;
+        tx.commit_under(lease).await?;
+        Ok(admission)
+    }
+}
+
+fn removed() -> JobError {
+    JobError::Permanent(Cause::new(tracegate_domain::CauseKind::Cancelled, "The repository was removed."))
+}

@@ -1,0 +1,103 @@
+//! Polls a repository. With a working webhook it only catches what was missed, and so runs seldom.
+
+use std::time::Duration;
+
+use tracegate_domain::RepoId;
+use tracegate_forge::Poll;
+use tracegate_store::{Job, Lease, PollCursor, Refs, Repository, Sighting, now};
+
+use super::Next;
+use crate::origin::Forge;
+use crate::{JobError, Worker};
+
+/// Multiples of the poll interval. Without a token GitHub allows 60 requests an hour.
+const WITHOUT_TOKEN: u32 = 5;
+const AS_SAFETY_NET: u32 = 15;
+/// How far GitHub's clock may be behind ours.
+const CLOCK_SKEW: Duration = Duration::from_secs(600);
+/// Where no webhook reports on CI, it is watched for this long after a change, on this many pull requests.
+const CHECKS_WATCHED_FOR: Duration = Duration::from_secs(2 * 60 * 60);
+const CHECKS_WATCHED: usize = 10;
+
+pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next, JobError> {
+    let repository = worker.repository(id).await?;
+    let interval = worker.options.poll_interval;
+    let looked = if repository.is_on_github() {
+        poll(worker, lease, &repository).await
+    } else {
+        list_refs(worker, &repository).await
+    };
+
+    let mut tx = worker.store.begin().await?;
+    let wait = match looked {
+        Ok((cursor, multiple)) => {
+            tx.note_synced(id, cursor).await?;
+            interval * multiple
+        }
+        Err(JobError::LeaseLost) => return Err(JobError::LeaseLost),
+        // Polling never gives up: the problem shows on the repository until a poll succeeds.
+        Err(error) => {
+            tx.note_problem(id, error.to_string()).await?;
+            if let JobError::RateLimited(_, wait) = error { wait } else { interval }
+        }
+    };
+    tx.commit_under(lease).await?;
+    Ok(Next::Again(wait))
+}
+
+type Looked = (Option<PollCursor>, u32);
+
+async fn list_refs(worker: &Worker, repository: &Repository) -> Result<Looked, JobError> {
+    let remote = worker.remote(repository).await?;
+    let listed = crate::blocking(move || remote.refs()).await?;
+    let refs = Refs { default_branch: listed.default_branch, names: [listed.branches, listed.tags].concat() };
+    worker.store.db().save_refs(repository.id, &refs).await?;
+    Ok((None, AS_SAFETY_NET))
+}
+
+async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Looked, JobError> {
+    let Forge { github, full_name, has_token } = worker.forge(repository).await?;
+    let asked_at = now();
+    let (changed, cursor) = match repository.poll_cursor.clone() {
+        None => (
+            github.open_pulls(&full_name).await?,
+            PollCursor { updated_through: asked_at - CLOCK_SKEW, etag: None },
+        ),
+        Some(cursor) => match github
+            .pulls_updated_since(&full_name, cursor.updated_through, cursor.etag.as_deref())
+            .await?
+        {
+            Poll::Unchanged => (Vec::new(), cursor),
+            Poll::Changed { pulls, etag } => {
+                let updated_through =
+                    pulls.iter().map(|pull| pull.updated_at).max().unwrap_or(cursor.updated_through);
+                (pulls, PollCursor { updated_through, etag })
+            }
+        },
+    };
+    for request in changed {
+        worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
+    }
+
+    let hook_works = repository.hook_accepted_at > repository.hook_refused_at;
+    if has_token && (!hook_works || repository.poll_cursor.is_none()) {
+        watch_checks(worker, lease, repository).await?;
+    }
+    let multiple = match (hook_works, has_token) {
+        (true, _) => AS_SAFETY_NET,
+        (false, false) => WITHOUT_TOKEN,
+        (false, true) => 1,
+    };
+    Ok((Some(cursor), multiple))
+}
+
+async fn watch_checks(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<(), JobError> {
+    let mut unsettled =
+        worker.store.db().open_pulls_with_unsettled_checks(repository.id, now() - CHECKS_WATCHED_FOR).await?;
+    unsettled.sort_by_key(|pull| std::cmp::Reverse(pull.updated_at));
+    let mut tx = worker.store.begin().await?;
+    for pull in unsettled.iter().take(CHECKS_WATCHED) {
+        tx.hasten(&Job::RefreshChecks { pull: pull.id }).await?;
+    }
+    Ok(tx.commit_under(lease).await?)
+}

@@ -1,0 +1,71 @@
+//! Saves a run's model replies, and stands guard over the daily budgets.
+
+use std::sync::OnceLock;
+
+use async_trait::async_trait;
+use tracegate_domain::{Cause, RepoId, RunId, Usage};
+use tracegate_llm::{Journal, JournalError};
+use tracegate_store::{Lease, Purse, Run, Store};
+
+use crate::JobError;
+
+/// A spent daily budget, or a failure of ours.
+type Interruption = Result<Cause, JobError>;
+
+pub struct RunJournal {
+    store: Store,
+    lease: Lease,
+    run: RunId,
+    repo: RepoId,
+    purse: Purse,
+    interruption: OnceLock<Interruption>,
+}
+
+impl RunJournal {
+    pub fn new(store: Store, lease: Lease, run: &Run, purse: Purse) -> Self {
+        Self { store, lease, run: run.id, repo: run.repo_id, purse, interruption: OnceLock::new() }
+    }
+
+    /// Set if the engine was stopped for a reason that is not the model's. Its report is then void.
+    pub fn interruption(&self) -> Option<Interruption> {
+        self.interruption.get().cloned()
+    }
+
+    fn interrupt(&self, why: Interruption) -> JournalError {
+        JournalError(match self.interruption.get_or_init(|| why) {
+            Ok(cause) => cause.to_string(),
+            Err(error) => error.to_string(),
+        })
+    }
+
+    /// Asked before each call that will cost money, so parallel runs overshoot only by the calls in flight.
+    async fn spent_budget(&self) -> tracegate_store::Result<Option<Cause>> {
+        let mut db = self.store.db();
+        db.check_lease(&self.lease).await?;
+        let repository = db.repository(self.repo).await?.ok_or(tracegate_store::Error::LeaseLost)?;
+        db.spent_budget(&repository, self.purse).await
+    }
+}
+
+#[async_trait]
+impl Journal for RunJournal {
+    async fn recall(&self, key: &str) -> Result<Option<Vec<u8>>, JournalError> {
+        let failed = |error: tracegate_store::Error| self.interrupt(Err(error.into()));
+        if let Some(reply) = self.store.db().model_reply(self.run, key).await.map_err(failed)? {
+            return Ok(Some(reply));
+        }
+        match self.spent_budget().await.map_err(failed)? {
+            Some(cause) => Err(self.interrupt(Ok(cause))),
+            None => Ok(None),
+        }
+    }
+
+    async fn save(&self, key: &str, reply: &[u8], usage: Usage) -> Result<(), JournalError> {
+        let saved = async {
+            let mut tx = self.store.begin().await?;
+            tx.save_model_reply(self.run, self.purse, key, reply, usage).await?;
+            tx.commit_under(&self.lease).await
+        };
+        saved.await.map_err(|error| self.interrupt(Err(error.into())))
+    }
+}
