@@ -5,3 +5,4 @@ pub mod repo;
 pub mod provider;
 pub mod github;
 pub mod reviewer;
+pub mod database;

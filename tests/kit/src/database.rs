@@ -1,0 +1,113 @@
+//! An empty database for each test, and a view of it from outside the product.
+
+use sqlx::mysql::MySqlConnection;
+use sqlx::postgres::PgConnection;
+use sqlx::sqlite::SqliteConnection;
+use sqlx::{AssertSqlSafe, Connection, Row};
+use tempfile::TempDir;
+use url::Url;
+
+/// Names an account that may create databases. `tests/databases` sets it.
+const SERVER_VARIABLE: &str = "TRACEGATE_TEST_DATABASE_URL";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Sqlite,
+    Postgres,
+    /// Or MariaDB.
+    MySql,
+}
+
+/// An SQLite file that goes with this value or, on the server that `TRACEGATE_TEST_DATABASE_URL` names,
+/// a database that stays there.
+pub struct TestDatabase {
+    url: Url,
+    _directory: TempDir,
+}
+
+/// One row, each value as text. NULL is empty.
+pub type Texts = Vec<String>;
+
+impl TestDatabase {
+    pub async fn new() -> Self {
+        let directory = tempfile::Builder::new()
+            .prefix("tracegate_")
+            .rand_bytes(16)
+            .tempdir()
+            .expect("a temporary directory");
+        let url = match std::env::var(SERVER_VARIABLE) {
+            Ok(server) if !server.is_empty() => {
+                let mut url = Url::parse(&server).expect("TRACEGATE_TEST_DATABASE_URL is a URL");
+                let name = directory.path().file_name().expect("a name").to_string_lossy().to_lowercase();
+                query(&url, format!("CREATE DATABASE {name}")).await;
+                url.set_path(&name);
+                url
+            }
+            _ => {
+                let file = Url::from_file_path(directory.path().join("test.db")).expect("an absolute path");
+                Url::parse(&format!("sqlite://{}", file.path())).expect("a URL")
+            }
+        };
+        Self { url, _directory: directory }
+    }
+
+    pub fn url(&self) -> String {
+        self.url.to_string()
+    }
+
+    pub fn kind(&self) -> Kind {
+        kind_of(&self.url)
+    }
+
+    /// Runs a statement on a connection of its own.
+    pub async fn sql(&self, statement: &str) -> Vec<Texts> {
+        query(&self.url, statement.to_owned()).await
+    }
+
+    /// Every table, with its rows.
+    pub async fn contents(&self) -> Vec<(String, Vec<Texts>)> {
+        let tables = match self.kind() {
+            Kind::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+            Kind::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()",
+            Kind::MySql => "SHOW TABLES",
+        };
+        let mut contents = Vec::new();
+        for table in self.sql(tables).await.concat() {
+            let rows = self.sql(&format!("SELECT * FROM {table}")).await;
+            contents.push((table, rows));
+        }
+        contents
+    }
+}
+
+fn kind_of(url: &Url) -> Kind {
+    match url.scheme() {
+        "sqlite" => Kind::Sqlite,
+        "postgres" | "postgresql" => Kind::Postgres,
+        _ => Kind::MySql,
+    }
+}
+
+async fn query(url: &Url, statement: String) -> Vec<Texts> {
+    macro_rules! on {
+        ($connection:ty) => {{
+            let mut connection =
+                <$connection>::connect(url.as_str()).await.expect("the test database answers");
+            let rows = sqlx::raw_sql(AssertSqlSafe(statement)).fetch_all(&mut connection).await;
+            connection.close().await.expect("the connection closes");
+            let texts = |row: <<$connection as Connection>::Database as sqlx::Database>::Row| {
+                let text = |index| match row.try_get::<Vec<u8>, _>(index) {
+                    Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+                    Err(_) => row.get_unchecked::<Option<String>, _>(index).unwrap_or_default(),
+                };
+                (0..row.len()).map(text).collect()
+            };
+            rows.expect("the statement runs").into_iter().map(texts).collect()
+        }};
+    }
+    match kind_of(url) {
+        Kind::Sqlite => on!(SqliteConnection),
+        Kind::Postgres => on!(PgConnection),
+        Kind::MySql => on!(MySqlConnection),
+    }
+}
