@@ -1,0 +1,44 @@
+//! Pages, htmx fragments, the JSON API, event streams, webhooks and sign-in.
+//!
+//! Invariants:
+//! - It reads the store and enqueues. It never runs git, a review or repository code, and it reaches
+//!   other hosts only through [`Outside`].
+//! - A route is closed unless it is declared public; see `auth::gate`.
+//! - Pages and the API are two faces of `actions`, where each rule is written once.
+
+mod actions;
+mod api;
+mod assets;
+mod auth;
+mod error;
+mod follow;
+mod health;
+mod outside;
+mod pages;
+mod routes;
+mod view;
+mod webhooks;
+
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use tokio_util::sync::CancellationToken;
+use tracegate_store::{Store, Vault};
+use url::Url;
+
+pub use actions::accounts::link_url;
+pub use outside::{ForgeAccess, ForgeRepository, Outside};
+pub use routes::{Route, route_table, router};
+
+#[derive(Clone)]
+pub struct App {
+    pub store: Store,
+    pub vault: Vault,
+    pub outside: Arc<dyn Outside>,
+    /// Where people and webhooks reach the service.
+    pub public_url: Arc<Url>,
+    /// Peers whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Arc<[IpNet]>,
+    /// Ends the event streams, which would otherwise keep the server from stopping.
+    pub shutdown: CancellationToken,
+}

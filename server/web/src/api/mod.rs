@@ -1,0 +1,55 @@
+//! `/api/v1`. One declaration gives each route and its part of the OpenAPI description.
+
+mod account;
+mod admin;
+mod description;
+mod pulls;
+mod repositories;
+mod runs;
+
+use std::sync::OnceLock;
+
+use axum::Router;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use pulls::{InboxQuery, PullPage, StateFilter};
+
+use crate::routes::Route;
+use crate::{App, health, webhooks};
+
+/// What an operation answers when it has nothing to say.
+type Done = crate::error::Result<StatusCode>;
+
+fn done((): ()) -> StatusCode {
+    StatusCode::NO_CONTENT
+}
+
+fn operations() -> OpenApiRouter<App> {
+    let versioned =
+        [account::routes(), pulls::routes(), repositories::routes(), runs::routes(), admin::routes()];
+    let versioned =
+        versioned.into_iter().fold(OpenApiRouter::new().routes(routes!(describe)), OpenApiRouter::merge);
+    OpenApiRouter::with_openapi(description::frame())
+        .routes(routes!(health::alive))
+        .routes(routes!(health::ready))
+        .routes(routes!(webhooks::github))
+        .nest("/api/v1", versioned)
+}
+
+pub fn routes() -> (Router<App>, Vec<Route>) {
+    let (router, mut document) = operations().split_for_parts();
+    let table = description::operations(&mut document).map(|(route, _)| route).collect();
+    (router, table)
+}
+
+/// This description.
+#[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
+async fn describe() -> impl IntoResponse {
+    static DOCUMENT: OnceLock<String> = OnceLock::new();
+    let document = DOCUMENT
+        .get_or_init(|| serde_json::json!(description::complete(operations().into_openapi())).to_string());
+    ([(header::CONTENT_TYPE, "application/json")], document.as_str())
+}

@@ -1,0 +1,153 @@
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use serde::Serialize;
+use tracegate_domain::{Budget, RepoId, ReviewPolicy, Role, Timestamp, UserId};
+use tracegate_store::{Delivery, Origin, Payer, Repository};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::{Done, done};
+use crate::App;
+use crate::actions::enrol::{self, Enrolled, Enrolment};
+use crate::actions::repositories::{self, Membership, PayerChange, Rules, Webhook};
+use crate::auth::{Access, Caller, Maintainer, Member};
+use crate::error::Result;
+
+const DELIVERIES_LISTED: u64 = 200;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(list_repositories, enrol_repository))
+        .routes(routes!(show_repository, remove_repository))
+        .routes(routes!(save_rules))
+        .routes(routes!(choose_payer))
+        .routes(routes!(lend_token))
+        .routes(routes!(renew_webhook))
+        .routes(routes!(deliveries))
+        .routes(routes!(sync))
+        .routes(routes!(members, set_member))
+        .routes(routes!(remove_member))
+}
+
+#[derive(Serialize, ToSchema)]
+struct RepositoryInfo {
+    id: RepoId,
+    name: String,
+    origin: Origin,
+    /// Yours.
+    role: Role,
+    payer: Payer,
+    /// Whose GitHub token reads it.
+    token_owner_id: Option<UserId>,
+    policy: ReviewPolicy,
+    budget: Budget,
+    synced_at: Option<Timestamp>,
+    /// Why the last look at its origin failed.
+    problem: Option<String>,
+}
+
+impl RepositoryInfo {
+    fn new(repository: Repository, role: Role) -> Self {
+        let Repository {
+            id, name, origin, payer, token_owner_id, policy, budget, synced_at, problem, ..
+        } = repository;
+        Self { id, name, origin, role, payer, token_owner_id, policy, budget, synced_at, problem }
+    }
+}
+
+/// The repositories that you can read.
+#[utoipa::path(get, path = "/repositories", responses((status = OK, body = Vec<RepositoryInfo>)))]
+async fn list_repositories(State(app): State<App>, caller: Caller) -> Result<Json<Vec<RepositoryInfo>>> {
+    let visible = app.store.db().repositories_with_roles(&caller.user).await?;
+    Ok(Json(visible.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role)).collect()))
+}
+
+/// Enrols a repository, with you as its maintainer.
+#[utoipa::path(post, path = "/repositories", request_body = Enrolment, responses((status = CREATED, body = Enrolled)))]
+async fn enrol_repository(
+    State(app): State<App>,
+    caller: Caller,
+    Json(enrolment): Json<Enrolment>,
+) -> Result<(StatusCode, Json<Enrolled>)> {
+    Ok((StatusCode::CREATED, Json(enrol::enrol(&app, &caller.user, &enrolment).await?)))
+}
+
+/// One repository.
+#[utoipa::path(get, path = "/repositories/{repo}", responses((status = OK, body = RepositoryInfo)))]
+async fn show_repository(access: Access) -> Json<RepositoryInfo> {
+    Json(RepositoryInfo::new(access.repository, access.role))
+}
+
+/// Deletes all that TraceGate holds of a repository. Nothing changes on the forge.
+#[utoipa::path(delete, path = "/repositories/{repo}", responses((status = NO_CONTENT)))]
+async fn remove_repository(State(app): State<App>, access: Access<Maintainer>) -> Done {
+    repositories::remove(&app, &access).await.map(done)
+}
+
+/// Replaces the filters and budgets. A field that is left out takes its default.
+#[utoipa::path(put, path = "/repositories/{repo}/rules", request_body = Rules, responses((status = NO_CONTENT)))]
+async fn save_rules(State(app): State<App>, access: Access<Maintainer>, Json(rules): Json<Rules>) -> Done {
+    repositories::save_rules(&app, &access, rules).await.map(done)
+}
+
+/// Chooses whose key pays for automatic reviews.
+#[utoipa::path(put, path = "/repositories/{repo}/payer", request_body = PayerChange, responses((status = NO_CONTENT)))]
+async fn choose_payer(
+    State(app): State<App>,
+    access: Access<Maintainer>,
+    Json(change): Json<PayerChange>,
+) -> Done {
+    repositories::choose_payer(&app, &access, change).await.map(done)
+}
+
+/// Has the repository read with your GitHub token.
+#[utoipa::path(put, path = "/repositories/{repo}/token", responses((status = NO_CONTENT)))]
+async fn lend_token(State(app): State<App>, access: Access<Maintainer>) -> Done {
+    repositories::lend_token(&app, &access).await.map(done)
+}
+
+/// Makes a new webhook secret, and the webhook on GitHub if your token may.
+#[utoipa::path(post, path = "/repositories/{repo}/webhook", responses((status = OK, body = Webhook)))]
+async fn renew_webhook(State(app): State<App>, access: Access<Maintainer>) -> Result<Json<Webhook>> {
+    repositories::renew_webhook(&app, access.user(), &access.repository).await.map(Json)
+}
+
+/// The newest 200 webhook deliveries, each with its outcome.
+#[utoipa::path(get, path = "/repositories/{repo}/deliveries", responses((status = OK, body = Vec<Delivery>)))]
+async fn deliveries(State(app): State<App>, access: Access<Maintainer>) -> Result<Json<Vec<Delivery>>> {
+    Ok(Json(app.store.db().deliveries(access.repository.id, DELIVERIES_LISTED).await?))
+}
+
+/// Has a worker look at the repository's origin now.
+#[utoipa::path(post, path = "/repositories/{repo}/sync", responses((status = NO_CONTENT)))]
+async fn sync(State(app): State<App>, access: Access<Member>) -> Done {
+    repositories::sync(&app, &access).await.map(done)
+}
+
+/// Who has which role. Administrators are maintainers without being listed.
+#[utoipa::path(get, path = "/repositories/{repo}/members", responses((status = OK, body = Vec<tracegate_store::Member>)))]
+async fn members(State(app): State<App>, access: Access) -> Result<Json<Vec<tracegate_store::Member>>> {
+    Ok(Json(app.store.db().members(access.repository.id).await?))
+}
+
+/// Adds a member, or changes their role.
+#[utoipa::path(put, path = "/repositories/{repo}/members", request_body = Membership, responses((status = NO_CONTENT)))]
+async fn set_member(
+    State(app): State<App>,
+    access: Access<Maintainer>,
+    Json(membership): Json<Membership>,
+) -> Done {
+    repositories::set_member(&app, &access, &membership).await.map(done)
+}
+
+/// Removes a member.
+#[utoipa::path(delete, path = "/repositories/{repo}/members/{id}", responses((status = NO_CONTENT)))]
+async fn remove_member(
+    State(app): State<App>,
+    access: Access<Maintainer>,
+    Path((_, id)): Path<(RepoId, UserId)>,
+) -> Done {
+    repositories::remove_member(&app, &access, id).await.map(done)
+}

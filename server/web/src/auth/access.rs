@@ -1,0 +1,113 @@
+//! Extractors that carry a permission, so that a handler cannot forget to check it.
+
+use std::collections::HashMap;
+use std::marker::PhantomData;
+
+use axum::RequestPartsExt;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::request::Parts;
+use tracegate_domain::{Role, RunId};
+use tracegate_store::{Pull, Repository, Run, User};
+
+use super::Caller;
+use super::gate::Standing;
+use crate::App;
+use crate::error::{AppError, Found, Result};
+
+pub trait Level: Send + Sync {
+    const LEAST: Role;
+}
+
+macro_rules! levels {
+    ($($role:ident),+) => {$(
+        #[derive(Clone)]
+        pub struct $role;
+
+        impl Level for $role {
+            const LEAST: Role = Role::$role;
+        }
+    )+};
+}
+
+levels!(Viewer, Member, Maintainer);
+
+/// The repository in the path, for a caller who has at least the role `L` in it.
+#[derive(Clone)]
+pub struct Access<L = Viewer> {
+    pub caller: Caller,
+    pub repository: Repository,
+    pub role: Role,
+    level: PhantomData<L>,
+}
+
+impl<L: Level> Access<L> {
+    pub fn check(caller: Caller, repository: Repository, role: Role) -> Result<Self> {
+        if role < L::LEAST {
+            return Err(AppError::forbidden(format!(
+                "This takes a {} of {}; you are a {role}.",
+                L::LEAST,
+                repository.name
+            )));
+        }
+        Ok(Self { caller, repository, role, level: PhantomData })
+    }
+
+    pub fn user(&self) -> &User {
+        &self.caller.user
+    }
+}
+
+impl<L: Level> FromRequestParts<App> for Access<L> {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Standing(repository, role) = parts.extensions.get().cloned().found()?;
+        Self::check(Caller::from_request_parts(parts, app).await?, repository, role)
+    }
+}
+
+async fn parameter(parts: &mut Parts, name: &str) -> Result<String> {
+    parts.extract::<Path<HashMap<String, String>>>().await.ok().and_then(|mut path| path.remove(name)).found()
+}
+
+pub struct PullAccess<L = Viewer> {
+    pub access: Access<L>,
+    pub pull: Pull,
+}
+
+impl<L: Level> FromRequestParts<App> for PullAccess<L> {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let access = Access::<L>::from_request_parts(parts, app).await?;
+        let pull =
+            app.store.db().pull_at(access.repository.id, &parameter(parts, "pull").await?).await?.found()?;
+        Ok(Self { access, pull })
+    }
+}
+
+pub struct RunAccess {
+    pub access: Access,
+    pub run: Run,
+}
+
+impl FromRequestParts<App> for RunAccess {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let access = Access::from_request_parts(parts, app).await?;
+        let id = RunId(parameter(parts, "run").await?.parse().ok().found()?);
+        let run = app.store.db().run(id).await?.filter(|run| run.repo_id == access.repository.id).found()?;
+        Ok(Self { access, run })
+    }
+}
+
+pub struct Admin(());
+
+impl FromRequestParts<App> for Admin {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        Caller::from_request_parts(parts, app).await?.user.is_admin.then_some(Self(())).found()
+    }
+}

@@ -1,0 +1,131 @@
+//! Denies by default. Before any handler runs, the route's own path decides the least that it takes:
+//! a signed-in user; a role in `{repo}`; an administrator under `/admin`.
+
+use axum::RequestExt;
+use axum::extract::{FromRequestParts, MatchedPath, RawPathParams, Request, State};
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum_htmx::{HX_REDIRECT, HX_REQUEST};
+use secrecy::{ExposeSecret, SecretString};
+use tower_sessions::Session;
+use tracegate_domain::{RepoId, Role};
+use tracegate_store::{Db, Repository, User};
+
+use super::session::signed_in_user;
+use crate::App;
+use crate::error::{AppError, Found, Result, is_for_programs};
+
+const PUBLIC: &[&str] = &[
+    "/healthz",
+    "/readyz",
+    "/sign-in",
+    "/join/{link}",
+    "/static/{*file}",
+    "/api/v1/openapi.json",
+    "/webhooks/github/{repo}",
+];
+
+pub fn is_public(route: &str) -> bool {
+    PUBLIC.contains(&route)
+}
+
+#[derive(Clone)]
+enum Proof {
+    Token(SecretString),
+    Session(Session),
+}
+
+impl Proof {
+    async fn user(&self, db: &mut Db) -> Result<Option<User>> {
+        let user = match self {
+            Self::Token(token) => db.user_by_api_token(token.expose_secret()).await?,
+            Self::Session(session) => match signed_in_user(session).await? {
+                Some(id) => db.user(id).await?,
+                None => None,
+            },
+        };
+        Ok(user.filter(|user| !user.disabled))
+    }
+}
+
+/// Who is asking.
+#[derive(Clone)]
+pub struct Caller {
+    pub user: User,
+    proof: Proof,
+}
+
+impl Caller {
+    /// The user as they are now, if their session or token still holds. For streams, which outlive the gate.
+    pub async fn refresh(&self, db: &mut Db) -> Result<Option<User>> {
+        if let Proof::Session(session) = &self.proof
+            && db.session(&session.id().unwrap_or_default().to_string()).await?.is_none()
+        {
+            return Ok(None);
+        }
+        self.proof.user(db).await
+    }
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
+        parts.extensions.get().cloned().found()
+    }
+}
+
+/// The repository in the path, and the caller's role in it.
+#[derive(Clone)]
+pub struct Standing(pub Repository, pub Role);
+
+pub async fn gate(
+    State(app): State<App>,
+    route: MatchedPath,
+    session: Session,
+    mut request: Request,
+    next: Next,
+) -> Result<Response> {
+    let route = route.as_str();
+    if is_public(route) {
+        return Ok(next.run(request).await);
+    }
+    let mut db = app.store.db();
+    let proof = bearer_token(&request)
+        .filter(|_| is_for_programs(route))
+        .map_or(Proof::Session(session), Proof::Token);
+    let Some(user) = proof.user(&mut db).await? else { return Ok(turn_away(&request)) };
+
+    if route.split('/').any(|segment| segment == "admin") && !user.is_admin {
+        return Err(AppError::forbidden("This takes an administrator."));
+    }
+    let parameters: RawPathParams = request.extract_parts().await.map_err(|_| AppError::not_found())?;
+    if let Some((_, id)) = parameters.iter().find(|(name, _)| *name == "repo") {
+        let repo = RepoId(id.parse().ok().found()?);
+        let role = db.role(repo, &user).await?.found()?;
+        request.extensions_mut().insert(Standing(db.repository(repo).await?.found()?, role));
+    }
+    request.extensions_mut().insert(Caller { user, proof });
+    Ok(next.run(request).await)
+}
+
+fn bearer_token(request: &Request) -> Option<SecretString> {
+    let (scheme, token) = request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().into())
+}
+
+fn turn_away(request: &Request) -> Response {
+    if is_for_programs(request.uri().path()) {
+        let message = "Send an API token as `Authorization: Bearer ...`. Make one under Settings.";
+        return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response();
+    }
+    if request.headers().contains_key(HX_REQUEST) {
+        return (StatusCode::UNAUTHORIZED, [(HX_REDIRECT, "/sign-in")]).into_response();
+    }
+    let wanted =
+        request.uri().path_and_query().filter(|path| request.method() == Method::GET && *path != "/");
+    let query = wanted.and_then(|path| serde_urlencoded::to_string([("next", path.as_str())]).ok());
+    Redirect::to(&query.map_or("/sign-in".to_owned(), |query| format!("/sign-in?{query}"))).into_response()
+}

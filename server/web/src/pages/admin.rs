@@ -1,0 +1,225 @@
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+use tracegate_domain::{EgressPolicy, JobId, Preset, RepoId, Role, ToolMode, UserId};
+use tracegate_store::{Invitation, Job, JobState, Repository, Settings, Slot, User};
+
+use super::Page;
+use super::chrome::Chrome;
+use super::forms::{lines, whole_number};
+use super::model_form::{self, ModelForm, ModelPanel};
+use crate::App;
+use crate::actions::admin::{self, OneTimeLink, OpenInvitation, Queue, UserStanding};
+use crate::actions::keys::KeyState;
+use crate::auth::Admin;
+use crate::error::{AppError, Found, Result};
+use crate::routes::Routes;
+use crate::view::{When, grouped};
+
+const HERE: &str = "/admin";
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .get(HERE, show)
+        .post("/admin/invitations", invite)
+        .post("/admin/invitations/{id}/revoke", revoke_invitation)
+        .post("/admin/users/{id}", set_standing)
+        .post("/admin/users/{id}/reset", reset_password)
+        .post("/admin/settings", save_settings)
+        .post("/admin/model", save_model)
+        .post("/admin/model/test", test_model)
+        .post("/admin/model/remove", remove_model)
+        .post("/admin/jobs/{id}/dismiss", dismiss_job)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct SettingsForm {
+    listed: String,
+    listed_only: bool,
+    shared_daily_tokens: String,
+}
+
+impl SettingsForm {
+    fn of(Settings { egress, shared_daily_tokens }: Settings) -> Self {
+        let listed = egress.listed.iter().map(|endpoint| format!("{endpoint}\n")).collect();
+        Self { listed, listed_only: egress.listed_only, shared_daily_tokens: grouped(shared_daily_tokens) }
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let listed = lines(&self.listed)
+            .iter()
+            .map(|line| line.parse())
+            .collect::<Result<_, _>>()
+            .map_err(AppError::invalid)?;
+        Ok(Settings {
+            egress: EgressPolicy { listed, listed_only: self.listed_only },
+            shared_daily_tokens: whole_number("The daily budget", &self.shared_daily_tokens)?,
+        })
+    }
+}
+
+/// What a request adds to the stored state.
+#[derive(Default)]
+struct Fresh {
+    model: Option<ModelForm>,
+    settings: Option<SettingsForm>,
+    link: Option<OneTimeLink>,
+}
+
+#[derive(Template)]
+#[template(path = "admin.html")]
+struct Administration {
+    chrome: Chrome,
+    users: Vec<User>,
+    invitations: Vec<OpenInvitation>,
+    repositories: Vec<Repository>,
+    model: ModelPanel,
+    settings: SettingsForm,
+    shared_spent_today: u64,
+    queue: Queue,
+    link: Option<OneTimeLink>,
+}
+
+fn job_title(job: &Job) -> String {
+    match job {
+        Job::Delivery { delivery } => format!("Webhook delivery {delivery}"),
+        Job::Sync { repo } => format!("Polling repository {repo}"),
+        Job::CheckBase { .. } => "Checking a moved base branch".to_owned(),
+        Job::RefreshChecks { .. } => "Reading CI checks".to_owned(),
+        Job::Review { run } => format!("Review {run}"),
+        Job::Sweep => "Deleting what has expired".to_owned(),
+    }
+}
+
+async fn administration(app: &App, admin: &Admin, chrome: Chrome, fresh: Fresh) -> Page {
+    let mut db = app.store.db();
+    respond!(Administration {
+        users: db.users().await?,
+        invitations: admin::open_invitations(app, admin).await?,
+        repositories: db.repositories(&chrome.user).await?,
+        model: ModelPanel::load(app, &Slot::SharedModel, fresh.model).await?,
+        settings: fresh.settings.unwrap_or(SettingsForm::of(db.settings().await?)),
+        shared_spent_today: db.shared_key_spent_today().await?,
+        queue: admin::queue(app, admin).await?,
+        link: fresh.link,
+        chrome,
+    })
+}
+
+async fn show(State(app): State<App>, admin: Admin, chrome: Chrome) -> Page {
+    administration(&app, &admin, chrome, Fresh::default()).await
+}
+
+async fn show_link(app: &App, admin: &Admin, chrome: Chrome, link: Result<OneTimeLink>) -> Page {
+    match link {
+        Ok(link) => administration(app, admin, chrome, Fresh { link: Some(link), ..Fresh::default() }).await,
+        Err(error) => administration(app, admin, chrome.failing(error), Fresh::default()).await,
+    }
+}
+
+#[derive(Deserialize)]
+struct InvitationForm {
+    note: String,
+    #[serde(default)]
+    is_admin: bool,
+    #[serde(default)]
+    repository: String,
+    role: Option<Role>,
+}
+
+async fn invite(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Form(form): Form<InvitationForm>,
+) -> Page {
+    let (repository, role) = (form.repository.parse().ok().map(RepoId), form.role.unwrap_or(Role::Member));
+    let link = admin::invite(
+        &app,
+        &admin,
+        Invitation { note: form.note, is_admin: form.is_admin, repository, role },
+    )
+    .await;
+    show_link(&app, &admin, chrome, link).await
+}
+
+async fn reset_password(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Path(id): Path<UserId>,
+) -> Page {
+    show_link(&app, &admin, chrome, admin::reset_link(&app, &admin, id).await).await
+}
+
+async fn revoke_invitation(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<i64>) -> Page {
+    chrome
+        .report(HERE, app.store.db().revoke_link(id).await?.found().map(|()| "The invitation is revoked."))
+        .await
+}
+
+async fn set_standing(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Path(id): Path<UserId>,
+    Form(standing): Form<UserStanding>,
+) -> Page {
+    let saved = admin::set_standing(&app, &admin, id, standing).await;
+    let gave_up_rights = saved.is_ok() && id == chrome.user.id;
+    chrome.report(if gave_up_rights { "/" } else { HERE }, saved.map(|()| "Saved.")).await
+}
+
+async fn save_settings(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Form(form): Form<SettingsForm>,
+) -> Page {
+    match async { admin::save_settings(&app, &admin, &form.settings()?).await }.await {
+        Ok(()) => chrome.report(HERE, Ok("Saved.")).await,
+        Err(error) => {
+            administration(
+                &app,
+                &admin,
+                chrome.failing(error),
+                Fresh { settings: Some(form), ..Fresh::default() },
+            )
+            .await
+        }
+    }
+}
+
+async fn save_model(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Form(form): Form<ModelForm>,
+) -> Page {
+    match form.save(&app, &chrome.user, &Slot::SharedModel).await {
+        Err(error) => {
+            administration(
+                &app,
+                &admin,
+                chrome.failing(error),
+                Fresh { model: Some(form), ..Fresh::default() },
+            )
+            .await
+        }
+        saved => chrome.report(HERE, saved).await,
+    }
+}
+
+async fn test_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
+    chrome.report(HERE, model_form::test(&app, &Slot::SharedModel).await).await
+}
+
+async fn remove_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
+    chrome.report(HERE, model_form::remove(&app, &Slot::SharedModel).await).await
+}
+
+async fn dismiss_job(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<JobId>) -> Page {
+    chrome.report(HERE, app.store.db().dismiss_dead_job(id).await?.found().map(|()| "Dismissed.")).await
+}

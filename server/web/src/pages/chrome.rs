@@ -1,0 +1,60 @@
+use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Redirect};
+use serde::{Deserialize, Serialize};
+use tower_sessions::Session;
+use tracegate_store::User;
+
+use super::Page;
+use crate::App;
+use crate::auth::Caller;
+use crate::error::{AppError, Found, Result};
+
+const NOTICE: &str = "notice";
+
+#[derive(Serialize, Deserialize)]
+pub struct Notice {
+    pub text: String,
+    pub failed: bool,
+}
+
+/// What surrounds every page of a signed-in person.
+pub struct Chrome {
+    pub user: User,
+    pub notice: Option<Notice>,
+    pub status: StatusCode,
+    pub session: Session,
+}
+
+impl FromRequestParts<App> for Chrome {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let user = Caller::from_request_parts(parts, app).await?.user;
+        let session: Session = parts.extensions.get().cloned().found()?;
+        // Removing marks the session as changed, so it is done only when there is something to remove.
+        let notice = match session.get_value(NOTICE).await? {
+            Some(_) => session.remove(NOTICE).await?,
+            None => None,
+        };
+        Ok(Self { user, notice, status: StatusCode::OK, session })
+    }
+}
+
+impl Chrome {
+    /// For showing a form again, with what was typed and what is wrong with it.
+    pub fn failing(self, error: AppError) -> Self {
+        Self { notice: Some(Notice { text: error.message, failed: true }), status: error.status, ..self }
+    }
+
+    /// Goes on to `url`, and says there how an action went.
+    pub async fn report(&self, url: &str, outcome: Result<impl ToString>) -> Page {
+        let notice = match outcome.map(|text| text.to_string()) {
+            Ok(text) => Notice { text, failed: false },
+            Err(error) => Notice { text: error.message, failed: true },
+        };
+        self.session.insert(NOTICE, notice).await?;
+        Ok(Redirect::to(url).into_response())
+    }
+}

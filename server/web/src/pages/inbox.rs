@@ -1,0 +1,188 @@
+use std::collections::{BTreeMap, HashMap};
+
+use askama::Template;
+use axum::extract::{Query, State};
+use axum_extra::extract::Form;
+use serde::Deserialize;
+use tracegate_domain::{CheckState, RepoId, Role, Severity, SkipCause, keywords};
+use tracegate_store::{Repository, ReviewFilter, Slot, User};
+
+use super::chrome::Chrome;
+use super::{Page, forms};
+use crate::App;
+use crate::actions::reviews::{self, KeyChoice};
+use crate::api::{InboxQuery, PullPage, StateFilter};
+use crate::auth::{Access, Caller, Member};
+use crate::error::{AppError, Found, Result};
+use crate::routes::Routes;
+use crate::view::{Linked, When, counted, words};
+
+const MAX_SELECTED: usize = 200;
+
+pub fn routes(routes: Routes) -> Routes {
+    routes.get("/", inbox).post("/pulls/bulk", bulk)
+}
+
+struct Task {
+    title: &'static str,
+    hint: &'static str,
+    url: &'static str,
+    done: bool,
+}
+
+/// Something that keeps a repository's reviews from running.
+struct Alert {
+    repo: RepoId,
+    text: String,
+}
+
+#[derive(Template)]
+#[template(path = "inbox.html")]
+struct Inbox {
+    chrome: Chrome,
+    query: InboxQuery,
+    page: PullPage,
+    repositories: Vec<(Repository, Role)>,
+    names: HashMap<RepoId, String>,
+    checklist: Vec<Task>,
+    alerts: Vec<Alert>,
+}
+
+impl Inbox {
+    fn url_of_page(&self, page: u32) -> String {
+        let query = serde_urlencoded::to_string(InboxQuery { page: Some(page), ..self.query.clone() });
+        format!("/?{}", query.unwrap_or_default())
+    }
+
+    fn name(&self, repo: &RepoId) -> &str {
+        self.names.get(repo).map_or("", String::as_str)
+    }
+
+    fn anywhere(&self, least: Role) -> bool {
+        self.repositories.iter().any(|(_, role)| *role >= least)
+    }
+}
+
+async fn inbox(State(app): State<App>, chrome: Chrome, Query(query): Query<InboxQuery>) -> Page {
+    let repositories = app.store.db().repositories_with_roles(&chrome.user).await?;
+    respond!(Inbox {
+        page: query.run(&app, &chrome.user).await?,
+        checklist: checklist(&app, &chrome.user, !repositories.is_empty()).await?,
+        alerts: alerts(&app, &repositories).await?,
+        names: repositories.iter().map(|(repository, _)| (repository.id, repository.name.clone())).collect(),
+        repositories,
+        query,
+        chrome,
+    })
+}
+
+/// Empty once nothing is left to do. Someone who was invited into a repository needs none.
+async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<Task>> {
+    if has_repository && !user.is_admin {
+        return Ok(Vec::new());
+    }
+    let mut db = app.store.db();
+    let has_model = db.credential(&Slot::Model(user.id)).await?.is_some()
+        || db.credential(&Slot::SharedModel).await?.is_some();
+    let has_token = !db.forge_credentials(user.id).await?.is_empty();
+    let has_colleague = db.user_count().await? > 1 || !db.open_invitations().await?.is_empty();
+    let task = |title, hint, url, done| Task { title, hint, url, done };
+    let mut tasks = vec![
+        task(
+            "Add a model key",
+            "Any OpenAI-compatible provider, or a model on your own machine.",
+            "/settings#model",
+            has_model,
+        ),
+        task(
+            "Add a GitHub token",
+            "For private repositories and webhooks. Public ones need none.",
+            "/settings#github",
+            has_token,
+        ),
+        task("Enrol a repository", "From GitHub, or any git URL.", "/repos/new", has_repository),
+    ];
+    if user.is_admin {
+        tasks.push(task("Invite a colleague", "You get a link to pass on.", "/admin#invite", has_colleague));
+    }
+    Ok(if has_model && has_repository && has_colleague { Vec::new() } else { tasks })
+}
+
+async fn alerts(app: &App, repositories: &[(Repository, Role)]) -> Result<Vec<Alert>> {
+    let mut waiting = BTreeMap::<RepoId, Vec<String>>::new();
+    for run in app.store.db().waiting_runs().await? {
+        waiting.entry(run.repo_id).or_default().extend(run.cause.map(|cause| cause.message));
+    }
+    let mut alerts = Vec::new();
+    for (repository, _) in repositories.iter().filter(|(_, role)| *role == Role::Maintainer) {
+        let causes = waiting.remove(&repository.id).unwrap_or_default();
+        let held = causes.last().map(|cause| format!("{} waiting. {cause}", counted(causes.len(), "review")));
+        alerts.extend(
+            held.into_iter()
+                .chain(repository.problem.clone())
+                .map(|text| Alert { repo: repository.id, text }),
+        );
+    }
+    Ok(alerts)
+}
+
+keywords! {
+    enum BulkAction { Review, ReviewOnRepositoryKey, Allow, Cancel }
+}
+
+#[derive(Deserialize)]
+struct Bulk {
+    action: BulkAction,
+    /// Each is a repository's id, a slash and a slug.
+    #[serde(default)]
+    pull: Vec<String>,
+    #[serde(default)]
+    back: String,
+}
+
+async fn bulk(State(app): State<App>, chrome: Chrome, caller: Caller, Form(form): Form<Bulk>) -> Page {
+    let back = forms::local_path(&form.back);
+    if !(1..=MAX_SELECTED).contains(&form.pull.len()) {
+        return chrome
+            .report(back, Err::<&str, _>(AppError::invalid("Select some pull requests first.")))
+            .await;
+    }
+    let (mut changed, mut refusals) = (0, Vec::new());
+    for target in &form.pull {
+        match apply(&app, &caller, form.action, target).await {
+            Ok(did) => changed += usize::from(did),
+            Err(error) => refusals.push(error.message),
+        }
+    }
+    let summary = match form.action {
+        BulkAction::Review | BulkAction::ReviewOnRepositoryKey => {
+            format!("Started {}.", counted(changed, "review"))
+        }
+        BulkAction::Allow => format!("Allowed {} from outsiders.", counted(changed, "pull request")),
+        BulkAction::Cancel => format!("Cancelled {}.", counted(changed, "review")),
+    };
+    let outcome = match refusals.first() {
+        Some(why) => Err(AppError::invalid(format!("{summary} {} refused: {why}", refusals.len()))),
+        None => Ok(summary),
+    };
+    chrome.report(back, outcome).await
+}
+
+/// Returns whether there was anything to do.
+async fn apply(app: &App, caller: &Caller, action: BulkAction, target: &str) -> Result<bool> {
+    let (repo, slug) =
+        target.split_once('/').and_then(|(repo, slug)| Some((RepoId(repo.parse().ok()?), slug))).found()?;
+    let mut db = app.store.db();
+    let role = db.role(repo, &caller.user).await?.found()?;
+    let access = Access::<Member>::check(caller.clone(), db.repository(repo).await?.found()?, role)?;
+    let pull = db.pull_at(repo, slug).await?.found()?;
+    match action {
+        BulkAction::Review => reviews::start(app, &access, &pull, KeyChoice::Own).await.map(|_| true),
+        BulkAction::ReviewOnRepositoryKey => {
+            reviews::start(app, &access, &pull, KeyChoice::Repository).await.map(|_| true)
+        }
+        BulkAction::Allow if pull.skip_cause != Some(SkipCause::Outsider) => Ok(false),
+        BulkAction::Allow => reviews::allow(app, &access, &pull).await.map(|()| true),
+        BulkAction::Cancel => reviews::cancel(app, &access, &pull).await,
+    }
+}

@@ -1,0 +1,44 @@
+//! The pages. Reading and forms work without JavaScript; htmx adds the liveness.
+
+/// Answers with a page that has a `chrome`, under the status of the error that it shows, if any.
+macro_rules! respond {
+    ($page:expr) => {{
+        let page = $page;
+        let html = axum::response::Html(askama::Template::render(&page)?);
+        Ok(axum::response::IntoResponse::into_response((page.chrome.status, html)))
+    }};
+}
+
+mod account;
+mod admin;
+mod chrome;
+mod enrol;
+mod entry;
+mod forms;
+mod inbox;
+mod model_form;
+mod pull;
+mod repositories;
+mod repository_settings;
+mod review;
+
+use axum::response::Response;
+
+use crate::routes::Routes;
+
+type Page = crate::error::Result<Response>;
+
+pub fn routes() -> Routes {
+    [
+        entry::routes,
+        inbox::routes,
+        pull::routes,
+        repositories::routes,
+        enrol::routes,
+        repository_settings::routes,
+        account::routes,
+        admin::routes,
+    ]
+    .into_iter()
+    .fold(Routes::default(), |routes, add| add(routes))
+}

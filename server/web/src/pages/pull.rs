@@ -1,0 +1,126 @@
+//! The page of a pull request or of one of its runs, its live stream, and its buttons.
+
+use std::time::{Duration, Instant};
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{Query, State};
+use axum::http::HeaderMap;
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Redirect, Response};
+use tracegate_domain::TraceEvent;
+use tracegate_store::Run;
+
+use super::Page;
+use super::chrome::Chrome;
+use super::review::{Place, Review, Tab};
+use crate::actions::reviews::{self, ReviewRequest};
+use crate::auth::{Access, Member, PullAccess, RunAccess};
+use crate::error::{Found, Result};
+use crate::routes::Routes;
+use crate::view::Linked;
+use crate::{App, follow};
+
+/// The least time between two pictures of a run. One that is slow to draw waits longer.
+const FRAME_INTERVAL: Duration = Duration::from_millis(150);
+
+pub fn routes(routes: Routes) -> Routes {
+    routes
+        .get("/repos/{repo}/pulls/{pull}", show_pull)
+        .post("/repos/{repo}/pulls/{pull}/review", start)
+        .post("/repos/{repo}/pulls/{pull}/cancel", cancel)
+        .post("/repos/{repo}/pulls/{pull}/allow", allow)
+        .post("/repos/{repo}/pulls/{pull}/refresh", refresh)
+        .get("/repos/{repo}/runs/{run}", show_run)
+        .get("/repos/{repo}/runs/{run}/live", live)
+}
+
+#[derive(Template)]
+#[template(path = "pull.html")]
+struct PullPage {
+    chrome: Chrome,
+    review: Review,
+}
+
+async fn show_pull(
+    State(app): State<App>,
+    chrome: Chrome,
+    target: PullAccess,
+    Query(place): Query<Place>,
+) -> Page {
+    let mut db = app.store.db();
+    let run = db.latest_run(&target.pull).await?;
+    respond!(PullPage {
+        chrome,
+        review: Review::load(&mut db, target.access, target.pull, run, place).await?
+    })
+}
+
+async fn load(app: &App, access: Access, run: Run, place: Place) -> Result<Review> {
+    let mut db = app.store.db();
+    let pull = db.pull(run.pull_id).await?.found()?;
+    Review::load(&mut db, access, pull, Some(run), place).await
+}
+
+async fn show_run(
+    State(app): State<App>,
+    chrome: Chrome,
+    target: RunAccess,
+    Query(place): Query<Place>,
+) -> Page {
+    respond!(PullPage { chrome, review: load(&app, target.access, target.run, place).await? })
+}
+
+/// Each message is the whole picture, so a reader who reconnects needs only the newest.
+async fn live(
+    State(app): State<App>,
+    target: RunAccess,
+    headers: HeaderMap,
+    Query(place): Query<Place>,
+) -> Response {
+    let access = target.access.clone();
+    follow::stream(app.clone(), target, follow::last_seen(&headers, place.after), move |run, seen| {
+        let (app, access) = (app.clone(), access.clone());
+        async move {
+            if place.tab == Tab::Diff && !changes_the_diff(&app, &run, seen).await? {
+                return Ok(Vec::new());
+            }
+            let (started, id, active) = (Instant::now(), run.last_event, run.status.is_active());
+            let html = load(&app, access, run, place).await?.render()?;
+            if active {
+                tokio::time::sleep(FRAME_INTERVAL.max(started.elapsed() * 4)).await;
+            }
+            Ok(vec![Event::default().id(id.to_string()).data(html)])
+        }
+    })
+}
+
+/// The diff is costly to draw, and most events leave it as it is.
+async fn changes_the_diff(app: &App, run: &Run, seen: i64) -> Result<bool> {
+    let news = app.store.db().events(run.id, seen).await?;
+    Ok(news.iter().any(|news| matches!(news.event, TraceEvent::Status { .. } | TraceEvent::Ledger { .. })))
+}
+
+async fn start(
+    State(app): State<App>,
+    target: PullAccess<Member>,
+    Form(request): Form<ReviewRequest>,
+) -> Page {
+    reviews::start(&app, &target.access, &target.pull, request.key).await?;
+    Ok(Redirect::to(&target.pull.url()).into_response())
+}
+
+async fn cancel(State(app): State<App>, target: PullAccess<Member>) -> Page {
+    reviews::cancel(&app, &target.access, &target.pull).await?;
+    Ok(Redirect::to(&target.pull.url()).into_response())
+}
+
+async fn allow(State(app): State<App>, target: PullAccess<Member>) -> Page {
+    reviews::allow(&app, &target.access, &target.pull).await?;
+    Ok(Redirect::to(&target.pull.url()).into_response())
+}
+
+async fn refresh(State(app): State<App>, chrome: Chrome, target: PullAccess<Member>) -> Page {
+    let asked = reviews::refresh(&app, &target.access, &target.pull).await;
+    chrome.report(&target.pull.url(), asked.map(|()| "Asking GitHub. Reload in a moment.")).await
+}

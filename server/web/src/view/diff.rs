@@ -1,0 +1,184 @@
+//! Lays out a page of the diff: highlighted rows, with each finding under the lines that it quotes.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use tracegate_domain::{BlobId, CommitSha, DiffRow, Edit, Evidence, FileChange, FileVersion, Finding, hunks};
+use tracegate_index::highlight;
+
+const CONTEXT_LINES: u32 = 3;
+/// A page ends once it has about this many rows. A file is never divided.
+const ROWS_PER_PAGE: u32 = 3_000;
+const ROWS_PER_HEADING: u32 = 15;
+
+pub struct Row {
+    pub old: Option<u32>,
+    pub new: Option<u32>,
+    /// `context`, `added` or `removed`.
+    pub kind: &'static str,
+    pub html: String,
+    pub flagged: bool,
+    /// Positions in the report.
+    pub findings: Vec<usize>,
+}
+
+pub struct FileDiff {
+    /// Among all changed files.
+    pub position: usize,
+    pub change: FileChange,
+    /// Empty if the file has no text to show.
+    pub hunks: Vec<Vec<Row>>,
+    /// Findings in this file that found no row.
+    pub unplaced: Vec<usize>,
+}
+
+/// The files on each page.
+pub fn pages(changes: &[FileChange]) -> Vec<Range<usize>> {
+    let (mut pages, mut rows) = (Vec::<Range<usize>>::new(), 0u32);
+    for (position, change) in changes.iter().enumerate() {
+        let size = ROWS_PER_HEADING
+            + change.additions()
+            + change.deletions()
+            + 2 * CONTEXT_LINES * change.edits.len() as u32;
+        rows += size;
+        match pages.last_mut() {
+            Some(page) if rows <= ROWS_PER_PAGE => page.end = position + 1,
+            _ => {
+                pages.push(position..position + 1);
+                rows = size;
+            }
+        }
+    }
+    pages
+}
+
+/// Adds an empty edit for each flagged line that no edit covers, which brings that line into view.
+fn with_flagged_lines(edits: &[Edit], mut flagged: Vec<u32>) -> Vec<Edit> {
+    flagged.sort_unstable();
+    flagged.dedup();
+    let unedited = flagged.into_iter().filter_map(|line| {
+        let before = edits[..edits.partition_point(|edit| edit.new_start <= line)].last();
+        let (old_end, new_end) =
+            before.map_or((1, 1), |edit| (edit.old_start + edit.removed, edit.new_start + edit.added));
+        Some(Edit { old_start: old_end + line.checked_sub(new_end)?, removed: 0, new_start: line, added: 0 })
+    });
+    let mut all: Vec<_> = edits.iter().copied().chain(unedited).collect();
+    all.sort_by_key(|edit| edit.new_start);
+    all
+}
+
+impl FileDiff {
+    pub fn new(
+        position: usize,
+        change: FileChange,
+        texts: &HashMap<BlobId, String>,
+        findings: &[Finding],
+        head: Option<CommitSha>,
+    ) -> Self {
+        let side = |version: &Option<FileVersion>| match version {
+            Some(version) => texts.get(&version.blob).map(|text| highlight(&version.path, text)),
+            None => Some(Vec::new()),
+        };
+        let mut unplaced: Vec<(usize, &Evidence)> = (findings.iter().enumerate())
+            .filter(|(_, finding)| finding.path == change.path())
+            .filter_map(|(index, finding)| Some((index, finding.evidence.first()?)))
+            .collect();
+        let at_head = |evidence: &Evidence| Some(evidence.commit) == head;
+
+        let mut laid_out = Vec::new();
+        if let Some((old, new)) = side(&change.old).zip(side(&change.new)) {
+            let quoted = unplaced
+                .iter()
+                .filter(|(_, quote)| at_head(quote))
+                .flat_map(|(_, quote)| quote.start_line..=quote.end_line);
+            let edits = with_flagged_lines(&change.edits, quoted.collect());
+            let mut row = |row: DiffRow| {
+                let (kind, lines, number) = match row {
+                    DiffRow::Context { new: number, .. } => ("context", &new, number),
+                    DiffRow::Added { new: number } => ("added", &new, number),
+                    DiffRow::Removed { old: number } => ("removed", &old, number),
+                };
+                let line = |quote: &Evidence| if at_head(quote) { row.new_line() } else { row.old_line() };
+                let covers = |quote: &Evidence| {
+                    line(quote).is_some_and(|line| (quote.start_line..=quote.end_line).contains(&line))
+                };
+                let flagged = unplaced.iter().any(|(_, quote)| covers(quote));
+                let findings = unplaced
+                    .extract_if(.., |(_, quote)| line(quote) == Some(quote.end_line))
+                    .map(|(index, _)| index)
+                    .collect();
+                let html = lines.get(number as usize - 1).cloned().unwrap_or_default();
+                Row { old: row.old_line(), new: row.new_line(), kind, html, flagged, findings }
+            };
+            for hunk in hunks(&edits, new.len() as u32, CONTEXT_LINES) {
+                laid_out.push(hunk.rows.into_iter().map(&mut row).collect());
+            }
+        }
+        Self {
+            position,
+            hunks: laid_out,
+            unplaced: unplaced.into_iter().map(|(index, _)| index).collect(),
+            change,
+        }
+    }
+}
+
+/// The numbered, highlighted lines of a quotation.
+pub fn quoted_lines(evidence: &Evidence) -> Vec<(u32, String)> {
+    (evidence.start_line..).zip(highlight(&evidence.path, &evidence.quote)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use tracegate_domain::{ChangeKind, Content, FileMode, FindingSource, Severity};
+
+    use super::*;
+
+    #[test]
+    fn a_finding_far_from_any_edit_is_shown_at_its_line() {
+        let head = CommitSha([9; 20]);
+        let version = |id| {
+            Some(FileVersion { path: "notes.txt".into(), blob: BlobId([id; 20]), mode: FileMode::Regular })
+        };
+        let edits = vec![Edit { old_start: 1, removed: 0, new_start: 1, added: 1 }];
+        let change = FileChange {
+            kind: ChangeKind::Modified,
+            old: version(1),
+            new: version(2),
+            content: Content::Text,
+            edits,
+        };
+        let old: String = (1..=40).map(|line| format!("old <{line}>\n")).collect();
+        let texts = HashMap::from([(BlobId([2; 20]), format!("new\n{old}")), (BlobId([1; 20]), old)]);
+        let finding = Finding {
+            source: FindingSource::Model,
+            rule: "correctness".into(),
+            severity: Severity::High,
+            title: String::new(),
+            explanation: String::new(),
+            suggestion: None,
+            path: "notes.txt".into(),
+            start_line: 30,
+            end_line: 31,
+            evidence: vec![Evidence {
+                path: "notes.txt".into(),
+                commit: head,
+                start_line: 30,
+                end_line: 31,
+                quote: String::new(),
+            }],
+            steps: Vec::new(),
+        };
+
+        let diff = FileDiff::new(0, change, &texts, &[finding], Some(head));
+
+        let flagged: Vec<_> = diff.hunks[1]
+            .iter()
+            .filter(|row| row.flagged)
+            .map(|row| (row.old, row.new, row.findings.len()))
+            .collect();
+        assert_eq!(flagged, [(Some(29), Some(30), 0), (Some(30), Some(31), 1)]);
+        assert_eq!(diff.hunks[1][3].html, "old &lt;29&gt;");
+        assert!(diff.unplaced.is_empty());
+    }
+}

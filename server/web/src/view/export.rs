@@ -1,0 +1,15 @@
+use askama::Template;
+use tracegate_domain::Report;
+use tracegate_store::{Pull, Run};
+
+use super::markdown::{fenced, literal, quoted};
+use super::{spending, words};
+
+#[derive(Template)]
+#[template(path = "report.md", escape = "none")]
+pub struct MarkdownReport<'a> {
+    pub repository: &'a str,
+    pub pull: &'a Pull,
+    pub run: &'a Run,
+    pub report: &'a Report,
+}

@@ -1,0 +1,87 @@
+//! Turns stored values into what a person reads.
+
+pub mod diff;
+pub mod export;
+pub mod markdown;
+pub mod trace;
+
+use std::fmt::Display;
+
+use askama::filters::Safe;
+use tracegate_domain::{Timestamp, Usage};
+use tracegate_store::{Pull, Run, now};
+
+pub use tracegate_domain::counted;
+
+/// `no_model` as "no model".
+pub fn words(keyword: impl Display) -> String {
+    keyword.to_string().replace('_', " ")
+}
+
+pub fn date(at: Timestamp) -> String {
+    jiff::Timestamp::from_millisecond(at.0).unwrap_or_default().strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+pub trait When {
+    fn ago(&self) -> Safe<String>;
+    fn date(&self) -> String;
+}
+
+impl When for Timestamp {
+    fn ago(&self) -> Safe<String> {
+        let minutes = (now().since(*self).as_secs() / 60) as usize;
+        let relative = match minutes {
+            0 => "just now".to_owned(),
+            1..60 => format!("{minutes} min ago"),
+            60..1440 => format!("{} ago", counted(minutes / 60, "hour")),
+            _ => format!("{} ago", counted(minutes / 1440, "day")),
+        };
+        Safe(format!("<span title=\"{}\">{relative}</span>", date(*self)))
+    }
+
+    fn date(&self) -> String {
+        date(*self)
+    }
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis {
+        0..1_000 => format!("{millis} ms"),
+        1_000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
+        _ => format!("{} min {} s", millis / 60_000, millis / 1000 % 60),
+    }
+}
+
+/// 1234567 as "1,234,567".
+pub fn grouped(number: impl Display) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn spending(usage: &Usage) -> String {
+    let about = if usage.estimated { "about " } else { "" };
+    let cost = usage.cost_micros.map(|micros| format!(", ${:.4}", micros as f64 / 1e6)).unwrap_or_default();
+    format!("{about}{} tokens in, {} out{cost}", grouped(usage.input_tokens), grouped(usage.output_tokens))
+}
+
+/// An address from outside becomes a link only if following it can do nothing but navigate.
+pub fn web_link(url: &str) -> Option<&str> {
+    (url.starts_with("https://") || url.starts_with("http://")).then_some(url)
+}
+
+pub trait Linked {
+    fn url(&self) -> String;
+}
+
+impl Linked for Pull {
+    fn url(&self) -> String {
+        format!("/repos/{}/pulls/{}", self.repo_id, self.slug)
+    }
+}
+
+impl Linked for Run {
+    fn url(&self) -> String {
+        format!("/repos/{}/runs/{}", self.repo_id, self.id)
+    }
+}

@@ -1,0 +1,124 @@
+//! Takes GitHub's deliveries: check the signature, store, answer. A worker does the rest.
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Path, Request, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::{RequestExt, body};
+use hmac::{Hmac, KeyInit, Mac};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use sha2::Sha256;
+use tracegate_domain::RepoId;
+use tracegate_store::{NewDelivery, Receipt, now};
+use utoipa::ToSchema;
+
+use crate::App;
+use crate::error::{AppError, Result};
+
+/// GitHub sends nothing larger.
+const MAX_PAYLOAD_BYTES: usize = 25 << 20;
+const MAX_HEADER_CHARACTERS: usize = 100;
+/// Strangers can cause the note of a wrong signature, so it is written at most this often.
+const REFUSAL_RESOLUTION: std::time::Duration = std::time::Duration::from_secs(10);
+
+/// A body that the repository's own secret has signed. There is no other way to get at one.
+pub struct Signed {
+    repo: RepoId,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
+    let given = signature.strip_prefix(b"sha256=").and_then(|digits| hex::decode(digits).ok());
+    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok();
+    given.zip(mac).is_some_and(|(given, mac)| mac.chain_update(body).verify_slice(&given).is_ok())
+}
+
+impl FromRequest<App> for Signed {
+    type Rejection = AppError;
+
+    async fn from_request(mut request: Request, app: &App) -> Result<Self> {
+        let refused =
+            || AppError::new(StatusCode::UNAUTHORIZED, "The signature does not match the webhook's secret.");
+        let Path(repo) = request.extract_parts::<Path<RepoId>>().await.map_err(|_| refused())?;
+        let repository = app.store.db().repository(repo).await?.ok_or_else(refused)?;
+        let secret = repository.hook_secret(&app.vault)?.ok_or_else(refused)?;
+
+        let (parts, body) = request.into_parts();
+        let too_large = |_| AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "A payload may have up to 25 MiB.");
+        let body = body::to_bytes(body, MAX_PAYLOAD_BYTES).await.map_err(too_large)?;
+        let signature = parts.headers.get("x-hub-signature-256");
+        if signature.is_some_and(|signature| is_signed(&secret, &body, signature.as_bytes())) {
+            return Ok(Self { repo, headers: parts.headers, body });
+        }
+        if repository.hook_refused_at < Some(now() - REFUSAL_RESOLUTION) {
+            app.store.db().note_hook_refused(repo).await?;
+        }
+        Err(refused())
+    }
+}
+
+impl Signed {
+    fn header(&self, name: &str) -> Result<&str> {
+        let value = self.headers.get(name).and_then(|value| value.to_str().ok());
+        let missing =
+            || AppError::new(StatusCode::BAD_REQUEST, format!("The header {name} is missing or too long."));
+        value.filter(|value| (1..=MAX_HEADER_CHARACTERS).contains(&value.len())).ok_or_else(missing)
+    }
+
+    /// A webhook made by hand sends a form unless its maker chose JSON.
+    fn json(&self) -> Result<Bytes> {
+        #[derive(Deserialize)]
+        struct Form {
+            payload: String,
+        }
+        if !self
+            .header(header::CONTENT_TYPE.as_str())
+            .is_ok_and(|kind| kind.contains("x-www-form-urlencoded"))
+        {
+            return Ok(self.body.clone());
+        }
+        let no_payload = |_| AppError::new(StatusCode::BAD_REQUEST, "The form has no field `payload`.");
+        Ok(serde_urlencoded::from_bytes::<Form>(&self.body).map_err(no_payload)?.payload.into())
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Received {
+    receipt: Receipt,
+}
+
+/// Takes a delivery from GitHub, signed in `X-Hub-Signature-256` with the repository's webhook secret.
+#[utoipa::path(
+    post,
+    path = "/webhooks/github/{repo}",
+    params(("X-Hub-Signature-256" = String, Header), ("X-GitHub-Event" = String, Header), ("X-GitHub-Delivery" = String, Header)),
+    request_body = Object,
+    responses((status = ACCEPTED, body = Received)),
+)]
+pub async fn github(State(app): State<App>, signed: Signed) -> Result<(StatusCode, Json<Received>)> {
+    let delivery = NewDelivery {
+        repo: signed.repo,
+        guid: signed.header("X-GitHub-Delivery")?,
+        event: signed.header("X-GitHub-Event")?,
+        payload: &signed.json()?,
+    };
+    Ok((StatusCode::ACCEPTED, Json(Received { receipt: app.store.accept_delivery(&delivery).await? })))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn accepts_the_example_in_githubs_documentation_and_nothing_near_it() {
+        let secret = SecretString::from("It's a Secret to Everybody");
+        let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
+        assert!(is_signed(&secret, b"Hello, World!", signature.as_bytes()));
+        assert!(!is_signed(&secret, b"Hello, World?", signature.as_bytes()));
+        for length in 0..signature.len() {
+            assert!(!is_signed(&secret, b"Hello, World!", &signature.as_bytes()[..length]));
+        }
+    }
+}
