@@ -6,3 +6,4 @@ pub mod provider;
 pub mod github;
 pub mod reviewer;
 pub mod database;
+pub mod service;

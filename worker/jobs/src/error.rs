@@ -12,9 +12,9 @@ pub enum JobError {
     Permanent(Cause),
     #[error(transparent)]
     Transient(Cause),
-    /// The other side named a time to wait, so waiting uses up no try.
+    /// Nothing is wrong with the job, as under a rate limit, so waiting uses up no try.
     #[error("{0}")]
-    RateLimited(Cause, Duration),
+    Postponed(Cause, Duration),
     #[error("The job was cancelled, or another worker took it over.")]
     LeaseLost,
 }
@@ -26,7 +26,7 @@ impl JobError {
 
     pub fn cause(&self) -> Cause {
         match self {
-            Self::Permanent(cause) | Self::Transient(cause) | Self::RateLimited(cause, _) => cause.clone(),
+            Self::Permanent(cause) | Self::Transient(cause) | Self::Postponed(cause, _) => cause.clone(),
             Self::LeaseLost => Cause::new(CauseKind::Cancelled, self),
         }
     }
@@ -50,7 +50,7 @@ impl From<GitError> for JobError {
 impl From<ForgeError> for JobError {
     fn from(error: ForgeError) -> Self {
         match error.retry_after() {
-            Some(wait) => Self::RateLimited(error.cause(), wait),
+            Some(wait) => Self::Postponed(error.cause(), wait),
             None if error.is_transient() => Self::Transient(error.cause()),
             None => Self::Permanent(error.cause()),
         }

@@ -43,6 +43,11 @@ impl HostedRepo {
         self.with(|repository| repository.id as i64)
     }
 
+    /// So that recorded payloads are about this repository.
+    pub fn set_id(&self, id: usize) {
+        self.with(|repository| repository.id = id);
+    }
+
     pub fn clone_url(&self) -> Url {
         self.with(|repository| format!("{}.git", repository.html_url())).parse().expect("a URL")
     }

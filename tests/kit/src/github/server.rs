@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::Json;
 use axum::body::Bytes;
@@ -33,6 +34,7 @@ pub struct LoggedRequest {
     pub path: String,
     pub token: Option<String>,
     pub status: u16,
+    pub answered: Instant,
 }
 
 pub(super) struct Call {
@@ -94,7 +96,8 @@ pub(super) async fn answer(
         let response = outcome.unwrap_or_else(|refusal| *refusal);
         let (method, path, status) =
             (call.method.to_string(), call.uri.to_string(), response.status().as_u16());
-        shared.lock().requests.push(LoggedRequest { method, path, token: call.token, status });
+        let logged = LoggedRequest { method, path, token: call.token, status, answered: Instant::now() };
+        shared.lock().requests.push(logged);
         response
     };
     tokio::task::spawn_blocking(respond).await.expect("the fake answers")

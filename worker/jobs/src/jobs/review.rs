@@ -20,7 +20,7 @@ use crate::pipeline::{self, Diff};
 use crate::{JobError, Worker, recorder};
 
 /// A mended key or budget wakes a waiting run at once; this catches midnight.
-const LOOK_AGAIN: Duration = Duration::from_secs(300);
+const LOOK_AGAIN: Duration = Duration::from_secs(60);
 
 enum Ending {
     Reported(Box<Report>),
@@ -155,7 +155,8 @@ impl Attempt<'_> {
 
     async fn end(&self, ending: Ending) -> Result<Next, JobError> {
         let mut tx = self.worker.store.begin().await?;
-        let next = if matches!(ending, Ending::Waits(_)) { Next::Again(LOOK_AGAIN) } else { Next::Done };
+        // A key that was mended during this attempt woke nobody, so it looks once more before it sleeps.
+        let next = if matches!(ending, Ending::Waits(_)) { Next::Again(Duration::ZERO) } else { Next::Done };
         match ending {
             Ending::Reported(report) => tx.finish_run(self.run.id, &report).await?,
             Ending::Waits(cause) => drop(tx.move_run(self.run.id, RunStatus::Waiting, Some(cause)).await?),

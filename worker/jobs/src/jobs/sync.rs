@@ -38,7 +38,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
         // Polling never gives up: the problem shows on the repository until a poll succeeds.
         Err(error) => {
             tx.note_problem(id, error.to_string()).await?;
-            if let JobError::RateLimited(_, wait) = error { wait } else { interval }
+            if let JobError::Postponed(_, wait) = error { wait } else { interval }
         }
     };
     tx.commit_under(lease).await?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tracegate_domain::{Cause, CauseKind};
-use tracegate_store::{Claim, Error, Lease, Signal, Store};
+use tracegate_store::{Claim, Error, Job, Lease, Signal, Store};
 
 use crate::jobs::{self, Next};
 use crate::{JobError, Worker};
@@ -14,6 +14,7 @@ use crate::{JobError, Worker};
 const MAX_TRIES: i64 = 6;
 /// The waits between tries are 2, 6, 18, 54 and 162 seconds.
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
+const RECURRING_BACKOFF: Duration = Duration::from_secs(60);
 
 pub async fn run(worker: Worker, claim: Claim, shutdown: CancellationToken) {
     let outcome = if claim.tries > MAX_TRIES {
@@ -25,7 +26,10 @@ pub async fn run(worker: Worker, claim: Claim, shutdown: CancellationToken) {
         tokio::select! {
             outcome = work => outcome.unwrap_or_else(|_| Err(JobError::internal("the job panicked"))),
             () = keep_lease(&worker.store, &claim.lease) => Err(JobError::LeaseLost),
-            () = shutdown.cancelled() => Ok(Next::Again(Duration::ZERO)),
+            () = shutdown.cancelled() => {
+                let message = "The worker was stopped. This goes on as soon as one runs.";
+                Err(JobError::Postponed(Cause::new(CauseKind::Internal, message), Duration::ZERO))
+            }
         }
     };
     match settle(&worker.store, &claim, outcome).await {
@@ -55,17 +59,21 @@ async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -
         Ok(Next::Done) => return store.db().finish_job(lease).await,
         Ok(Next::Again(after)) => return store.db().repeat_job(lease, after).await,
         Err(JobError::LeaseLost) => return Ok(()),
+        // Nothing would bring such a job back from the dead.
+        Err(JobError::Transient(cause)) if matches!(job, Job::Sync { .. } | Job::Sweep) => {
+            JobError::Postponed(cause, RECURRING_BACKOFF)
+        }
         Err(error) => error,
     };
-    tracing::warn!(%error, ?job, tries, "a job failed");
+    tracing::warn!(%error, ?job, tries, "a job did not finish");
     let cause = error.cause();
-    let retried = matches!(error, JobError::RateLimited(..))
+    let retried = matches!(error, JobError::Postponed(..))
         || (matches!(error, JobError::Transient(_)) && *tries < MAX_TRIES);
 
     let mut tx = store.begin().await?;
     jobs::record_failure(&mut tx, job, &cause, retried).await?;
     match error {
-        JobError::RateLimited(_, wait) => tx.repeat_job(lease, wait).await?,
+        JobError::Postponed(_, wait) => tx.repeat_job(lease, wait).await?,
         _ if retried => {
             tx.retry_job(lease, FIRST_BACKOFF * 3u32.pow(*tries as u32 - 1), cause.message).await?
         }
