@@ -1,1 +1,44 @@
-fn main() {}
+//! Arguments and wiring: the only place that knows both tiers.
+//!
+//! Invariants:
+//! - Settings, logging and the async runtime are set up by the commands that need them, and by no other.
+//! - Standard output holds only a command's result. Progress, logs and errors go to standard error.
+//! - No key or password is printed, except by the command whose result it is.
+
+mod arguments;
+mod cache;
+mod commands;
+mod database;
+mod failure;
+mod master_key;
+mod outside;
+mod platform;
+mod runtime;
+mod service;
+mod settings;
+mod terminal;
+
+use std::process::ExitCode;
+
+use arguments::{Arguments, Command};
+use commands::{admin, doctor, index, migrate, review, server, up, worker};
+
+fn main() -> ExitCode {
+    let Arguments { command, flags } = Arguments::read();
+    let outcome = match command.unwrap_or(Command::Up) {
+        Command::Up => runtime::run(&flags, up::run),
+        Command::Server => runtime::run(&flags, server::run),
+        Command::Worker => runtime::run(&flags, worker::run),
+        Command::Migrate => runtime::run(&flags, migrate::run),
+        Command::Doctor => doctor::run(&flags),
+        Command::Admin(task) => admin::run(&flags, task),
+        Command::Review(arguments) => review::run(&flags, &arguments),
+        Command::Index(arguments) => {
+            runtime::run(&flags, async |settings| index::run(settings, &arguments).await)
+        }
+    };
+    outcome.unwrap_or_else(|error| {
+        failure::print(&error);
+        failure::exit_code(&error, ExitCode::FAILURE)
+    })
+}

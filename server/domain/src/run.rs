@@ -69,6 +69,8 @@ keywords! {
         Filtered,
         Cancelled,
         Superseded,
+        /// The command line was given arguments or settings that it cannot work with.
+        Usage,
         Internal,
     }
 }

@@ -1,0 +1,74 @@
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::commands::{admin, index, review};
+use crate::settings::{Flags, MODEL_HEADING, SERVICE_HEADING};
+
+const SETTINGS_NOTE: &str = "\
+Each setting is also a variable and a key of the settings file: --data-dir, TRACEGATE_DATA_DIR, data_dir.
+Keys are never flags: set TRACEGATE_MASTER_KEY and TRACEGATE_LLM_API_KEY.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = SETTINGS_NOTE)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Runs web and worker in one process (the default)
+    Up,
+    /// Runs the web tier alone
+    Server,
+    /// Runs a worker alone
+    Worker,
+    /// Brings the database's schema up to date
+    Migrate,
+    /// Checks the set-up, and changes nothing
+    Doctor,
+    /// Manages users and keys
+    #[command(subcommand)]
+    Admin(admin::Task),
+    /// Reviews the commits of a local repository from a base to a head
+    #[command(after_help = review::EXIT_CODES)]
+    Review(review::Arguments),
+    /// Indexes a commit of a local repository
+    Index(index::Arguments),
+}
+
+impl Arguments {
+    pub fn read() -> Self {
+        let matches = with_focused_help(Self::command()).try_get_matches();
+        matches.and_then(|matches| Self::from_arg_matches(&matches)).unwrap_or_else(|error| {
+            let given = |word| std::env::args_os().any(|argument| argument == word);
+            if error.use_stderr() && given("review") && given("--json") {
+                review::print_refusal(&error);
+            }
+            error.exit()
+        })
+    }
+}
+
+/// Every command takes every setting, before or after its name, but its help shows those that it uses.
+fn with_focused_help(mut command: clap::Command) -> clap::Command {
+    command.build();
+    command.mut_subcommands(|command| {
+        let unused: &[&str] = match command.get_name() {
+            "doctor" => &[],
+            "review" => &[SERVICE_HEADING],
+            "up" | "server" | "worker" | "migrate" | "admin" => &[MODEL_HEADING],
+            _ => &[SERVICE_HEADING, MODEL_HEADING],
+        };
+        hide(command, unused)
+    })
+}
+
+fn hide(command: clap::Command, headings: &[&str]) -> clap::Command {
+    let hide_unused = |argument: clap::Arg| match argument.get_help_heading() {
+        Some(heading) if headings.contains(&heading) => argument.hide(true),
+        _ => argument,
+    };
+    command.mut_args(hide_unused).mut_subcommands(|command| hide(command, headings))
+}

@@ -1,0 +1,102 @@
+//! What an operator can do without signing in. A link, token or key stands alone on standard output.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+use tracegate_domain::Role;
+use tracegate_store::{Db, Grants, Invitation, MasterKey, User};
+use tracegate_web::link_url;
+
+use crate::failure::UsageError;
+use crate::settings::{Flags, Settings};
+use crate::{database, runtime, terminal};
+
+const MAX_TOKEN_NAME_CHARACTERS: usize = 100;
+
+#[derive(clap::Subcommand)]
+pub enum Task {
+    /// Prints a new master key
+    Keygen,
+    #[command(flatten)]
+    People(PeopleTask),
+}
+
+#[derive(clap::Subcommand)]
+pub enum PeopleTask {
+    /// Lists the users
+    Users,
+    /// Prints a one-time link with which someone makes their account
+    Invite {
+        /// Makes them an administrator
+        #[arg(long)]
+        admin: bool,
+    },
+    /// Prints a one-time link with which a user sets a new password
+    ResetPassword { login: String },
+    /// Prints a new API token for a user
+    Token {
+        login: String,
+        /// What the token is called in the user's settings
+        #[arg(long, default_value = "command line", value_parser = token_name)]
+        name: String,
+    },
+}
+
+pub fn run(flags: &Flags, task: Task) -> Result<ExitCode> {
+    match task {
+        Task::Keygen => {
+            terminal::print(MasterKey::generate()?.to_hex().expose_secret()).map(|()| ExitCode::SUCCESS)
+        }
+        Task::People(task) => runtime::run(flags, async |settings| task.run(settings).await),
+    }
+}
+
+impl PeopleTask {
+    async fn run(self, settings: &Settings) -> Result<()> {
+        let mut db = database::ready(settings).await?.db();
+        let grants = match self {
+            Self::Users => return list(&db.users().await?),
+            Self::Token { login, name } => {
+                let user = active_user(&mut db, &login).await?;
+                return terminal::print(db.create_api_token(user.id, name).await?.1.expose_secret());
+            }
+            Self::Invite { admin } => {
+                let note = "Invited from the command line".to_owned();
+                Grants::Invitation(Invitation { note, is_admin: admin, repository: None, role: Role::Member })
+            }
+            Self::ResetPassword { login } => Grants::Reset { user: active_user(&mut db, &login).await?.id },
+        };
+        terminal::print(link_url(&settings.public_url(settings.listen)?, &db.create_link(grants).await?))
+    }
+}
+
+fn list(users: &[User]) -> Result<()> {
+    if users.is_empty() {
+        terminal::note("There is no user yet. `tracegate admin invite --admin` prints a link for the first.");
+    }
+    users.iter().try_for_each(|user| {
+        let role = if user.is_admin { "administrator" } else { "user" };
+        let state = if user.disabled { "disabled" } else { "active" };
+        terminal::print(format!("{}\t{role}\t{state}", terminal::inert(&user.login)))
+    })
+}
+
+async fn active_user(db: &mut Db, login: &str) -> Result<User> {
+    let problem = match db.user_by_login(login).await? {
+        Some(user) if !user.disabled => return Ok(user),
+        Some(_) => {
+            format!("The user `{login}` is disabled. An administrator can enable them under Administration.")
+        }
+        None => format!("There is no user `{login}`. `tracegate admin users` lists them."),
+    };
+    Err(UsageError(problem).into())
+}
+
+fn token_name(text: &str) -> Result<String, String> {
+    let name = text.trim();
+    let fits =
+        (1..=MAX_TOKEN_NAME_CHARACTERS).contains(&name.chars().count()) && !name.contains(char::is_control);
+    fits.then(|| name.to_owned())
+        .ok_or(format!("a name is one line of 1 to {MAX_TOKEN_NAME_CHARACTERS} characters"))
+}

@@ -1,0 +1,162 @@
+//! Every setting, declared once. Its flag, its variable and its key in the file follow from its name.
+
+mod model;
+mod sources;
+mod values;
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ipnet::IpNet;
+use secrecy::SecretString;
+use tracegate_domain::{ModelProfile, Preset, ToolMode};
+use tracegate_net::Network;
+use tracegate_store::MasterKey;
+use tracing_subscriber::filter::Targets;
+use url::Url;
+
+pub use self::sources::unknown_variables;
+use self::sources::{Given, Sources};
+use crate::failure::UsageError;
+
+const GENERAL_HEADING: &str = "Settings";
+pub const SERVICE_HEADING: &str = "Settings of the service";
+pub const MODEL_HEADING: &str = "Settings of the command line's model";
+
+const DAY_SECONDS: u64 = 24 * 60 * 60;
+
+macro_rules! settings {
+    (
+        $($heading:ident {$(
+            $help:literal $name:ident($value:literal): $type:ty = $parse:expr $(, or $default:literal)?;
+        )+})+
+        ; never flags {$($secret:ident: $secret_type:ty = $parse_secret:expr;)+}
+    ) => {
+        #[derive(clap::Args)]
+        pub struct Flags {
+            /// The settings file [default: tracegate.toml in the data directory]
+            #[arg(long, global = true, value_name = "FILE", help_heading = GENERAL_HEADING)]
+            config: Option<String>,
+            $($(
+                #[arg(long, global = true, value_name = $value, help_heading = $heading)]
+                #[arg(help = concat!($help $(, " [default: ", $default, "]")?))]
+                $name: Option<String>,
+            )+)+
+        }
+
+        pub struct Settings {
+            /// The settings file, if there is one.
+            pub file: Option<PathBuf>,
+            $($(pub $name: $type,)+)+
+            $(pub $secret: $secret_type,)+
+        }
+
+        const NAMES: &[&str] = &[$($(stringify!($name),)+)+ $(stringify!($secret),)+];
+
+        impl Settings {
+            pub fn load(flags: &Flags) -> Result<Self, UsageError> {
+                let sources = Sources::open(flags.config.as_deref(), flags.data_dir.as_deref())?;
+                Ok(Self {
+                    $($($name: sources.read(stringify!($name), flags.$name.as_deref(), $parse)?
+                        $(.map_or_else(|| Given::by_default($default).parse($parse), Ok)?)?,)+)+
+                    $($secret: sources.read(stringify!($secret), None, $parse_secret)?,)+
+                    file: sources.into_file(),
+                })
+            }
+        }
+    };
+}
+
+settings! {
+    GENERAL_HEADING {
+        "Holds the SQLite database, the master key and the caches [default: the platform's]"
+        data_dir("DIR"): Option<PathBuf> = values::path;
+        "Certificate authorities to trust besides the system's, in PEM form"
+        ca_bundle("FILE"): Option<PathBuf> = values::path;
+        "How long one call to a model may take"
+        model_timeout_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "600";
+        "What is logged: off, error, warn, info, debug or trace"
+        log("LEVEL"): Targets = values::log_filter, or "warn";
+    }
+    SERVICE_HEADING {
+        "A sqlite:, postgres: or mysql: URL [default: tracegate.db in the data directory]"
+        database_url("URL"): Option<SecretString> = values::secret;
+        "The address to listen on; port 0 takes a free one"
+        listen("HOST:PORT"): SocketAddr = values::socket_address, or "127.0.0.1:8080";
+        "Where people and webhooks reach the service [default: the address that it listens on]"
+        public_url("URL"): Option<Url> = values::origin;
+        "A file that holds the master key [default: master.key in the data directory]"
+        master_key_file("FILE"): Option<PathBuf> = values::path;
+        "Addresses and ranges whose X-Forwarded-For is believed, separated by commas"
+        trusted_proxies("RANGES"): Option<Vec<IpNet>> = values::address_ranges;
+        "How many reviews one worker runs at once"
+        parallel_reviews("COUNT"): usize = values::number(1..=1_000), or "8";
+        "How long the jobs of a killed worker wait before another takes them"
+        lease_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "30";
+        "How often a repository without a working webhook is polled"
+        poll_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "60";
+    }
+    MODEL_HEADING {
+        "What stands before /chat/completions [default: the preset's]"
+        llm_base_url("URL"): Option<Url> = values::http_url;
+        "The model's name"
+        llm_model("NAME"): Option<String> = values::text;
+        "openai, deepseek, openrouter, ollama, vllm or custom [default: by the base URL]"
+        llm_preset("PRESET"): Option<Preset> = values::word(Preset::ALL);
+        "native, or json for a model without tool calling"
+        llm_tool_mode("MODE"): ToolMode = values::word(ToolMode::ALL), or "native";
+        "The tokens that prompt and answer may take together [default: the preset's]"
+        llm_context_window("TOKENS"): Option<u32> = values::number(ModelProfile::MIN_CONTEXT_WINDOW..=10_000_000);
+        "US dollars for a million prompt tokens"
+        llm_input_price("DOLLARS"): Option<f64> = values::number(0.0..=100_000.0);
+        "US dollars for a million answer tokens"
+        llm_output_price("DOLLARS"): Option<f64> = values::number(0.0..=100_000.0);
+        "The tokens that one review may spend [default: as in the service]"
+        llm_token_budget("TOKENS"): Option<u64> = values::number(1..=1_000_000_000_000);
+        "How many calls one review makes at once"
+        llm_parallel_calls("COUNT"): usize = values::number(1..=256), or "4";
+    }
+    ; never flags {
+        master_key: Option<MasterKey> = values::master_key;
+        llm_api_key: Option<SecretString> = values::secret;
+    }
+}
+
+impl Settings {
+    /// It need not exist yet.
+    pub fn data_dir(&self) -> Result<PathBuf, UsageError> {
+        let unknown = || UsageError("This user has no home directory. Set TRACEGATE_DATA_DIR.".to_owned());
+        self.data_dir.clone().or_else(sources::platform_data_dir).ok_or_else(unknown)
+    }
+
+    pub fn public_url(&self, mut listening_on: SocketAddr) -> Result<Url> {
+        if listening_on.ip().is_unspecified() {
+            listening_on.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
+        }
+        let direct = || format!("http://{listening_on}").parse().context("Set TRACEGATE_PUBLIC_URL");
+        self.public_url.clone().map_or_else(direct, Ok)
+    }
+
+    pub fn network(&self) -> Result<Network> {
+        let read = |path: &PathBuf| {
+            std::fs::read(path).with_context(|| format!("The CA bundle {} cannot be read", path.display()))
+        };
+        Ok(Network::new(self.ca_bundle.as_ref().map(read).transpose()?.as_deref())?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_setting_is_in_the_manual() {
+        let manual =
+            [include_str!("../../../docs/deploy.md"), include_str!("../../../docs/command-line.md")].concat();
+        for name in NAMES {
+            assert!(manual.contains(&format!("| `{}` |", sources::variable_name(name))), "{name}");
+        }
+    }
+}
