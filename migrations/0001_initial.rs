@@ -10,10 +10,9 @@ pub fn apply(schema: &mut Schema) {
         .table(
             "jobs",
             [
-                id(),
+                number("id"),
                 key("lane"),
                 text("job"),
-                key("singleton").nullable(),
                 key("state"),
                 number("due"),
                 number("attempt"),
@@ -22,7 +21,7 @@ pub fn apply(schema: &mut Schema) {
                 number("created_at"),
             ],
         )
-        .unique(["singleton"])
+        .primary_key(["id"])
         .index(["lane", "due"]);
 }
 
@@ -196,14 +195,14 @@ fn runs(schema: &mut Schema) {
                 text("model").nullable(),
                 text("tally").nullable(),
                 key("worst").nullable(),
-                number("job_id").nullable(),
                 number("last_event"),
                 number("created_at"),
                 number("ended_at").nullable(),
             ],
         )
         .index(["pull_id"])
-        .index(["repo_id", "status"])
+        // Not with `status`: MySQL would lock the repository at each change of it.
+        .index(["repo_id"])
         .index(["status"]);
     schema
         .table(

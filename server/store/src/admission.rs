@@ -23,52 +23,75 @@ pub enum Admission {
     Outdated,
 }
 
+impl Repository {
+    /// Why the pull request, as it stands, gets no automatic review.
+    pub(crate) fn skip_cause(&self, pull: &Pull) -> Result<Option<SkipCause>> {
+        let by_policy = match &pull.request {
+            Some(request) => self.policy.skip_cause(request, pull.allowed).map_err(Error::corrupt)?,
+            None => Some(SkipCause::SwitchedOff),
+        };
+        Ok(by_policy.or(pull.backlog.then_some(SkipCause::Backlog)))
+    }
+}
+
 impl Tx {
     /// Safe to repeat, and to call in any order.
-    pub async fn observe(&mut self, repository: &Repository, sighting: &Sighting) -> Result<(Pull, Admission)> {
+    pub async fn observe(
+        &mut self,
+        repository: &Repository,
+        sighting: &Sighting,
+    ) -> Result<(Pull, Admission)> {
         let Sighting { request, asked_at, announced } = sighting;
         let backlog = repository.poll_cursor.is_none() && request.created_at < repository.created_at;
         let stored = self.lock_pull_request(repository.id, request, backlog).await?;
-        if (request.updated_at, *asked_at) < (stored.updated_at, stored.observed_at) {
-            return Ok((stored, Admission::Outdated));
-        }
-        self.update_pull_request(&stored, request, *asked_at).await?;
-
-        let before = stored.request.as_ref().unwrap_or(request);
-        let moved = if before.head_sha != request.head_sha {
-            Some(format!("The head moved to {}.", request.head_sha.short()))
-        } else {
-            (before.base_ref != request.base_ref).then(|| format!("The base changed to {}.", request.base_ref))
-        };
-        let revived = (before.draft && !request.draft) || before.state != request.state;
-        if stored.backlog && (*announced || moved.is_some() || revived) {
+        let announced = *announced && stored.backlog;
+        if announced {
             self.leave_backlog(stored.id).await?;
         }
-        match moved {
-            Some(why) => self.outdate_runs(stored.id, &why).await?,
-            None if request.state != PullState::Open => self.stop_needless_run(&stored, request.state).await?,
-            None if before.base_sha != request.base_sha && stored.latest_run_id.is_some() => {
-                self.hasten(&Job::CheckBase { pull: stored.id }).await?;
-            }
-            None => {}
+        if (request.updated_at, *asked_at) >= (stored.updated_at, stored.observed_at) {
+            self.update_pull_request(&stored, request, *asked_at).await?;
+            self.follow_change(&stored, request).await?;
+        } else if !announced {
+            return Ok((stored, Admission::Outdated));
         }
-
-        let pull = self.lock_pull(stored.id).await?.unwrap_or(stored);
+        let pull = self.pull(stored.id).await?.unwrap_or(stored);
         let admission = self.consider_review(repository, &pull).await?;
         Ok((pull, admission))
     }
 
+    /// Draws the consequences for the backlog and for the runs of `stored`, which has become `request`.
+    async fn follow_change(&mut self, stored: &Pull, request: &PullRequest) -> Result<()> {
+        let before = stored.request.as_ref().unwrap_or(request);
+        let moved = if before.head_sha != request.head_sha {
+            Some(format!("The head moved to {}.", request.head_sha.short()))
+        } else {
+            (before.base_ref != request.base_ref)
+                .then(|| format!("The base changed to {}.", request.base_ref))
+        };
+        let revived = (before.draft && !request.draft) || before.state != request.state;
+        if stored.backlog && (moved.is_some() || revived) {
+            self.leave_backlog(stored.id).await?;
+        }
+        // The base is not watched while the pull request is closed.
+        let base_in_doubt = before.base_sha != request.base_sha || before.state != request.state;
+        match moved {
+            Some(why) => self.outdate_runs(stored.id, &why).await,
+            None if request.state != PullState::Open => self.stop_needless_run(stored, request.state).await,
+            None if base_in_doubt && stored.latest_run_id.is_some() => {
+                self.hasten(&Job::CheckBase { pull: stored.id }).await
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Starts an automatic review of a locked pull request, unless it has one or the policy says no.
     pub async fn consider_review(&mut self, repository: &Repository, pull: &Pull) -> Result<Admission> {
-        let current = self.latest_run(pull).await?.filter(|run| !run.stale && run.status != RunStatus::Superseded);
+        let current =
+            self.latest_run(pull).await?.filter(|run| !run.stale && run.status != RunStatus::Superseded);
         if let Some(run) = current {
             return Ok(Admission::Covered(run.id));
         }
-        let by_policy = match &pull.request {
-            Some(request) => repository.policy.skip_cause(request, pull.allowed).map_err(Error::corrupt)?,
-            None => Some(SkipCause::SwitchedOff),
-        };
-        match by_policy.or(pull.backlog.then_some(SkipCause::Backlog)) {
+        match repository.skip_cause(pull)? {
             Some(cause) => {
                 self.set_skip_cause(pull.id, Some(cause)).await?;
                 Ok(Admission::Skipped(cause))

@@ -42,6 +42,7 @@ impl Db {
         self.delete("api_tokens", is("id", &id).and(is("user_id", &user))).await
     }
 
+    /// A disabled user's tokens name nobody.
     pub async fn user_by_api_token(&mut self, token: &str) -> Result<Option<User>> {
         let Some(found) = self.find::<ApiToken>(is("token_hash", &digest(token))).await? else {
             return Ok(None);
@@ -49,6 +50,6 @@ impl Db {
         if found.last_used_at.is_none_or(|used| used < now() - USE_RESOLUTION) {
             self.update("api_tokens", is("id", &found.id), values!["last_used_at" => now()]).await?;
         }
-        self.user(found.user_id).await
+        Ok(self.user(found.user_id).await?.filter(|user| !user.disabled))
     }
 }

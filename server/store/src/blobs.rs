@@ -1,6 +1,7 @@
 //! File text and parser facts, keyed by content within a repository.
 //!
 //! The same key always holds the same value, so these writes need neither a transaction nor a lease.
+//! They go in the order of their keys, or two workers that save the same rows could deadlock.
 
 use std::collections::HashMap;
 
@@ -18,7 +19,8 @@ impl Db {
         Ok(self.by_key("file_facts", "facts_key", repo, keys).await?.into_iter().collect())
     }
 
-    pub async fn save_file_facts(&mut self, repo: RepoId, facts: Vec<(String, Vec<u8>)>) -> Result<()> {
+    pub async fn save_file_facts(&mut self, repo: RepoId, mut facts: Vec<(String, Vec<u8>)>) -> Result<()> {
+        facts.sort_unstable();
         let rows = facts
             .into_iter()
             .map(|(key, data)| values!["repo_id" => repo, "facts_key" => key, "data" => data]);
@@ -34,13 +36,15 @@ impl Db {
 
     /// The text must be masked already.
     pub async fn save_file_texts(&mut self, repo: RepoId, texts: &[(BlobId, String)]) -> Result<()> {
+        let mut texts: Vec<_> = texts.iter().collect();
+        texts.sort_unstable_by_key(|(blob, _)| *blob);
         let row = |(blob, text): &(BlobId, String)| {
             Ok(values!["repo_id" => repo, "blob_id" => *blob, "data" => compress(text.as_bytes())?])
         };
         self.insert_missing(
             "file_texts",
             &["repo_id", "blob_id"],
-            texts.iter().map(row).collect::<Result<_>>()?,
+            texts.into_iter().map(row).collect::<Result<_>>()?,
         )
         .await
     }

@@ -65,7 +65,7 @@ impl Store {
         let mut tx = self.begin().await?;
         match tx.insert(TABLE, row).await {
             Ok(delivery) => {
-                tx.enqueue(&Job::Delivery { delivery }).await?;
+                tx.hasten(&Job::Delivery { delivery }).await?;
                 tx.commit().await?;
                 Ok(Receipt::Accepted)
             }
@@ -81,6 +81,7 @@ impl Store {
     async fn accept_redelivery(&self, new: &NewDelivery<'_>) -> Result<Receipt> {
         let same = is("repo_id", &new.repo).and(is("guid", &new.guid.to_owned()));
         let mut tx = self.begin().await?;
+        tx.keep_repository(new.repo).await?;
         tx.execute(
             Query::update().table(TABLE).value("times", Expr::col("times").add(1i64)).and_where(same.clone()),
         )
@@ -89,7 +90,7 @@ impl Store {
         if let Some(delivery) = &failed {
             tx.settle_delivery(delivery.id, DeliveryState::Queued, "Sent again after a failure.".into())
                 .await?;
-            tx.enqueue(&Job::Delivery { delivery: delivery.id }).await?;
+            tx.hasten(&Job::Delivery { delivery: delivery.id }).await?;
         }
         tx.commit().await?;
         Ok(if failed.is_some() { Receipt::Restarted } else { Receipt::Duplicate })

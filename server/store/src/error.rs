@@ -1,3 +1,5 @@
+use crate::sql::MAX_VALUE_BYTES;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -10,6 +12,10 @@ pub enum Error {
     Corrupt(String),
     #[error("the database URL must start with sqlite:, postgres: or mysql:")]
     UnknownDatabase,
+    #[error("the database server is too old; MySQL 8.0.17 or MariaDB 10.5 is the least")]
+    ServerTooOld,
+    #[error("a value of {0} bytes is too large to store; the limit is {MAX_VALUE_BYTES}")]
+    TooLarge(usize),
     #[error("the database schema is not up to date; run `tracegate migrate`")]
     SchemaBehind,
     #[error("the database was written by a newer TraceGate (schema step {0}); upgrade this one")]

@@ -12,6 +12,8 @@ use crate::sql::{is, is_any, select};
 use crate::{Db, Pull, Result, Run, User};
 
 const MAX_SEARCH_WORDS: usize = 16;
+/// The rest of a longer word is ignored. SQLite refuses very long patterns.
+const MAX_WORD_CHARACTERS: usize = 256;
 
 keywords! {
     /// Where the review of the current head stands. Every pull request is in exactly one of these.
@@ -76,8 +78,10 @@ impl Db {
             .order_by(("pulls", "updated_at"), Order::Desc)
             .order_by(("pulls", "id"), Order::Desc)
             .limit(limit)
-            .offset(offset);
+            // Databases count in signed numbers.
+            .offset(Ord::min(offset, i64::MAX.unsigned_abs()));
         for word in filter.text.to_lowercase().replace('\0', " ").split_whitespace().take(MAX_SEARCH_WORDS) {
+            let word: String = word.chars().take(MAX_WORD_CHARACTERS).collect();
             let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
             query.and_where(Expr::col("search_text").like(LikeExpr::new(format!("%{literal}%")).escape('!')));
         }

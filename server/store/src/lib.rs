@@ -3,7 +3,7 @@
 //! Invariants:
 //! - No other crate speaks SQL, and each query is written once for all three databases.
 //! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
-//! - Rows are locked in one order: repository, pull request, run, job.
+//! - Rows are locked in one order: repository, pull request, run, job; several of a kind, by id.
 //! - No secret is stored in the clear: it is sealed, or only its hash is kept.
 
 #[macro_use]

@@ -37,7 +37,8 @@ impl Db {
     }
 
     pub async fn repositories_with_roles(&mut self, user: &User) -> Result<Vec<(Repository, Role)>> {
-        let rows: Vec<Membership> = self.all(select::<Membership>().and_where(is("user_id", &user.id))).await?;
+        let rows: Vec<Membership> =
+            self.all(select::<Membership>().and_where(is("user_id", &user.id))).await?;
         let roles: HashMap<_, _> = rows.into_iter().map(|row| (row.repo_id, row.role)).collect();
         let role = |repo| if user.is_admin { Some(Role::Maintainer) } else { roles.get(&repo).copied() };
         let with_role = |repository: Repository| role(repository.id).map(|role| (repository, role));

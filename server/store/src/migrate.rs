@@ -124,9 +124,6 @@ impl Db {
         let mut query = Query::select();
         query.column("collation_name").from(("information_schema", "collations"));
         let collation = self.scalars(query.and_where(is_any("collation_name", &names))).await?.pop();
-        let too_old = || {
-            Error::corrupt("the server has no binary collation; MySQL 8.0.17 or MariaDB 10.5 is the least")
-        };
-        Ok(Schema::new(Dialect::MySql, Some(collation.ok_or_else(too_old)?)))
+        Ok(Schema::new(Dialect::MySql, Some(collation.ok_or(Error::ServerTooOld)?)))
     }
 }

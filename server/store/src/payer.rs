@@ -1,13 +1,13 @@
 //! Whose key pays for a run, and whether it can today.
 
-use sea_query::ExprTrait;
+use sea_query::{Expr, ExprTrait};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{Cause, CauseKind, ModelProfile, RepoId, UserId, keywords};
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::sql::{after, is, is_any};
+use crate::sql::{is, is_any};
 use crate::{Db, Repository, Result, RunRequest, Slot, Vault, now};
 
 /// Whose model key pays for a repository's automatic reviews.
@@ -127,9 +127,9 @@ impl Db {
         self.tokens_today(is("purse", &Purse::Shared)).await
     }
 
-    async fn tokens_today(&mut self, scope: sea_query::Expr) -> Result<u64> {
+    async fn tokens_today(&mut self, scope: Expr) -> Result<u64> {
         Ok(self
-            .sum("spending", "tokens", scope.and(after("at", &now().start_of_day())))
+            .sum("spending", "tokens", scope.and(Expr::col("at").gte(now().start_of_day().0)))
             .await?
             .unsigned_abs())
     }

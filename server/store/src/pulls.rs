@@ -105,6 +105,8 @@ impl Db {
 
 impl Tx {
     pub async fn lock_pull(&mut self, id: PullId) -> Result<Option<Pull>> {
+        let Some(repo) = self.column(TABLE, "repo_id", is("id", &id)).await?.pop() else { return Ok(None) };
+        self.keep_repository(repo).await?;
         Ok(self.lock(is("id", &id)).await?.pop())
     }
 
@@ -140,6 +142,7 @@ impl Tx {
         details: Values,
         backlog: bool,
     ) -> Result<Pull> {
+        self.keep_repository(repo).await?;
         if let Some(pull) = self.lock(at(repo, &slug)).await?.pop() {
             return Ok(pull);
         }
@@ -166,10 +169,11 @@ impl Tx {
     }
 
     pub async fn allow_pull(&mut self, id: PullId) -> Result<()> {
+        self.lock_pull(id).await?;
         self.update(TABLE, is("id", &id), values!["allowed" => true, "backlog" => false]).await.map(drop)
     }
 
-    pub async fn set_skip_cause(&mut self, id: PullId, cause: Option<SkipCause>) -> Result<()> {
+    pub(crate) async fn set_skip_cause(&mut self, id: PullId, cause: Option<SkipCause>) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["skip_cause" => cause]).await.map(drop)
     }
 }

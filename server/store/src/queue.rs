@@ -8,12 +8,15 @@ use tracegate_domain::{JobId, PullId, RepoId, RunId, Timestamp, keywords};
 use utoipa::ToSchema;
 
 use crate::sql::{Values, is, not_after, select};
+use crate::token::random_bytes;
 use crate::{Db, Error, Result, Signal, Tx, now};
 
 const TABLE: &str = "jobs";
 const NEVER: Timestamp = Timestamp(i64::MAX);
 /// How many due jobs a claim tries, in case other workers win the first.
 const CANDIDATES: u64 = 4;
+/// Room for kinds of job in an id. Stored ids depend on it.
+const KINDS: i64 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -64,21 +67,45 @@ impl Job {
         }
     }
 
-    fn singleton(&self) -> String {
-        serde_json::json!(self).to_string()
+    /// The number of its kind, and the table and id of the row that it is about.
+    fn subject(&self) -> (i64, Option<(&'static str, i64)>) {
+        match *self {
+            Self::Sweep => (1, None),
+            Self::Delivery { delivery } => (2, Some(("deliveries", delivery))),
+            Self::Sync { repo } => (3, Some(("repositories", repo.0))),
+            Self::CheckBase { pull } => (4, Some(("pulls", pull.0))),
+            Self::RefreshChecks { pull } => (5, Some(("pulls", pull.0))),
+            Self::Review { run } => (6, Some(("runs", run.0))),
+        }
     }
 
-    fn row(&self) -> Values {
-        values![
+    /// Follows from what the job is, so that it exists at most once. A second unique key would do the
+    /// same, but MySQL deadlocks when one transaction locks a row by that key and another by its id.
+    fn id(&self) -> JobId {
+        let (kind, subject) = self.subject();
+        JobId(subject.map_or(0, |(_, id)| id) * KINDS + kind)
+    }
+
+    fn row(&self) -> Result<Values> {
+        Ok(values![
+            "id" => self.id(),
             "lane" => self.lane(),
             "job" => *self,
             "state" => JobState::Queued,
             "due" => now(),
-            "attempt" => 0i64,
+            // Random, since a holder of an earlier job with this id may still be at work.
+            "attempt" => i64::from_le_bytes(random_bytes()?) >> 1,
             "tries" => 0i64,
+            "last_error" => None::<String>,
             "created_at" => now(),
-        ]
+        ])
     }
+}
+
+pub(crate) enum JobChange {
+    Renew(Lease),
+    Start(Job),
+    Cancel(Job),
 }
 
 record!(
@@ -90,7 +117,7 @@ record!(
         pub state: JobState,
         #[serde(skip)]
         pub due: Timestamp,
-        /// Counts every claim, and so tells one holder from the next.
+        /// Goes up with every claim, and so tells one holder from the next.
         #[serde(skip)]
         attempt: i64,
         /// Claims since the job last got anywhere.
@@ -177,14 +204,15 @@ impl Db {
 
     /// Gives up. The job stays, for administrators to see.
     pub async fn bury_job(&mut self, lease: &Lease, error: String) -> Result<()> {
-        let dead = values!["state" => JobState::Dead, "due" => NEVER, "last_error" => error, "singleton" => None::<String>];
+        let dead = values!["state" => JobState::Dead, "due" => NEVER, "last_error" => error];
         still_held(self.update(TABLE, lease.held(), dead).await?)
     }
 
     /// Dead jobs, and those that are being retried; the newest first.
     pub async fn troubled_jobs(&mut self, limit: u64) -> Result<Vec<JobRow>> {
         let troubled = Expr::col("last_error").is_not_null();
-        self.all(select::<JobRow>().and_where(troubled).order_by("id", Order::Desc).limit(limit)).await
+        self.all(select::<JobRow>().and_where(troubled).order_by("created_at", Order::Desc).limit(limit))
+            .await
     }
 
     pub async fn job_count(&mut self, state: JobState) -> Result<i64> {
@@ -202,41 +230,54 @@ impl Db {
 }
 
 impl Tx {
-    pub async fn enqueue(&mut self, job: &Job) -> Result<JobId> {
-        self.signal(Signal::JobDue(job.lane()));
-        self.insert(TABLE, job.row()).await
-    }
-
-    /// Makes sure that exactly one such job exists, and that it runs now. One that is running starts over.
+    /// Makes sure that exactly one such job exists, and that it runs now. One that is running, or dead,
+    /// starts over.
     pub async fn hasten(&mut self, job: &Job) -> Result<()> {
-        let singleton = job.singleton();
-        let row = [job.row(), values!["singleton" => singleton]].concat();
-        self.insert_missing(TABLE, &["singleton"], vec![row]).await?;
-        let afresh = values!["state" => JobState::Queued, "due" => now(), "tries" => 0i64];
-        self.update(TABLE, is("singleton", &singleton), afresh).await?;
-        self.signal(Signal::JobDue(job.lane()));
+        self.job_changes.push(JobChange::Start(*job));
         Ok(())
     }
 
-    pub(crate) async fn wake_review(&mut self, id: JobId) -> Result<()> {
-        self.signal(Signal::JobDue(Lane::Reviews));
-        self.update(TABLE, is("id", &id).and(is("state", &JobState::Queued)), values!["due" => now()])
-            .await
-            .map(drop)
+    pub(crate) fn cancel_job(&mut self, job: Job) {
+        self.job_changes.push(JobChange::Cancel(job));
     }
 
-    pub(crate) async fn cancel_job(&mut self, id: JobId) -> Result<()> {
-        self.signal(Signal::JobCancelled(id));
-        self.delete(TABLE, is("id", &id)).await.map(drop)
-    }
-
-    pub(crate) async fn cancel_singleton(&mut self, job: &Job) -> Result<()> {
-        self.delete(TABLE, is("singleton", &job.singleton())).await.map(drop)
+    /// Cancels the jobs that are about a row that is gone.
+    pub(crate) async fn cancel_orphaned_jobs(&mut self) -> Result<()> {
+        for JobRow { job, .. } in self.all(&select::<JobRow>()).await? {
+            if let (_, Some((table, id))) = job.subject()
+                && self.count(table, is("id", &id)).await? == 0
+            {
+                self.cancel_job(job);
+            }
+        }
+        Ok(())
     }
 
     /// Commits only if `lease` still holds, so that a worker that lost its job changes nothing.
     pub async fn commit_under(mut self, lease: &Lease) -> Result<()> {
-        self.renew(lease).await?;
+        self.job_changes.insert(0, JobChange::Renew(*lease));
         self.commit().await
+    }
+
+    pub(crate) async fn write_job_changes(&mut self) -> Result<()> {
+        let mut changes = std::mem::take(&mut self.job_changes);
+        changes.sort_by_key(|change| match change {
+            JobChange::Renew(lease) => lease.job,
+            JobChange::Start(job) | JobChange::Cancel(job) => job.id(),
+        });
+        for change in changes {
+            match change {
+                JobChange::Renew(lease) => self.renew(&lease).await?,
+                JobChange::Start(job) => {
+                    self.upsert(TABLE, &["id"], job.row()?).await?;
+                    self.signal(Signal::JobDue(job.lane()));
+                }
+                JobChange::Cancel(job) => {
+                    self.delete(TABLE, is("id", &job.id())).await?;
+                    self.signal(Signal::JobCancelled(job.id()));
+                }
+            }
+        }
+        Ok(())
     }
 }

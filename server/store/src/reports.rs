@@ -93,8 +93,7 @@ impl Tx {
     pub async fn finish_run(&mut self, run: RunId, report: &Report) -> Result<()> {
         if self.move_run(run, report.status, report.cause.clone()).await? {
             let tally = Tally::of(report);
-            self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst])
-                .await?;
+            self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst]).await?;
             self.save_document(run, REPORT, report).await?;
         }
         Ok(())

@@ -7,7 +7,7 @@ use tracegate_domain::{Budget, RepoId, ReviewPolicy, Timestamp, UserId};
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::sql::{is, pack, select, unpack};
+use crate::sql::{Hold, is, pack, select, unpack};
 use crate::{Db, Job, Payer, Result, Tx, User, Vault, digest, now};
 
 const TABLE: &str = "repositories";
@@ -48,7 +48,7 @@ impl Origin {
     pub fn identity(&self) -> String {
         match self {
             Self::Github { host, forge_id, .. } => digest(format!("{host} {forge_id}")),
-            _ => digest(self.location().trim_end_matches('/').trim_end_matches(".git")),
+            _ => digest(self.location().trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')),
         }
     }
 }
@@ -222,14 +222,18 @@ impl Db {
 }
 
 impl Tx {
+    /// Holds off its deletion. Comes before any lock on what belongs to it.
+    pub(crate) async fn keep_repository(&mut self, id: RepoId) -> Result<()> {
+        self.hold(TABLE, is("id", &id), Hold::Shared).await
+    }
+
     /// Deletes all that belongs to it, and stops its work.
     pub async fn delete_repository(&mut self, id: RepoId) -> Result<()> {
-        let active = self.active_runs(is("repo_id", &id)).await?;
+        self.hold(TABLE, is("id", &id), Hold::Exclusive).await?;
+        // Whoever holds a run may yet check its foreign key, which the deletion would block.
+        self.hold("runs", is("repo_id", &id), Hold::Exclusive).await?;
         self.delete(TABLE, is("id", &id)).await?;
-        for job in active.iter().filter_map(|run| run.job_id) {
-            self.cancel_job(job).await?;
-        }
-        self.cancel_singleton(&Job::Sync { repo: id }).await
+        self.cancel_orphaned_jobs().await
     }
 
     /// Looks at once at the repositories that are read with `user`'s token.

@@ -3,8 +3,8 @@
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{
-    Cause, CauseKind, CommitSha, JobId, PullId, PullState, RepoId, RunId, RunStatus,
-    Tally, Verdict, Timestamp, TraceEvent, UserId,
+    Cause, CauseKind, CommitSha, PullId, PullState, RepoId, RunId, RunStatus, Tally, Timestamp, TraceEvent,
+    UserId, Verdict,
 };
 use utoipa::ToSchema;
 
@@ -55,8 +55,6 @@ record!(
         pub merge_base: Option<CommitSha>,
         pub model: Option<RunModel>,
         pub tally: Option<Tally>,
-        #[serde(skip)]
-        pub job_id: Option<JobId>,
         /// The number of its newest event.
         pub last_event: i64,
         pub created_at: Timestamp,
@@ -102,10 +100,6 @@ impl Tx {
         self.lock(is("id", &id)).await?.pop().ok_or(Error::LeaseLost)
     }
 
-    pub(crate) async fn active_runs(&mut self, scope: Expr) -> Result<Vec<Run>> {
-        self.lock(scope.and(is_any("status", RunStatus::ACTIVE))).await
-    }
-
     /// Queues a review of the pull request's stored head, in place of any that is under way.
     pub async fn start_run(&mut self, pull: &Pull, request: RunRequest) -> Result<RunId> {
         self.stop_runs(
@@ -127,8 +121,7 @@ impl Tx {
         ];
         let run = self.insert(TABLE, run).await?;
         self.save_wording(run, pull).await?;
-        let job = self.enqueue(&Job::Review { run }).await?;
-        self.update(TABLE, is("id", &run), values!["job_id" => job]).await?;
+        self.hasten(&Job::Review { run }).await?;
         let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
         if pull.request.is_none() {
             latest.extend(values!["updated_at" => now()]);
@@ -159,14 +152,16 @@ impl Tx {
 
     /// Ends the pull request's runs that are under way, and their jobs. Returns whether there was one.
     pub async fn stop_runs(&mut self, pull: PullId, status: RunStatus, cause: Cause) -> Result<bool> {
-        let active = self.active_runs(is("pull_id", &pull)).await?;
-        for run in &active {
-            self.move_run(run.id, status, Some(cause.clone())).await?;
-            if let Some(job) = run.job_id {
-                self.cancel_job(job).await?;
+        // Locked by id afterwards: MySQL would also lock what it passes in the index of `status`.
+        let active = is("pull_id", &pull).and(is_any("status", RunStatus::ACTIVE));
+        let mut stopped = false;
+        for run in self.column(TABLE, "id", active).await? {
+            if self.move_run(run, status, Some(cause.clone())).await? {
+                self.cancel_job(Job::Review { run });
+                stopped = true;
             }
         }
-        Ok(!active.is_empty())
+        Ok(stopped)
     }
 
     /// The change is no longer what the pull request's runs were about.
@@ -177,6 +172,7 @@ impl Tx {
 
     /// Binds a run to its commits. Earlier runs on other commits become stale.
     pub async fn pin_run(&mut self, run: &Run, merge_base: CommitSha, head: CommitSha) -> Result<()> {
+        self.lock_pull(run.pull_id).await?;
         let comparison = is("id", &run.pull_id).and(Expr::col("request").is_null());
         self.update("pulls", comparison, values!["head_sha" => head]).await?;
         self.update(TABLE, is("id", &run.id), values!["merge_base" => merge_base, "head_sha" => head])
@@ -188,22 +184,24 @@ impl Tx {
 
     /// Call after a key, payer or budget changed: each waiting run looks again at whether it can go on.
     pub async fn wake_waiting_runs(&mut self) -> Result<()> {
-        for job in self.waiting_runs().await?.into_iter().filter_map(|run| run.job_id) {
-            self.wake_review(job).await?;
+        for run in self.waiting_runs().await? {
+            self.hasten(&Job::Review { run: run.id }).await?;
         }
         Ok(())
     }
 
     /// Starts again the automatic reviews of open pull requests whose key the provider turned away.
     pub async fn retry_refused_runs(&mut self, repo: RepoId) -> Result<()> {
+        let Some(repository) = self.repository(repo).await? else { return Ok(()) };
         let mut newest = Query::select();
         newest
             .column("latest_run_id")
             .from("pulls")
             .and_where(is("repo_id", &repo).and(is("state", &PullState::Open)));
         let ended_badly = is_any("status", &[RunStatus::Failed, RunStatus::Partial]).and(is("stale", &false));
-        let runs: Vec<Run> =
-            self.all(select::<Run>().and_where(ended_badly.and(Expr::col("id").in_subquery(newest)))).await?;
+        let mut query = select::<Run>();
+        query.and_where(ended_badly.and(Expr::col("id").in_subquery(newest))).order_by("pull_id", Order::Asc);
+        let runs: Vec<Run> = self.all(&query).await?;
         for run in runs {
             let refused =
                 matches!(run.cause, Some(Cause { kind: CauseKind::KeyRefused | CauseKind::NoCredit, .. }));
@@ -211,6 +209,7 @@ impl Tx {
                 && run.request == RunRequest::Automatic
                 && let Some(pull) =
                     self.lock_pull(run.pull_id).await?.filter(|pull| pull.latest_run_id == Some(run.id))
+                && repository.skip_cause(&pull)?.is_none()
             {
                 self.start_run(&pull, RunRequest::Automatic).await?;
             }

@@ -1,17 +1,16 @@
-use std::ops::{Deref, DerefMut};
-
 use sea_query::{
-    Asterisk, Expr, ExprTrait, Func, InsertStatement, LockType, MysqlQueryBuilder, OnConflict,
-    PostgresQueryBuilder, Query, SelectStatement, SqliteQueryBuilder,
+    Asterisk, Expr, ExprTrait, Func, InsertStatement, MysqlQueryBuilder, OnConflict, PostgresQueryBuilder,
+    Query, SelectStatement, SqliteQueryBuilder,
 };
 use sea_query_sqlx::{SqlxBinder, SqlxValues};
 use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Sqlite, Transaction};
 
 use super::{Cell, Record, Row, Values, select};
-use crate::signal::{Signal, Signals};
 use crate::{Error, Result};
 
-/// Well under every database's limit on bound values, and under MariaDB's 16 MiB packet.
+/// What fits MariaDB's 16 MiB packet. It holds on every database, so that they all store the same.
+pub(crate) const MAX_VALUE_BYTES: usize = 15 << 20;
+/// Well under every database's limit on bound values, and under that packet.
 const ROWS_PER_INSERT: usize = 250;
 const BYTES_PER_INSERT: usize = 4 << 20;
 
@@ -40,16 +39,9 @@ pub(crate) enum Handle {
     MySql(Transaction<'static, MySql>),
 }
 
-/// Runs single statements, each on its own or inside the [`Tx`] that it belongs to.
+/// Runs single statements, each on its own or inside the [`Tx`](super::Tx) that it belongs to.
 pub struct Db {
     pub(crate) handle: Handle,
-}
-
-/// A transaction. Dropping it rolls it back. While it is open, use it for reads too.
-pub struct Tx {
-    db: Db,
-    signals: Signals,
-    pending: Vec<Signal>,
 }
 
 /// Evaluates the arm of the handle's database, with `$executor` bound to its pool or transaction.
@@ -99,7 +91,7 @@ impl Db {
         }
     }
 
-    fn build(&self, statement: &impl SqlxBinder) -> (String, SqlxValues) {
+    pub(super) fn build(&self, statement: &impl SqlxBinder) -> (String, SqlxValues) {
         match self.dialect() {
             Dialect::Sqlite => statement.build_sqlx(SqliteQueryBuilder),
             Dialect::Postgres => statement.build_sqlx(PostgresQueryBuilder),
@@ -107,7 +99,8 @@ impl Db {
         }
     }
 
-    async fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> Result<Vec<Row>> {
+    pub(super) async fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> Result<Vec<Row>> {
+        check_sizes(&values)?;
         let sql = AssertSqlSafe(sql);
         Ok(on_database!(
             self.handle,
@@ -119,6 +112,7 @@ impl Db {
     }
 
     async fn write(&mut self, (sql, values): (String, SqlxValues)) -> Result<Written> {
+        check_sizes(&values)?;
         let sql = AssertSqlSafe(sql);
         let (matched, last_id) = on_database!(
             self.handle,
@@ -253,16 +247,26 @@ fn insertion(table: &'static str, rows: Vec<Values>) -> InsertStatement {
     statement
 }
 
-fn batches(rows: Vec<Values>) -> Vec<Vec<Values>> {
-    let size = |(_, value): &(_, sea_query::Value)| match value {
+fn size(value: &sea_query::Value) -> usize {
+    match value {
         sea_query::Value::Bytes(Some(bytes)) => bytes.len(),
         sea_query::Value::String(Some(text)) => text.len(),
         _ => 8,
-    };
+    }
+}
+
+fn check_sizes(values: &SqlxValues) -> Result<()> {
+    match values.0.iter().map(size).max() {
+        Some(bytes) if bytes > MAX_VALUE_BYTES => Err(Error::TooLarge(bytes)),
+        _ => Ok(()),
+    }
+}
+
+fn batches(rows: Vec<Values>) -> Vec<Vec<Values>> {
     let mut batches: Vec<Vec<Values>> = Vec::new();
     let mut filled = 0;
     for row in rows {
-        let row_bytes: usize = row.iter().map(size).sum();
+        let row_bytes: usize = row.iter().map(|(_, value)| size(value)).sum();
         filled += row_bytes;
         match batches.last_mut() {
             Some(batch) if batch.len() < ROWS_PER_INSERT && filled <= BYTES_PER_INSERT => batch.push(row),
@@ -273,53 +277,4 @@ fn batches(rows: Vec<Values>) -> Vec<Vec<Values>> {
         }
     }
     batches
-}
-
-impl Tx {
-    pub(crate) async fn begin(pools: &Pools, signals: Signals) -> Result<Self> {
-        let handle = match pools {
-            // A deferred transaction that reads and then writes fails at once under contention.
-            Pools::Sqlite { writer, .. } => Handle::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Handle::Postgres(pool.begin().await?),
-            Pools::MySql(pool) => Handle::MySql(pool.begin().await?),
-        };
-        Ok(Self { db: Db { handle }, signals, pending: Vec::new() })
-    }
-
-    /// Reads rows, and keeps other writers from them until this transaction ends.
-    pub(crate) async fn lock<R: Record>(&mut self, condition: Expr) -> Result<Vec<R>> {
-        self.all(select::<R>().and_where(condition).lock(LockType::Update)).await
-    }
-
-    /// Wakes those who wait for `signal`, if and when this transaction commits.
-    pub(crate) fn signal(&mut self, signal: Signal) {
-        if !self.pending.contains(&signal) {
-            self.pending.push(signal);
-        }
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        match self.db.handle {
-            Handle::Sqlite(tx) => tx.commit().await?,
-            Handle::Postgres(tx) => tx.commit().await?,
-            Handle::MySql(tx) => tx.commit().await?,
-            Handle::Pools(_) => {}
-        }
-        self.signals.send(self.pending);
-        Ok(())
-    }
-}
-
-impl Deref for Tx {
-    type Target = Db;
-
-    fn deref(&self) -> &Db {
-        &self.db
-    }
-}
-
-impl DerefMut for Tx {
-    fn deref_mut(&mut self) -> &mut Db {
-        &mut self.db
-    }
 }

@@ -3,12 +3,15 @@
 #[macro_use]
 mod field;
 mod db;
+mod tx;
 
 use sea_query::{Expr, ExprTrait, IntoColumnRef, Query, SelectStatement};
 
-pub use db::{Db, Tx};
-pub(crate) use db::{Dialect, Handle, Pools};
+pub use db::Db;
+pub(crate) use db::{Dialect, Handle, MAX_VALUE_BYTES, Pools};
 pub(crate) use field::{Cell, Field, Record, Row, compress, decompress, from_json, pack, unpack};
+pub(crate) use tx::Hold;
+pub use tx::Tx;
 
 /// Columns and what to write to them: `values!["login" => login, "disabled" => false]`.
 macro_rules! values {

@@ -1,0 +1,21 @@
+//! The store, on SQLite or on the server that `tests/databases` starts.
+#![allow(clippy::unwrap_used)]
+
+mod fixture;
+
+/// One prefix for all names, by which CI picks these tests out of the workspace.
+#[path = "."]
+mod store {
+    mod admission;
+    mod contention;
+    mod deliveries;
+    mod funding;
+    mod inbox;
+    mod migrations;
+    mod people;
+    mod queue;
+    mod repositories;
+    mod runs;
+    mod values;
+    mod vault;
+}
