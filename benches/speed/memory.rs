@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use tracegate_testkit::github::NewPull;
+use tracegate_testkit::service::{FORGE_TOKEN, PASSWORD, Team, shop};
+
+use crate::figures::{against_target, heading};
+use crate::setup;
+
+const TARGET_MB: f64 = 50.0;
+const IDLE_AFTER: Duration = Duration::from_secs(2);
+
+async fn measure(label: &str, team: &Team) {
+    tokio::time::sleep(IDLE_AFTER).await;
+    let status =
+        std::fs::read_to_string(format!("/proc/{}/status", team.service.process.id())).expect("Linux");
+    let resident = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB")?.trim().parse::<f64>().ok());
+    against_target(label, resident.expect("a resident size") * 1024.0 / 1e6, "MB", TARGET_MB);
+}
+
+pub async fn idle() {
+    heading("Resident memory of an idle `up`");
+    let mut team = Team::before_enrolment(setup().await.up().await, shop()).await;
+    team.admin.sign_in("admin", PASSWORD).await.expect(303);
+    team.admin.get("/").await.expect(200);
+    measure("after sign-in", &team).await;
+
+    team.admin.use_token(&team.github, FORGE_TOKEN).await;
+    team.enrol().await;
+    team.review_of(&team.open(NewPull::from_branch("change")).await, "complete").await;
+    team.page("/pulls/1").await;
+    measure("after a review, and its page", &team).await;
+}

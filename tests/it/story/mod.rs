@@ -1,0 +1,68 @@
+//! What a team sees of the running service, told over HTTP against the real program.
+
+mod access;
+mod admission;
+mod egress;
+mod first_review;
+mod funding;
+mod moving_commits;
+mod outages;
+mod people;
+mod provider_failures;
+mod routes;
+mod secrets;
+mod sources;
+mod webhooks;
+mod workers;
+
+use serde_json::{Value, json};
+use tracegate_testkit::github::{FakePull, NewPull};
+use tracegate_testkit::service::{Person, Setup, Team};
+
+/// Planner, the analyst with a tool and with its answer, Risk Reviewer, Report Composer.
+const CALLS_PER_REVIEW: usize = 5;
+
+async fn setup() -> Setup {
+    Setup::new(env!("CARGO_BIN_EXE_tracegate")).await
+}
+
+async fn team() -> Team {
+    Team::around(setup().await.up().await).await
+}
+
+fn faulty() -> NewPull {
+    NewPull::from_branch("faulty").titled("Tidy the totals")
+}
+
+/// Returns the run.
+async fn start_review(team: &Team, person: &Person, pull: &FakePull) -> Value {
+    person.post(&team.pull_api(pull, "/runs"), json!({})).await.expect(202).json()
+}
+
+async fn set_rules(team: &Team, policy: Value, budget: Value) {
+    team.admin.put(&team.api("/rules"), json!({"policy": policy, "budget": budget})).await.expect(204);
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("not text: {value}"))
+}
+
+/// One text field of each item.
+fn each<'a>(list: &'a Value, field: &str) -> Vec<&'a str> {
+    items(list).iter().map(|item| text(&item[field])).collect()
+}
+
+/// The events of one type in a run's trace.
+async fn traced(team: &Team, run: &Value, kind: &str) -> Value {
+    let events = team.admin.read(&team.run_api(run, "/events")).await;
+    items(&events).iter().map(|entry| entry["event"].clone()).filter(|event| event["type"] == kind).collect()
+}
+
+#[track_caller]
+fn assert_says(value: &Value, wanted: &str) {
+    assert!(text(value).contains(wanted), "{value} lacks `{wanted}`");
+}
