@@ -30,9 +30,11 @@ impl Store {
         let (lock, unlock) = match tx.dialect() {
             Dialect::Sqlite => ("SELECT 1", "SELECT 1"),
             Dialect::Postgres => ("SELECT pg_advisory_xact_lock(hashtext('tracegate schema'))", "SELECT 1"),
-            Dialect::MySql => {
-                ("SELECT GET_LOCK(MD5(DATABASE()), 600)", "SELECT RELEASE_LOCK(MD5(DATABASE()))")
-            }
+            // A lock's name holds for the whole server, and has at most 64 characters.
+            Dialect::MySql => (
+                "SELECT GET_LOCK(LEFT(CONCAT('tracegate ', DATABASE()), 64), 600)",
+                "SELECT RELEASE_LOCK(LEFT(CONCAT('tracegate ', DATABASE()), 64))",
+            ),
         };
         tx.run_raw(lock.into()).await?;
         let applied = tx.apply_missing_steps().await;
