@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use tracegate_domain::{Cause, CauseKind, Role, RunId, RunStatus, keywords};
-use tracegate_store::{Job, Payer, Pull, RunRequest};
+use tracegate_store::{Job, Payer, Pull, Repository, RunRequest, User};
 use utoipa::ToSchema;
 
 use super::one_line;
@@ -37,6 +37,11 @@ impl KeyChoice {
             Self::Repository => Ok(RunRequest::RepositoryKey { user }),
         }
     }
+}
+
+/// Whether the repository's key is a choice for `user`, and one that differs from their own.
+pub fn offers_repository_key(repository: &Repository, role: Role, user: &User) -> bool {
+    role == Role::Maintainer && ![Payer::Nobody, Payer::Sponsor { user: user.id }].contains(&repository.payer)
 }
 
 #[derive(Default, Deserialize, ToSchema)]

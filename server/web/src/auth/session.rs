@@ -28,8 +28,8 @@ pub fn session_layer(app: &App) -> SessionManagerLayer<Sessions> {
 
 /// Under a new id, so that one planted before sign-in is worth nothing.
 pub async fn sign_in(session: &Session, user: UserId) -> Result<()> {
-    session.flush().await?;
-    Ok(session.insert(USER, user).await.and(session.cycle_id().await)?)
+    session.cycle_id().await?;
+    Ok(session.insert(USER, user).await?)
 }
 
 pub async fn signed_in_user(session: &Session) -> Result<Option<UserId>> {

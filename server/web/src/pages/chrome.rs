@@ -2,6 +2,7 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect};
+use axum_htmx::HxRequest;
 use serde::{Deserialize, Serialize};
 use tower_sessions::Session;
 use tracegate_store::User;
@@ -33,10 +34,11 @@ impl FromRequestParts<App> for Chrome {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let user = Caller::from_request_parts(parts, app).await?.user;
         let session: Session = parts.extensions.get().cloned().found()?;
-        // Removing marks the session as changed, so it is done only when there is something to remove.
+        // Removing marks the session as changed, and a poll from another tab would swallow the notice.
+        let Ok(HxRequest(is_fragment)) = HxRequest::from_request_parts(parts, app).await;
         let notice = match session.get_value(NOTICE).await? {
-            Some(_) => session.remove(NOTICE).await?,
-            None => None,
+            Some(_) if !is_fragment => session.remove(NOTICE).await?,
+            _ => None,
         };
         Ok(Self { user, notice, status: StatusCode::OK, session })
     }

@@ -5,10 +5,12 @@ use std::collections::HashMap;
 use askama::Template;
 use serde::Deserialize;
 use tracegate_domain::{
-    Content, Coverage, Finding, LedgerEntry, Report, Role, RunStatus, SkipCause, TraceEvent, keywords,
+    Content, Coverage, FileChange, Finding, LedgerEntry, Report, Role, RunStatus, SkipCause, TraceEvent,
+    keywords,
 };
-use tracegate_store::{Db, Payer, Pull, Run, RunRequest, Slot};
+use tracegate_store::{Db, Pull, Run, RunRequest, Slot};
 
+use crate::actions::reviews::offers_repository_key;
 use crate::auth::Access;
 use crate::error::{AppError, Result};
 use crate::view::diff::{self, FileDiff, quoted_lines};
@@ -111,10 +113,7 @@ impl Review {
     }
 
     fn can_use_repository_key(&self) -> bool {
-        let payer = self.access.repository.payer;
-        self.access.role == Role::Maintainer
-            && payer != Payer::Nobody
-            && payer != Payer::Sponsor { user: self.access.user().id }
+        offers_repository_key(&self.access.repository, self.access.role, self.access.user())
     }
 
     fn is_busy(&self) -> bool {
@@ -138,6 +137,18 @@ impl Review {
 
     fn entry(&self, path: &str) -> Option<&LedgerEntry> {
         self.report.files.get(*self.positions.get(path)?)
+    }
+
+    fn why_no_text(&self, change: &FileChange) -> &str {
+        let stored = self.entry(change.path()).filter(|entry| change.edits.is_empty() || !entry.is_gap());
+        stored.and_then(|entry| entry.detail.as_deref()).unwrap_or(match change.content {
+            Content::Binary => "The file is binary.",
+            Content::TooLarge => "The file is too large to show.",
+            Content::Submodule => "It is a submodule.",
+            Content::Text if change.edits.is_empty() => "No line changed.",
+            Content::Text if self.is_busy() => "Its text is not stored yet.",
+            Content::Text => "Its text is not stored.",
+        })
     }
 
     /// Where the diff shows `path`, if it is a changed file.

@@ -1,0 +1,96 @@
+//! The main story once more, in Chromium. `tests/browser/story.js` is the person; this is the world around them.
+
+use std::process::Stdio;
+
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tracegate_testkit::github::{FakeGitHub, HostedRepo, NewPull};
+use tracegate_testkit::provider::{Answer, Hold, ScriptedProvider};
+use tracegate_testkit::repo::TestRepo;
+use tracegate_testkit::reviewer::{Fault, ModelNode, Reviewer};
+use tracegate_testkit::service::{
+    FAULT_TITLE, FAULTY_LINE, FORGE_TOKEN, MODEL_KEY, Setup, faulty_cart, shop,
+};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+fn reviewer() -> Reviewer {
+    Reviewer::new([
+        Fault::new("cart.py", FAULTY_LINE, FAULT_TITLE, "high"),
+        Fault::new("cart.py", "tax = rates[country]", "The rate may be missing", "medium").invented(),
+        Fault::new(&format!("{MARKUP}.js"), "document.write(banner)", MARKUP, "low"),
+    ])
+}
+
+async fn open_pulls(source: &TestRepo, hosted: &HostedRepo) {
+    source.checkout("main").branch("notes").write("NOTES.md", "Soon.\n").commit("Start the notes");
+    hosted.open_pull(source, NewPull::from_branch("notes").titled("Release notes").draft()).await;
+
+    source.checkout("main").branch("totals").write("cart.py", faulty_cart());
+    source.write("logo.png", b"\x89PNG\0\0").rename("checkout.py", "pay.py").commit("Rework the totals");
+    let details =
+        NewPull::from_branch("totals").titled("Rework the totals").described("Skips the **header** row.");
+    let pull = hosted.open_pull(source, details.labelled("billing")).await;
+    pull.set_check("tests", Some("success")).await;
+    pull.set_check("lint", None).await;
+}
+
+async fn open_markup(source: &TestRepo, hosted: &HostedRepo) {
+    let branch = "<img/src=x>";
+    let code = format!("const banner = \"{MARKUP}\";\ndocument.write(banner);\n");
+    source.checkout("main").branch(branch).write(format!("{MARKUP}.js"), code).commit(MARKUP);
+    let details = NewPull::from_branch(branch).titled(MARKUP).described(&format!("{MARKUP} ![x](x)"));
+    hosted
+        .open_pull(source, details.labelled(MARKUP))
+        .await
+        .set_status(MARKUP, "failure", Some("javascript:alert(1)"))
+        .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium on the PATH, and `npm ci` in tests/browser"]
+async fn a_team_sets_up_and_watches_its_first_review_in_a_browser() {
+    let service = Setup::new(env!("CARGO_BIN_EXE_tracegate")).await.up().await;
+    let (source, github, hold) = (shop(), FakeGitHub::start().await, Hold::default());
+    github.add_token(FORGE_TOKEN, "maintainer");
+    let hosted = github.add_repository("acme/shop", &source);
+    let provider = ScriptedProvider::start(|_| Answer::text("OK")).await;
+    let world = json!({
+        "firstLink": service.first_link,
+        "github": github.url(),
+        "forgeToken": FORGE_TOKEN,
+        "provider": provider.base_url(),
+        "modelKey": MODEL_KEY,
+        "markup": MARKUP,
+    });
+
+    let mut person = tokio::process::Command::new("node")
+        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/story.js"))
+        .arg(world.to_string())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .expect("Node.js is installed");
+    let (mut cues, mut replies) =
+        (BufReader::new(person.stdout.take().unwrap()).lines(), person.stdin.take().unwrap());
+    let mut finished = false;
+    while let Some(cue) = cues.next_line().await.unwrap() {
+        match cue.as_str() {
+            "pull requests are opened" => {
+                let held = hold.clone();
+                provider.set_script(
+                    reviewer().script_with(ModelNode::CodeAnalyst, move |answer| answer.held(&held)),
+                );
+                open_pulls(&source, &hosted).await;
+            }
+            "the model answers" => hold.release(),
+            "a pull request full of markup is opened" => open_markup(&source, &hosted).await,
+            "the key is revoked" => provider.require_key("another"),
+            "the end" => finished = true,
+            other => panic!("unknown cue: {other}"),
+        }
+        replies.write_all(b"done\n").await.unwrap();
+    }
+    assert!(person.wait().await.unwrap().success() && finished);
+}
