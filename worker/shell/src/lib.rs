@@ -1,0 +1,51 @@
+//! Derives what a shell command reads, writes, runs and contacts, without running it.
+//!
+//! Invariants:
+//! - Sound before precise: whatever a command could do is either an effect or a gap on that channel.
+//! - No file, network, clock or environment is consulted. Paths resolve lexically.
+//! - No input fails, panics or takes long: bad syntax and reached limits are gaps.
+
+mod effects;
+mod patch;
+mod path;
+mod pattern;
+mod state;
+
+pub use effects::{
+    Access, Arg, Certainty, Channels, Contact, Effects, Exit, Gap, GapReason, Reliance, Run, Target,
+};
+pub use patch::patched_files;
+pub use path::resolve;
+pub use pattern::{CommandPattern, Match, PatternError};
+pub use state::Carried;
+
+/// Where a command runs, and what the team accepts.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Context<'a> {
+    /// The absolute working directory, if it is recorded.
+    pub directory: Option<&'a str>,
+    /// The project's root, taken as the work tree of git commands that run under it.
+    pub root: Option<&'a str>,
+    pub home: Option<&'a str>,
+    /// Commands whose effects are accepted, except on files that their command line names.
+    pub trusted: &'a [CommandPattern],
+    /// [`Effects::carried`] of the previous command, where the shell persists.
+    pub carried: Option<&'a Carried>,
+    /// See [`Effects::assumes_cd`].
+    pub cd_failed: bool,
+}
+
+/// The effects of a command line, as bash would run it.
+pub fn analyze(_command: &str, _context: &Context<'_>) -> Effects {
+    Effects::default()
+}
+
+/// The effects of a program that is started with these arguments and no shell.
+pub fn analyze_argv<S: AsRef<str>>(_argv: &[S], _context: &Context<'_>) -> Effects {
+    Effects::default()
+}
+
+/// Whether a command's output, plain or still escaped as JSON, holds a shell's complaint about `cd` or `pushd`.
+pub fn shows_failed_cd(output: &[u8]) -> bool {
+    [&b"cd:"[..], b"pushd:"].iter().any(|complaint| memchr::memmem::find(output, complaint).is_some())
+}
