@@ -113,7 +113,7 @@ fn unreviewed_file(file: &LedgerEntry, cause: &str) -> String {
 
 fn usage(usage: &Usage) -> String {
     if usage.calls == 0 {
-        return "No tokens were spent.".to_owned();
+        return "No model call was finished, so no tokens are counted.".to_owned();
     }
     let about = if usage.estimated { "about " } else { "" };
     let cost = usage.cost_micros.map_or("cost unknown without prices".to_owned(), |micros| {

@@ -1,0 +1,7 @@
+//! The commands, run as a person or a script runs them.
+
+mod cache;
+mod operating;
+mod review;
+mod settings;
+mod support;
