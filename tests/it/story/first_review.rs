@@ -1,4 +1,5 @@
-use serde_json::json;
+use std::collections::HashSet;
+
 use tracegate_testkit::reviewer::{Fault, ModelNode, Reviewer};
 use tracegate_testkit::service::{FAULT_TITLE, FAULTY_LINE, FORGE_TOKEN, MODEL_KEY, Team, id, shop};
 
@@ -149,5 +150,26 @@ async fn every_odd_file_is_in_the_ledger_and_on_the_pages() {
     for tab in ["files", "diff"] {
         let page = team.page(&format!("/runs/{}?tab={tab}", id(&report["run"]))).await;
         each(&report["files"], "path").into_iter().fold(page, |page, path| page.says(path));
+    }
+}
+
+#[tokio::test]
+async fn every_link_that_a_person_is_shown_leads_somewhere() {
+    let team = team().await;
+    team.review_of(&team.open(faulty()).await, "complete").await;
+    let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;
+
+    for person in [&team.admin, &viewer] {
+        let (mut unread, mut found) = (vec![team.service.url.clone()], HashSet::new());
+        while let Some(url) = unread.pop() {
+            let page = person.get(url.as_str()).await.expect(200).text;
+            for link in page.replace("&#38;", "&").replace("&amp;", "&").split(" href=\"").skip(1) {
+                let target = url.join(link.split(['"', '#']).next().unwrap()).unwrap();
+                if target.origin() == url.origin() && found.insert(target.clone()) {
+                    unread.push(target);
+                }
+            }
+        }
+        assert!(found.iter().any(|url| url.path().ends_with("report.md")), "{found:?}");
     }
 }

@@ -107,7 +107,10 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     }
     for person in [&neighbour, &viewer] {
         for action in ["review", "review_on_repository_key"] {
-            person.form("/pulls/bulk", &[("action", action), ("pull", &format!("{}/1", team.repo))]).await.expect(303);
+            person
+                .form("/pulls/bulk", &[("action", action), ("pull", &format!("{}/1", team.repo))])
+                .await
+                .expect(303);
         }
     }
     let filtered = neighbour.read(&format!("/api/v1/pulls?repository={}&state=all", team.repo)).await;

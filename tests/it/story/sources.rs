@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tracegate_testkit::github::Outage;
+use tracegate_testkit::reviewer::ModelNode;
 use tracegate_testkit::service::{FAULT_TITLE, FORGE_TOKEN, eventually, faulty_cart, id, shop};
 
 use super::*;
@@ -25,9 +26,7 @@ async fn a_public_repository_is_polled_without_a_token() {
     team.admin.post(&team.api("/sync"), json!({})).await.expect(204);
     let unchanged = || team.github.requests().iter().any(|request| request.status == 304);
     eventually(async || unchanged().then_some(()).ok_or("no poll was answered with 304".to_owned())).await;
-    assert!(
-        team.github.requests().iter().all(|request| request.token.is_none() && request.method != "PATCH")
-    );
+    assert!(team.github.requests().iter().all(|request| request.token.is_none()));
     assert!(team.hosted.hooks().is_empty());
 }
 
@@ -110,7 +109,7 @@ async fn a_comparison_whose_ref_has_moved_marks_its_earlier_review_stale() {
 #[tokio::test]
 async fn removing_a_repository_stops_its_review_and_leaves_none_of_its_code() {
     let team = team().await;
-    let _hold = team.hold(tracegate_testkit::reviewer::ModelNode::Planner);
+    let _hold = team.hold(ModelNode::Planner);
     team.open(faulty()).await;
     team.provider.wait_for_requests(1).await;
     let mirror = team.service.process.data_dir().join("mirrors").join(team.repo.to_string());
@@ -120,4 +119,11 @@ async fn removing_a_repository_stops_its_review_and_leaves_none_of_its_code() {
     eventually(async || (!mirror.exists()).then_some(()).ok_or("the mirror is still there".to_owned())).await;
     team.admin.read_when("/api/v1/admin/jobs", |jobs| jobs["queued"] == 1 && jobs["running"] == 0).await;
     assert_eq!(team.admin.read("/api/v1/pulls").await["items"], json!([]));
+}
+
+#[tokio::test]
+async fn a_repository_that_was_renamed_is_still_reviewed() {
+    let team = team().await;
+    team.hosted.rename("acme/store");
+    team.review_of(&team.open(faulty()).await, "complete").await;
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use tracegate_testkit::provider::Hold;
 use tracegate_testkit::reviewer::ModelNode;
 use tracegate_testkit::service::{FAULT_TITLE, Process, id, reviewer};
 
@@ -14,7 +15,7 @@ async fn apart(lease_seconds: &str) -> (Team, Process) {
 }
 
 /// The review is held in its fourth model call.
-async fn open_and_hold(team: &Team) -> (FakePull, tracegate_testkit::provider::Hold) {
+async fn open_and_hold(team: &Team) -> (FakePull, Hold) {
     let hold = team.hold(ModelNode::RiskReviewer);
     let pull = team.open(faulty()).await;
     team.asked(ModelNode::RiskReviewer, 1).await;
@@ -108,4 +109,20 @@ async fn a_server_stops_although_someone_is_watching_a_review() {
     let stream = team.admin.listen(&team.run_api(&team.run(&pull, 1).await, "/stream"), None).await;
     assert!(team.service.process.terminate().await.success());
     assert!(stream.rest().await.iter().all(|event| event.name.is_none()), "the review has not ended");
+}
+
+#[tokio::test]
+async fn a_busy_worker_claims_no_more_than_it_can_do_and_still_takes_webhooks() {
+    let team = Team::around(setup().await.with("TRACEGATE_PARALLEL_REVIEWS", "1").up().await).await;
+    let (first, hold) = open_and_hold(&team).await;
+    let second = team.open(NewPull::from_branch("second")).await;
+    assert_eq!(team.run(&second, 1).await["status"], "queued");
+    team.outcome(&team.hosted.ping().await).await;
+    team.admin.read_when("/api/v1/admin/jobs", |jobs| jobs["running"] == 1 && jobs["queued"] == 3).await;
+
+    let _second_worker = team.service.worker().await;
+    team.review_of(&second, "complete").await;
+    hold.release();
+    team.review_of(&first, "complete").await;
+    assert_eq!(team.provider.requests().len(), 2 * CALLS_PER_REVIEW);
 }

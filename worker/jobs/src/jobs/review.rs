@@ -178,6 +178,9 @@ impl Attempt<'_> {
             return Err(JobError::Transient(Cause::new(CauseKind::Forge, message)));
         }
         let mut tx = self.worker.store.begin().await?;
+        // The lease is checked first, since what follows ends it.
+        tx.lock_pull(self.pull.id).await?;
+        tx.check_lease(self.lease).await?;
         let (pull, admission) = tx.observe(&self.repository, &sighting).await?;
         // The person asked for the pull request to be reviewed, whichever its head.
         if self.run.request != RunRequest::Automatic && matches!(admission, Admission::Skipped(_)) {
