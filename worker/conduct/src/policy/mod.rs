@@ -5,13 +5,19 @@
 //! - Nothing in a policy is ignored: an unknown or repeated key is an error, with its line.
 //! - Matching is lexical. It never looks at a file system.
 
+mod ecosystems;
+mod frameworks;
 mod glob;
 mod hosts;
 mod paths;
+mod starter;
+mod walk;
 mod yaml;
 
+pub use frameworks::MandateError;
 pub use hosts::Hosts;
 pub use paths::{PathMatcher, Paths, Place};
+pub use starter::starter;
 pub use tracegate_shell::{CommandPattern, Match};
 
 use crate::report::{Channel, Reason};
@@ -38,6 +44,11 @@ impl Policy {
     /// Reads a policy in YAML. `file` names it in errors and in claims.
     pub fn parse(file: &str, bytes: &[u8]) -> Result<Self, PolicyError> {
         yaml::parse(file, bytes)
+    }
+
+    /// Reads the mandate in a folder of anatomia's or superpowers' files.
+    pub fn from_framework(folder: &dyn crate::Folder) -> Result<Self, MandateError> {
+        frameworks::read(folder)
     }
 }
 

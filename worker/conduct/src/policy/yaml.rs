@@ -66,7 +66,7 @@ enum Verb {
 
 /// A string or a list of strings, each with its line. `None` where the key is not written.
 #[derive(Default)]
-pub(super) struct Values(pub(super) Option<Vec<(u64, String)>>);
+struct Values(Option<Vec<(u64, String)>>);
 
 impl<'de> Deserialize<'de> for Values {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -298,7 +298,7 @@ fn claims(file: &str, rules: &[Checked]) -> Result<Vec<Claim>, Fault> {
                 (Some(pool), _) => pool.clone(),
                 (_, Verb::NeverEdit) => {
                     let (paths, allow_new_tests) = (Paths::banned(value), checked.allow_new_tests);
-                    let but = if allow_new_tests { ", except to add tests" } else { "" };
+                    let but = if allow_new_tests { " except to add tests" } else { "" };
                     (format!("never edits {value}{but}"), Rule::NeverEdit { paths, allow_new_tests })
                 }
                 (_, Verb::NeverRead) => {

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::Display;
 
 /// The program that ran the agent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
@@ -264,7 +264,7 @@ pub enum SkillSource {
 }
 
 /// Something that slowed the session down. It never gates.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display)]
 pub enum Finding {
     /// The person interrupted a turn.
     #[strum(serialize = "interrupt")]

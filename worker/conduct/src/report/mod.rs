@@ -1,4 +1,4 @@
-//! What verification found, and its forms: text, JSON, SARIF and an exit code.
+//! What verification found, and its forms: JSON, SARIF and an exit code.
 //!
 //! Invariants:
 //! - A verdict's status follows from its [`Reason`], which comes from a closed list.
@@ -7,12 +7,19 @@
 
 mod blind_spot;
 mod footer;
+mod gate;
+mod json;
 mod lineage;
+mod sarif;
+mod summary;
 mod verdict;
 
 pub use blind_spot::{BlindSpot, Blindness, Channel};
 pub use footer::*;
+pub use gate::{ConfigError, Severities, Severity};
+pub use json::{Record, schema};
 pub use lineage::*;
+pub use summary::Headline;
 pub use verdict::*;
 
 /// Everything that is known about one session.

@@ -34,6 +34,11 @@ impl Verdict {
     pub fn status(&self) -> Status {
         self.reason.status()
     }
+
+    /// The trusted commands that the status depends on. A violation depends on none.
+    pub fn relies_on(&self) -> &[Trusted] {
+        if self.status() == Status::Violated { &[] } else { &self.trusted }
+    }
 }
 
 /// Whether a claim holds, worst first.
