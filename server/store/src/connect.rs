@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::mysql::MySqlPoolOptions;
@@ -13,6 +13,7 @@ use crate::{Db, Error, Result, Tx};
 
 const SERVER_CONNECTIONS: u32 = 16;
 const SQLITE_READERS: u32 = 4;
+const SQLITE_BUSY: &str = "5";
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
@@ -51,7 +52,19 @@ impl Store {
     async fn sqlite(options: SqliteConnectOptions) -> Result<Self> {
         let options = options.create_if_missing(true).busy_timeout(PATIENCE).disable_statement_logging();
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
-        let writer = pool(1).connect_with(options.clone().journal_mode(SqliteJournalMode::Wal)).await?;
+        let with_wal = options.clone().journal_mode(SqliteJournalMode::Wal);
+        let deadline = Instant::now() + PATIENCE;
+        let writer = loop {
+            match pool(1).connect_with(with_wal.clone()).await {
+                // Of two processes that switch a new file to WAL at once, SQLite fails one without waiting.
+                Err(sqlx::Error::Database(error))
+                    if error.code().as_deref() == Some(SQLITE_BUSY) && Instant::now() < deadline =>
+                {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
+                connected => break connected?,
+            }
+        };
         let readers = pool(SQLITE_READERS).connect_lazy_with(options.pragma("query_only", "on"));
         Ok(Self { pools: Pools::Sqlite { readers, writer }, signals: Signals::within_process() })
     }

@@ -1,4 +1,8 @@
+use std::time::Duration;
+
 use futures::future::join_all;
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{ConnectOptions, Connection};
 use tracegate_store::{Database, Error, Store};
 use tracegate_testkit::database::{Kind, TestDatabase};
 
@@ -64,4 +68,20 @@ async fn an_sqlite_file_may_have_any_name() {
     Store::connect(&Database::SqliteFile(path.clone())).await.unwrap().migrate().await.unwrap();
     assert!(path.exists());
     Store::connect(&Database::Cache(path)).await.unwrap().check_schema().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_new_sqlite_file_opens_once_another_process_lets_go_of_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("new.db");
+    let mut other =
+        SqliteConnectOptions::new().filename(&path).create_if_missing(true).connect().await.unwrap();
+    let writing = other.begin_with("BEGIN IMMEDIATE").await.unwrap();
+    let letting_go = async {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        writing.commit().await.unwrap();
+    };
+    let file = Database::SqliteFile(path);
+    let (opened, ()) = futures::join!(Store::connect(&file), letting_go);
+    opened.unwrap().migrate().await.unwrap();
 }
