@@ -11,12 +11,9 @@ const IDLE_AFTER: Duration = Duration::from_secs(2);
 
 async fn measure(label: &str, team: &Team) {
     tokio::time::sleep(IDLE_AFTER).await;
-    let status =
-        std::fs::read_to_string(format!("/proc/{}/status", team.service.process.id())).expect("Linux");
-    let resident = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB")?.trim().parse::<f64>().ok());
-    against_target(label, resident.expect("a resident size") * 1024.0 / 1e6, "MB", TARGET_MB);
+    let megabytes = |field| team.service.process.memory(field) as f64 / 1e6;
+    let label = format!("{label} ({:.0} MB of heap and stacks)", megabytes("RssAnon"));
+    against_target(&label, megabytes("VmRSS"), "MB", TARGET_MB);
 }
 
 pub async fn idle() {
@@ -30,5 +27,5 @@ pub async fn idle() {
     team.enrol().await;
     team.review_of(&team.open(NewPull::from_branch("change")).await, "complete").await;
     team.page("/pulls/1").await;
-    measure("after a review, and its page", &team).await;
+    measure("after a review's page", &team).await;
 }

@@ -27,14 +27,16 @@ impl Floor {
         let url = database.url();
         let (floor, columns) = match database.kind() {
             Kind::Sqlite => {
-                (Self::Sqlite(Connection::connect(&url).await?), "id INTEGER PRIMARY KEY, payload BLOB")
+                (Self::Sqlite(SqliteConnection::connect(&url).await?), "id INTEGER PRIMARY KEY, payload BLOB")
             }
-            Kind::Postgres => {
-                (Self::Postgres(Connection::connect(&url).await?), "id BIGSERIAL PRIMARY KEY, payload BYTEA")
-            }
-            Kind::MySql => {
-                (Self::MySql(Connection::connect(&url).await?), "id SERIAL PRIMARY KEY, payload LONGBLOB")
-            }
+            Kind::Postgres => (
+                Self::Postgres(PgConnection::connect(&url).await?),
+                "id BIGSERIAL PRIMARY KEY, payload BYTEA",
+            ),
+            Kind::MySql => (
+                Self::MySql(MySqlConnection::connect(&url).await?),
+                "id SERIAL PRIMARY KEY, payload LONGBLOB",
+            ),
         };
         database.sql(&format!("CREATE TABLE payloads ({columns})")).await;
         Ok(floor)
@@ -113,7 +115,7 @@ pub async fn waking(sizes: &Sizes) {
         Kind::Postgres => {
             against_target("in separate processes", apart.as_secs_f64() * 1000.0, "ms", WOKEN_WITHIN_MS)
         }
-        _ => time("in separate processes (this database is polled)", apart),
+        _ => time("in separate processes (polled: nearly the worst case)", apart),
     }
 }
 

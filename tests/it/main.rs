@@ -1,5 +1,7 @@
 //! Tests of the whole product, through its binary.
 
+#![allow(clippy::unwrap_used)]
+
 mod browser;
 mod cli;
 mod layout;

@@ -112,3 +112,29 @@ async fn a_refused_key_fails_the_review_and_a_new_key_starts_it_again() {
     team.admin.use_model(&team.provider, "the-right-key").await;
     team.admin.report(&team.run(&pull, 2).await, "complete").await;
 }
+
+#[tokio::test]
+async fn a_maintainer_can_lower_but_not_raise_what_another_persons_key_pays() {
+    let team = team().await;
+    let maintainer = team.admin.invite("colleague", Some(team.repo), "maintainer").await;
+    let set = async |budget: Value| {
+        maintainer.put(&team.api("/rules"), json!({"policy": {}, "budget": budget})).await
+    };
+    set(json!({"run_tokens": 2_000_001})).await.expect(403);
+    set(json!({"daily_tokens": 5})).await.expect(204);
+    set(json!({"daily_tokens": 6})).await.expect(403);
+
+    maintainer.use_model(&team.provider, "the-colleagues-key").await;
+    maintainer.put(&team.api("/payer"), json!({"payer": "mine"})).await.expect(204);
+    set(json!({"daily_tokens": 6})).await.expect(204);
+}
+
+#[tokio::test]
+async fn a_key_in_the_models_address_is_not_shown_with_the_run() {
+    let team = team().await;
+    let base_url = format!("{}?key=in-the-query", team.provider.base_url());
+    let model = json!({"preset": "custom", "base_url": base_url, "model": "scripted", "api_key": MODEL_KEY});
+    team.admin.put("/api/v1/me/model", model).await.expect(204);
+    let report = team.review_of(&team.open(faulty()).await, "complete").await;
+    assert_eq!(report["run"]["model"]["endpoint"], team.provider.base_url().as_str());
+}

@@ -2,6 +2,7 @@
 
 mod access;
 mod admission;
+mod checks;
 mod egress;
 mod first_review;
 mod funding;

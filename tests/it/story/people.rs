@@ -175,3 +175,15 @@ async fn the_last_administrator_stays() {
     admin.get("/admin").await.expect(403);
     successor.get("/admin").await.expect(200);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn signing_in_gives_its_memory_back() {
+    let (service, admin) = started().await;
+    let before = service.process.memory("RssAnon");
+    for _ in 0..4 {
+        admin.sign_in("admin", PASSWORD).await.expect(303);
+    }
+    let grown = service.process.memory("RssAnon").saturating_sub(before);
+    assert!(grown < 10 << 20, "{grown} bytes");
+}

@@ -126,4 +126,30 @@ async fn a_repository_that_was_renamed_is_still_reviewed() {
     let team = team().await;
     team.hosted.rename("acme/store");
     team.review_of(&team.open(faulty()).await, "complete").await;
+    let repository = team.admin.read(&team.api("")).await;
+    assert_eq!([&repository["name"], &repository["origin"]["full_name"]], ["acme/store"; 2]);
+}
+
+#[tokio::test]
+async fn another_repository_that_took_the_name_is_never_read() {
+    let team = team().await;
+    team.at_rest().await;
+    team.hosted.rename("acme/store");
+    let other = team.github.add_repository("acme/shop", &team.source);
+    team.source.branch("faulty").write("cart.py", faulty_cart()).commit("Tidy the totals");
+    other.open_pull(&team.source, faulty()).await;
+
+    team.admin.post(&team.api("/sync"), json!({})).await.expect(204);
+    let repository = team.admin.read_when(&team.api(""), |repository| !repository["problem"].is_null()).await;
+    assert_says(&repository["problem"], "now belongs to another repository");
+    assert_eq!(team.admin.read("/api/v1/pulls").await["items"], json!([]));
+
+    let run = team.admin.post(&team.api("/comparisons"), json!({"base": "main", "head": "faulty"})).await;
+    let report = team.admin.report(&run.expect(202).json(), "failed").await;
+    assert_says(&report["cause"]["message"], "now belongs to another repository");
+}
+
+#[tokio::test]
+async fn the_refs_of_a_github_repository_are_suggested() {
+    team().await.page("").await.says(r#"<option value="main">"#);
 }

@@ -1,8 +1,8 @@
-//! argon2id, with the crate's defaults: 19 MiB and two passes.
+//! argon2id, with 46 MiB and one pass.
 
-use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use argon2::{Argon2, Params};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
@@ -10,6 +10,13 @@ use crate::error::{AppError, Result};
 
 pub const MIN_CHARACTERS: usize = 12;
 const MAX_CHARACTERS: usize = 1_000;
+
+/// Of OWASP's equally strong settings, the one above 32 MiB. glibc keeps a smaller block when it is
+/// freed, so that each sign-in would leave the process that much larger.
+const COST: Params = match Params::new(46 * 1024, 1, 1, None) {
+    Ok(cost) => cost,
+    Err(_) => panic!("the cost is out of range"),
+};
 
 /// Bounds the memory that a flood of sign-ins can take.
 static TURNS: Semaphore = Semaphore::const_new(2);
@@ -30,7 +37,7 @@ pub async fn hash(password: SecretString) -> Result<String> {
         )));
     }
     let hashed =
-        in_turn(move || Argon2::default().hash_password(password.expose_secret().as_bytes())).await?;
+        in_turn(move || Argon2::from(COST).hash_password(password.expose_secret().as_bytes())).await?;
     Ok(hashed.map_err(AppError::internal)?.to_string())
 }
 
@@ -39,9 +46,9 @@ pub async fn verify(password: SecretString, stored: Option<String>) -> Result<bo
     in_turn(move || {
         let password = password.expose_secret().as_bytes();
         match stored.and_then(|stored| PasswordHash::new(&stored).ok()) {
-            Some(stored) => Argon2::default().verify_password(password, &stored).is_ok(),
+            Some(stored) => Argon2::from(COST).verify_password(password, &stored).is_ok(),
             None => {
-                std::hint::black_box(Argon2::default().hash_password(password)).ok();
+                std::hint::black_box(Argon2::from(COST).hash_password(password)).ok();
                 false
             }
         }

@@ -29,6 +29,14 @@ impl Process {
         self.home.path().join("data")
     }
 
+    /// In bytes: a size from Linux's status of the process, such as `VmRSS` or `RssAnon`.
+    pub fn memory(&self, field: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).expect("Linux");
+        let size =
+            status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')?.strip_suffix("kB"));
+        size.and_then(|size| size.trim().parse::<u64>().ok()).expect("a size") * 1024
+    }
+
     pub fn stdout(&self) -> String {
         self.read("stdout")
     }
