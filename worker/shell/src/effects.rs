@@ -20,7 +20,7 @@ pub struct Effects {
     pub directory: Option<String>,
     /// Variables, functions and aliases, for the next command of a shell that persists.
     pub carried: Carried,
-    /// A `cd` that no `&&` guards was taken to succeed. If [`crate::shows_failed_cd`] holds for the command's
+    /// A `cd` or `mkdir` was taken to succeed. If [`crate::shows_failed_cd`] holds for the command's
     /// output, analyse it again with [`crate::Context::cd_failed`].
     pub assumes_cd: bool,
 }
@@ -197,5 +197,13 @@ impl std::ops::BitOr for Channels {
 
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl std::ops::BitAnd for Channels {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }

@@ -6,14 +6,20 @@
 //! - No input fails, panics or takes long: bad syntax and reached limits are gaps.
 
 mod effects;
+mod interpreter;
+mod limits;
 mod patch;
 mod path;
 mod pattern;
+mod programs;
 mod state;
+mod syntax;
+mod value;
 
 pub use effects::{
     Access, Arg, Certainty, Channels, Contact, Effects, Exit, Gap, GapReason, Reliance, Run, Target,
 };
+use interpreter::Shell;
 pub use patch::patched_files;
 pub use path::resolve;
 pub use pattern::{CommandPattern, Match, PatternError};
@@ -36,16 +42,24 @@ pub struct Context<'a> {
 }
 
 /// The effects of a command line, as bash would run it.
-pub fn analyze(_command: &str, _context: &Context<'_>) -> Effects {
-    Effects::default()
+pub fn analyze(command: &str, context: &Context<'_>) -> Effects {
+    let mut shell = Shell::new(context, command.len());
+    let mut outcome = shell.evaluate(command);
+    shell.settle(&mut outcome);
+    shell.finish()
 }
 
 /// The effects of a program that is started with these arguments and no shell.
-pub fn analyze_argv<S: AsRef<str>>(_argv: &[S], _context: &Context<'_>) -> Effects {
-    Effects::default()
+pub fn analyze_argv<S: AsRef<str>>(argv: &[S], context: &Context<'_>) -> Effects {
+    let argv: Vec<String> = argv.iter().map(|word| word.as_ref().to_owned()).collect();
+    let mut shell = Shell::new(context, argv.iter().map(String::len).sum());
+    shell.execute(&argv);
+    shell.finish()
 }
 
-/// Whether a command's output, plain or still escaped as JSON, holds a shell's complaint about `cd` or `pushd`.
+/// Whether a command's output, plain or still escaped as JSON, holds a complaint from `cd`, `pushd` or `mkdir`.
 pub fn shows_failed_cd(output: &[u8]) -> bool {
-    [&b"cd:"[..], b"pushd:"].iter().any(|complaint| memchr::memmem::find(output, complaint).is_some())
+    [&b"cd:"[..], b"pushd:", b"popd:", b"mkdir:"]
+        .iter()
+        .any(|complaint| memchr::memmem::find(output, complaint).is_some())
 }
