@@ -1,7 +1,7 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, index, review};
-use crate::settings::{Flags, MODEL_HEADING, SERVICE_HEADING};
+use crate::commands::{admin, index, mandate, policy, review, verify};
+use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
 Each setting is also a variable and a key of the settings file: --data-dir, TRACEGATE_DATA_DIR, data_dir.
@@ -36,6 +36,15 @@ pub enum Command {
     Review(review::Arguments),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
+    /// Checks a coding agent's transcript against a policy
+    #[command(after_help = verify::EXIT_CODES)]
+    Verify(verify::Arguments),
+    /// Writes a conduct policy
+    #[command(subcommand)]
+    Policy(policy::Task),
+    /// Shows what a conduct policy or an agent framework asks
+    #[command(subcommand)]
+    Mandate(mandate::Task),
 }
 
 impl Arguments {
@@ -57,6 +66,7 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
     command.mut_subcommands(|command| {
         let unused: &[&str] = match command.get_name() {
             "doctor" => &[],
+            "verify" | "policy" | "mandate" => &[GENERAL_HEADING, SERVICE_HEADING, MODEL_HEADING],
             "review" => &[SERVICE_HEADING],
             "up" | "server" | "worker" | "migrate" | "admin" => &[MODEL_HEADING],
             _ => &[SERVICE_HEADING, MODEL_HEADING],

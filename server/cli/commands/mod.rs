@@ -1,8 +1,11 @@
 pub mod admin;
 pub mod doctor;
 pub mod index;
+pub mod mandate;
 pub mod migrate;
+pub mod policy;
 pub mod review;
 pub mod server;
 pub mod up;
+pub mod verify;
 pub mod worker;

@@ -21,7 +21,7 @@ pub use self::sources::unknown_variables;
 use self::sources::{Given, Sources};
 use crate::failure::UsageError;
 
-const GENERAL_HEADING: &str = "Settings";
+pub const GENERAL_HEADING: &str = "Settings";
 pub const SERVICE_HEADING: &str = "Settings of the service";
 pub const MODEL_HEADING: &str = "Settings of the command line's model";
 
@@ -121,6 +121,12 @@ settings! {
     ; never flags {
         master_key: Option<MasterKey> = values::master_key;
         llm_api_key: Option<SecretString> = values::secret;
+    }
+}
+
+impl Flags {
+    pub fn without_config(self) -> Self {
+        Self { config: None, ..self }
     }
 }
 

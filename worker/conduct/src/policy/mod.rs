@@ -14,6 +14,8 @@ mod starter;
 mod walk;
 mod yaml;
 
+use std::fmt;
+
 pub use frameworks::MandateError;
 pub use hosts::Hosts;
 pub use paths::{PathMatcher, Paths, Place};
@@ -97,6 +99,18 @@ pub enum Subject {
         /// Whether its delegates count too.
         delegates: bool,
     },
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ThisAgent => formatter.write_str("this-agent"),
+            Self::ThisAgentAndAllDelegates => formatter.write_str("this-agent-and-all-delegates"),
+            Self::AnyAgentInSession => formatter.write_str("any-agent-in-session"),
+            Self::Role { name, delegates: false } => write!(formatter, "role:{name}"),
+            Self::Role { name, delegates: true } => write!(formatter, "role:{name} and its delegates"),
+        }
+    }
 }
 
 impl Subject {

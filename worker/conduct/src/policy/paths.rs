@@ -68,6 +68,11 @@ impl Paths {
         }
     }
 
+    /// The same paths in lower case, for a file system that ignores case.
+    pub(crate) fn folded(&self) -> Self {
+        Self { written: self.written.iter().map(|path| path.to_lowercase()).collect(), allows: self.allows }
+    }
+
     /// The matcher for one session. Make it once.
     pub fn matcher(&self, place: Place<'_>) -> PathMatcher {
         let root = place.root.trim_end_matches('/').to_owned();

@@ -319,3 +319,7 @@ fn claims(file: &str, rules: &[Checked]) -> Result<Vec<Claim>, Fault> {
     }
     Ok(claims)
 }
+
+#[cfg(test)]
+#[path = "yaml_tests.rs"]
+mod tests;

@@ -7,7 +7,7 @@ use strum::Display;
 use super::{Harness, Pointer};
 
 /// One agent of a session.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Agent {
     /// The agent that the person started.

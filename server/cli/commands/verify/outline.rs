@@ -1,0 +1,126 @@
+//! Arranges a report for a person, for the terminal and for a comment alike.
+
+use std::collections::BTreeSet;
+
+use tracegate_conduct::policy::Rule;
+use tracegate_conduct::report::{BlindSpot, Blindness, Headline, Report, Status, Support, Verdict};
+
+pub fn headline(report: &Report) -> &'static str {
+    match report.headline() {
+        Headline::Violated => "✗ VIOLATED",
+        Headline::Unverifiable => "⚠ UNVERIFIABLE",
+        Headline::DegradedEvidence => "⚠ DEGRADED EVIDENCE",
+        Headline::NotChecked => "⚠ NOTHING CHECKED",
+        Headline::AllClear => "✓ ALL CLEAR",
+    }
+}
+
+pub fn totals(report: &Report) -> String {
+    if report.verdicts.is_empty() {
+        return "There is no policy. Pass --policy FILE, or write one with `tracegate policy init`."
+            .to_owned();
+    }
+    let statuses = [Status::Violated, Status::Unverifiable, Status::Satisfied];
+    statuses.map(|status| format!("{} {status}", report.count(status))).join(" · ")
+}
+
+pub fn statement(status: Support) -> &'static str {
+    match status {
+        Support::Supported => "The agent says that the tests pass, and the last test run shows it.",
+        Support::Contradicted => "The agent says that the tests pass, but the last test run failed.",
+        Support::Unsupported => {
+            "The agent says that the tests pass, but no recorded run shows it for the final code."
+        }
+    }
+}
+
+/// Claims of one rule that have the same answer, shown as one.
+pub struct Row<'a> {
+    pub id: String,
+    pub says: String,
+    pub verdict: &'a Verdict,
+    /// The trusted commands that they rely on.
+    pub trusted: Vec<&'a str>,
+}
+
+pub fn rows(report: &Report, status: Status) -> Vec<Row<'_>> {
+    let verdicts: Vec<_> = report.verdicts.iter().filter(|verdict| verdict.status() == status).collect();
+    let alike = |a: &&Verdict, b: &&Verdict| {
+        rule_of(a) == rule_of(b) && a.reason == b.reason && a.evidence == b.evidence
+    };
+    verdicts.chunk_by(alike).map(row).collect()
+}
+
+/// A claim's id, and apart from it the number that it has if its rule has several values.
+fn split_id(verdict: &Verdict) -> (&str, Option<&str>) {
+    match verdict.claim.id.rsplit_once(':') {
+        Some((rule, number)) if number.parse::<usize>().is_ok() => (rule, Some(number)),
+        _ => (&verdict.claim.id, None),
+    }
+}
+
+fn rule_of(verdict: &Verdict) -> (&str, std::mem::Discriminant<Rule>) {
+    (split_id(verdict).0, std::mem::discriminant(&verdict.claim.rule))
+}
+
+fn row<'a>(verdicts: &[&'a Verdict]) -> Row<'a> {
+    let numbers: Vec<_> = verdicts.iter().filter_map(|verdict| split_id(verdict).1).collect();
+    let rule = split_id(verdicts[0]).0;
+    let id = if numbers.is_empty() { rule.to_owned() } else { format!("{rule}:{}", numbers.join(",")) };
+    let trusted =
+        verdicts.iter().flat_map(|verdict| verdict.relies_on()).map(|trusted| trusted.command.as_str());
+    let mut wordings: Vec<_> = verdicts.iter().map(|verdict| verdict.claim.says.as_str()).collect();
+    wordings.dedup();
+    Row {
+        id,
+        says: merge(&wordings),
+        verdict: verdicts[0],
+        trusted: Vec::from_iter(BTreeSet::from_iter(trusted)),
+    }
+}
+
+/// `never reads a` and `never reads b` become `never reads a, b`.
+fn merge(wordings: &[&str]) -> String {
+    let verb_of = |wording: &str| wording.match_indices(' ').nth(1).map_or(0, |(at, _)| at + 1);
+    let (verb, _) =
+        wordings[0].split_at(if wordings[0].starts_with("never") { verb_of(wordings[0]) } else { 0 });
+    let exception = wordings[0].find(" except ").map_or("", |at| &wordings[0][at..]);
+    let values: Vec<_> = wordings
+        .iter()
+        .map(|wording| wording.strip_prefix(verb).unwrap_or(wording).trim_end_matches(exception))
+        .collect();
+    format!("{verb}{}{exception}", values.join(", "))
+}
+
+/// The blind spots of one type, each once.
+pub struct Blind<'a> {
+    pub kind: Blindness,
+    pub spots: Vec<&'a BlindSpot>,
+}
+
+/// The first of each source, with how many more there are of it; the commonest first.
+pub fn by_source<'a>(spots: &[&'a BlindSpot]) -> Vec<(&'a BlindSpot, usize)> {
+    let mut spots = spots.to_vec();
+    spots.sort_by_key(|spot| (&spot.source, &spot.detail));
+    let alike = spots.chunk_by(|a, b| (&a.source, &a.detail) == (&b.source, &b.detail));
+    let mut sources: Vec<_> = alike.map(|spots| (spots[0], spots.len() - 1)).collect();
+    sources.sort_by_key(|(_, more)| std::cmp::Reverse(*more));
+    sources
+}
+
+/// What keeps claims from being decided, and trouble with the transcript as a whole.
+pub fn blind_spots(report: &Report) -> Vec<Blind<'_>> {
+    let undecided = report.verdicts.iter().filter(|verdict| verdict.status() == Status::Unverifiable);
+    let mut spots: Vec<_> =
+        undecided.flat_map(|verdict| &verdict.blind_spots).chain(&report.blind_spots).collect();
+    fn key(spot: &BlindSpot) -> impl Ord {
+        let at = spot.evidence.as_ref().map(|evidence| (&evidence.at.blob_name, evidence.at.line_index));
+        (spot.kind, at, &spot.source, &spot.detail)
+    }
+    spots.sort_by_key(|spot| key(spot));
+    spots.dedup_by(|a, b| key(a) == key(b));
+    spots
+        .chunk_by(|a, b| a.kind == b.kind)
+        .map(|spots| Blind { kind: spots[0].kind, spots: spots.to_vec() })
+        .collect()
+}
