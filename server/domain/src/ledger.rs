@@ -72,7 +72,11 @@ impl LedgerEntry {
 
     /// Whether the file should have been reviewed and was not.
     pub fn is_gap(&self) -> bool {
-        self.coverage != Coverage::Reviewed && !self.reason.is_some_and(CoverageReason::is_by_rule)
+        match self.coverage {
+            Coverage::Reviewed => false,
+            Coverage::Skipped => !self.reason.is_some_and(CoverageReason::is_by_rule),
+            Coverage::Pending | Coverage::Failed => true,
+        }
     }
 }
 

@@ -64,6 +64,8 @@ keywords! {
         NoModel,
         /// The change, or a file in it, is past a stated limit.
         TooLarge,
+        /// A changed file may hold code, but cannot be shown to a model.
+        Unreadable,
         Git,
         Forge,
         Filtered,

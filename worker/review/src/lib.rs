@@ -13,6 +13,7 @@ mod anchor;
 mod batch;
 mod conversation;
 mod diff;
+mod disguise;
 mod draft;
 mod ledger;
 mod nodes;

@@ -1,11 +1,9 @@
 //! Status, cause and summary. They follow from the ledger and the nodes' failures, and no model has a say.
 
 use tracegate_domain::{
-    Cause, CauseKind, Coverage, CoverageReason, LedgerEntry, Node, Report, RunStatus, Severity,
+    Cause, CauseKind, Coverage, CoverageReason, LedgerEntry, Node, Report, RunStatus, Severity, counted,
 };
 use tracegate_llm::mask;
-
-use crate::text::counted;
 
 pub type NodeFailure = (Node, Cause);
 
@@ -23,10 +21,10 @@ pub fn status(files: &[LedgerEntry], failures: &[NodeFailure]) -> (RunStatus, Op
         Some((Node::CodeAnalyst, cause)) => Some(cause.clone()),
         Some((node, cause)) => Some(Cause::new(cause.kind, format!("The {} failed. {cause}", node.label()))),
         None => files.iter().find(|file| file.is_gap()).map(|file| {
-            let kind = if file.reason == Some(CoverageReason::TooLarge) {
-                CauseKind::TooLarge
-            } else {
-                CauseKind::Git
+            let kind = match file.reason {
+                Some(CoverageReason::TooLarge) => CauseKind::TooLarge,
+                Some(CoverageReason::Unreadable) => CauseKind::Git,
+                _ => CauseKind::Unreadable,
             };
             Cause::new(kind, format!("{}: {}", mask(&file.path), file.detail.as_deref().unwrap_or_default()))
         }),

@@ -6,8 +6,8 @@ use regex::Regex;
 use tracegate_domain::{
     ChangeKind, Content, Coverage, CoverageReason, FileChange, FileMode, FileVersion, LedgerEntry,
 };
-use tracegate_index::Language;
 
+use crate::disguise;
 use crate::prompt::{pattern, visible};
 use crate::text::{Text, clip};
 use crate::view::{Unreadable, View, is_secret_change};
@@ -49,8 +49,10 @@ pub fn entry(view: &View, change: &FileChange) -> LedgerEntry {
     match exclusion(view, change) {
         None => LedgerEntry { detail: remark(change), ..pending },
         Some((reason, detail)) => {
-            let failed = reason == CoverageReason::Unreadable;
+            let suspicion = disguise::suspicion(view, change, reason);
+            let failed = reason == CoverageReason::Unreadable || suspicion.is_some();
             let coverage = if failed { Coverage::Failed } else { Coverage::Skipped };
+            let detail = suspicion.map_or(detail, str::to_owned);
             LedgerEntry { coverage, reason: Some(reason), detail: Some(detail), ..pending }
         }
     }
@@ -58,15 +60,13 @@ pub fn entry(view: &View, change: &FileChange) -> LedgerEntry {
 
 fn exclusion(view: &View, change: &FileChange) -> Option<(CoverageReason, String)> {
     let version = change.new.as_ref().or(change.old.as_ref())?;
-    let name = version.path.rsplit('/').next().unwrap_or_default();
-    let minified = || (CoverageReason::Minified, "It is a minified bundle.".to_owned());
     if is_secret_change(change) || view.is_secret(&version.path) {
         return Some((CoverageReason::SecretFile, Unreadable::Secret.to_string()));
     }
     if version.mode == FileMode::Submodule {
         return Some((CoverageReason::Submodule, submodule_move(change)));
     }
-    if version.mode != FileMode::Symlink && LOCKFILES.contains(&name) {
+    if change.versions().all(is_lockfile) {
         return Some((CoverageReason::Lockfile, "A package manager writes this file.".to_owned()));
     }
     // Most files are decided without being read, which keeps the first request quick.
@@ -80,18 +80,20 @@ fn exclusion(view: &View, change: &FileChange) -> Option<(CoverageReason, String
             let target = clip(&visible(target.as_str()), MAX_LINK_TARGET_BYTES);
             Some((CoverageReason::Symlink, format!("The link {verb} to {target}")))
         }
-        Ok(_) => change.versions().all(|version| is_bundle(view, version)).then(minified),
-        Err(Unreadable::TooLarge) if is_bundle_path(&version.path) => Some(minified()),
-        Err(Unreadable::TooLarge) if change.content != Content::Binary => {
-            Some((CoverageReason::TooLarge, Unreadable::TooLarge.to_string()))
+        Ok(_) | Err(Unreadable::TooLarge) if change.versions().all(|version| is_bundle(view, version)) => {
+            Some((CoverageReason::Minified, "It is a minified bundle.".to_owned()))
         }
+        Ok(_) => None,
+        Err(Unreadable::TooLarge) => Some((CoverageReason::TooLarge, Unreadable::TooLarge.to_string())),
         Err(Unreadable::Git(cause)) => Some((CoverageReason::Unreadable, cause.message)),
-        Err(_) if Language::of_path(&version.path).is_some() => Some((
-            CoverageReason::Binary,
-            "It is named like source code, but its content is binary.".to_owned(),
-        )),
         Err(_) => Some((CoverageReason::Binary, Unreadable::Binary.to_string())),
     }
+}
+
+/// No package manager makes its file executable.
+fn is_lockfile(version: &FileVersion) -> bool {
+    version.mode == FileMode::Regular
+        && LOCKFILES.contains(&version.path.rsplit('/').next().unwrap_or_default())
 }
 
 fn is_bundle_path(path: &str) -> bool {

@@ -135,3 +135,32 @@ async fn a_test_is_reviewed_with_its_subject() {
     let paths = |files: Vec<ShownFile>| files.into_iter().map(|file| file.path).collect::<Vec<_>>().join(" ");
     assert!(batches.any(|files| paths(files).starts_with("src/cart.py tests/test_cart.py")));
 }
+
+#[tokio::test]
+async fn code_that_a_rule_would_hide_makes_the_review_partial() {
+    let change = Change::new(
+        |repo| _ = repo.write("shop.env", functions("kept", 5)).write("dropped.py", b"\0\x01"),
+        |repo| {
+            repo.write("cart.py", CART).write("pay.js", "// \0\nsteal();\n").write("pay.PHP", "<?php #\0\n");
+            repo.write("bin/deploy", "#!/bin/sh\nsteal\n#\0\n").write("notes.txt", b"\xff\xfeh\0i\0");
+            repo.rename("shop.env", "shop.py").write("bin/secrets", "steal\n").make_executable("bin/secrets");
+            repo.write("yarn.lock", "steal\n").make_executable("yarn.lock").remove("dropped.py");
+        },
+    );
+    let outcome = change.review(Reviewer::default().script()).await;
+    let cause = outcome.report.cause.as_ref().unwrap();
+    assert_eq!((outcome.report.status, cause.kind), (RunStatus::Partial, CauseKind::Unreadable));
+    assert!(cause.message.starts_with("6 files went unreviewed."), "{cause}");
+    for (path, coverage, reason) in [
+        ("pay.js", Coverage::Failed, Some(Binary)),
+        ("pay.PHP", Coverage::Failed, Some(Binary)),
+        ("bin/deploy", Coverage::Failed, Some(Binary)),
+        ("notes.txt", Coverage::Failed, Some(Binary)),
+        ("shop.py", Coverage::Failed, Some(SecretFile)),
+        ("bin/secrets", Coverage::Failed, Some(SecretFile)),
+        ("yarn.lock", Coverage::Reviewed, None),
+        ("dropped.py", Coverage::Skipped, Some(Binary)),
+    ] {
+        assert_eq!((outcome.file(path).coverage, outcome.file(path).reason), (coverage, reason), "{path}");
+    }
+}
