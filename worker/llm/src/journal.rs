@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tracegate_domain::{ModelProfile, Usage};
 use url::Url;
 
-use crate::{LlmError, Reply, Request, Turn, Unusable};
+use crate::{PaidReply, Reply, Request, Turn, Unusable};
 
 /// The replies of one run. A key is the hexadecimal SHA-256 of endpoint, model and request.
 #[async_trait]
@@ -40,8 +40,8 @@ impl Record {
         journal.save(key, &serde_json::to_vec(self).map_err(unreadable)?, self.usage).await
     }
 
-    pub fn into_reply(self, replayed: bool) -> Result<Reply, LlmError> {
-        Ok(Reply { turn: self.outcome?, usage: self.usage, replayed, duration: self.duration })
+    pub fn into_reply(self, replayed: bool) -> PaidReply {
+        Reply { turn: self.outcome, usage: self.usage, replayed, duration: self.duration }
     }
 }
 

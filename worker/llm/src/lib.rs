@@ -23,5 +23,5 @@ pub use error::{LlmError, Unusable};
 pub use journal::{Journal, JournalError};
 pub use mask::{MASK, is_secret_path, mask};
 pub use model::{Model, ModelOptions};
-pub use request::{Message, Reasoning, Reply, Request, ToolCall, ToolSpec, Turn};
+pub use request::{Message, PaidReply, Reasoning, Reply, Request, ToolCall, ToolSpec, Turn};
 pub use tokens::estimate_tokens;

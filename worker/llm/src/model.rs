@@ -13,7 +13,7 @@ use tracegate_net::Client;
 use crate::budget::Meter;
 use crate::journal::{Record, repeat_key, request_key};
 use crate::provider::Provider;
-use crate::{Journal, LlmError, Message, Reply, Request, ToolSpec};
+use crate::{Journal, LlmError, Message, PaidReply, Reply, Request, ToolSpec};
 
 #[derive(Clone, Debug)]
 pub struct ModelOptions {
@@ -94,14 +94,20 @@ impl Model {
         self.0.meter.spent()
     }
 
-    /// Sending a request again after an unusable reply asks the model again; a resumed run replays both.
+    /// An unusable reply is an error.
     pub async fn chat(&self, request: &Request) -> Result<Reply, LlmError> {
+        let Reply { turn, usage, replayed, duration } = self.call(request).await?;
+        Ok(Reply { turn: turn?, usage, replayed, duration })
+    }
+
+    /// Sending a request again after an unusable reply asks the model again; a resumed run replays both.
+    pub async fn call(&self, request: &Request) -> Result<PaidReply, LlmError> {
         let request = request.masked();
         let request_key = request_key(&self.0.provider.endpoint, self.profile(), &request);
         let repeats = self.0.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
         let result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
         match &result {
-            Err(LlmError::Unusable(_)) => {
+            Ok(Reply { turn: Err(_), .. }) => {
                 self.0.unusable_replies.lock().await.insert(request_key, repeats + 1);
             }
             Err(error) if error.ends_run() => {
@@ -112,13 +118,13 @@ impl Model {
         result
     }
 
-    async fn replay_or_call(&self, request: &Request, key: &str) -> Result<Reply, LlmError> {
+    async fn replay_or_call(&self, request: &Request, key: &str) -> Result<PaidReply, LlmError> {
         let Shared { provider, journal, meter, slots, ended, .. } = &*self.0;
         if let Some(journal) = journal
             && let Some(record) = Record::recall(journal.as_ref(), key).await?
         {
             meter.spend(record.usage);
-            return record.into_reply(true);
+            return Ok(record.into_reply(true));
         }
 
         let (tokens, window) = (request.estimated_tokens(), self.profile().context_window);
@@ -145,7 +151,7 @@ impl Model {
         if let Some(journal) = journal {
             record.save(journal.as_ref(), key).await?;
         }
-        record.into_reply(false)
+        Ok(record.into_reply(false))
     }
 
     /// Tests address, key, model and tool mode with one tiny call, and says in a sentence how it went.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tracegate_domain::Usage;
 
-use crate::{estimate_tokens, json_tools, mask};
+use crate::{Unusable, estimate_tokens, json_tools, mask};
 
 /// What a chat template adds around a message or a tool.
 const FRAME_TOKENS: usize = 8;
@@ -57,14 +57,17 @@ pub struct ToolSpec {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reply {
-    pub turn: Turn,
+pub struct Reply<T = Turn> {
+    pub turn: T,
     pub usage: Usage,
     /// Whether it came from the journal.
     pub replayed: bool,
     /// How long the provider took when it was asked.
     pub duration: Duration,
 }
+
+/// A reply that was paid for, whether or not it is an answer.
+pub type PaidReply = Reply<Result<Turn, Unusable>>;
 
 impl Request {
     /// On the high side, and the same for both tool modes.

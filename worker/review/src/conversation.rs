@@ -207,13 +207,11 @@ impl<'a> Conversation<'a> {
 
     /// An empty answer is one more flawed answer, and worth asking again.
     async fn send(&self, request: &Request) -> Result<Turn, LlmError> {
-        match self.model.chat(request).await {
-            Ok(reply) => {
-                self.step.model_call(&reply);
-                Ok(reply.turn)
-            }
-            Err(LlmError::Unusable(Unusable::Empty)) => Ok(Turn::default()),
-            Err(error) => Err(error),
+        let reply = self.model.call(request).await?;
+        self.step.model_call(&reply);
+        match reply.turn {
+            Err(Unusable::Empty) => Ok(Turn::default()),
+            turn => Ok(turn?),
         }
     }
 }

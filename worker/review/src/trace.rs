@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tracegate_domain::{Cause, Evidence, Node, StepOutcome, TraceEvent};
-use tracegate_llm::Reply;
+use tracegate_llm::PaidReply;
 
 use crate::Recorder;
 use crate::text::{clip, masked};
@@ -51,9 +51,14 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn model_call(&self, reply: &Reply) {
-        let calls = reply.turn.tool_calls.iter().map(|call| format!("\n{}({})", call.name, call.arguments));
-        let said: String = std::iter::once(reply.turn.text.clone()).chain(calls).collect();
+    pub fn model_call(&self, reply: &PaidReply) {
+        let said: String = match &reply.turn {
+            Ok(turn) => {
+                let calls = turn.tool_calls.iter().map(|call| format!("\n{}({})", call.name, call.arguments));
+                std::iter::once(turn.text.clone()).chain(calls).collect()
+            }
+            Err(unusable) => format!("({unusable})"),
+        };
         self.trace.record(TraceEvent::ModelCall {
             step: self.key.clone(),
             usage: reply.usage,

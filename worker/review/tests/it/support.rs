@@ -4,6 +4,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tracegate_domain::{
     CommitSha, FileVersion, LedgerEntry, ModelProfile, Preset, Report, StepOutcome, ToolMode, TraceEvent,
+    Usage,
 };
 use tracegate_git::Repository;
 use tracegate_index::{IndexedFile, Language, Snapshot, parse};
@@ -114,6 +115,13 @@ impl Change {
                 _ => {}
             }
         }
+        let mut traced = Usage::default();
+        for event in &events {
+            if let TraceEvent::ModelCall { usage, .. } = event {
+                traced += *usage;
+            }
+        }
+        assert_eq!(traced, report.usage, "every reply that was paid for is in the trace");
         assert!(open.is_empty(), "{open:?} never ended");
         assert!(report.files.iter().all(|entry| ledger[&entry.path] == entry));
         assert_eq!((report.coverage().pending, report.files.len()), (0, self.input.changes.len()));
