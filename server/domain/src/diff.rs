@@ -31,9 +31,19 @@ pub struct Hunk {
     pub rows: Vec<DiffRow>,
 }
 
-/// The lines of a file as git numbers them: only `\n` ends one. A `\r` before it is dropped.
-pub fn lines(text: &str) -> Vec<&str> {
-    text.lines().collect()
+/// Adds an empty edit for each of the new `lines` that no edit covers, which brings that line into view.
+pub fn with_lines_in_view(edits: &[Edit], mut lines: Vec<u32>) -> Vec<Edit> {
+    lines.sort_unstable();
+    lines.dedup();
+    let unedited = lines.into_iter().filter_map(|line| {
+        let before = edits[..edits.partition_point(|edit| edit.new_start <= line)].last();
+        let (old_end, new_end) =
+            before.map_or((1, 1), |edit| (edit.old_start + edit.removed, edit.new_start + edit.added));
+        Some(Edit { old_start: old_end + line.checked_sub(new_end)?, removed: 0, new_start: line, added: 0 })
+    });
+    let mut all: Vec<_> = edits.iter().copied().chain(unedited).collect();
+    all.sort_by_key(|edit| edit.new_start);
+    all
 }
 
 /// Surrounds each edit with `context` lines, and joins the hunks that then touch.

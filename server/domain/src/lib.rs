@@ -24,7 +24,7 @@ mod trace;
 mod verdict;
 
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
-pub use diff::{DiffRow, Hunk, hunks, lines};
+pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
 pub use egress::{EgressPolicy, Endpoint, EndpointError};
 pub use finding::{Evidence, Finding, FindingSource, RejectedFinding, Rejection, Severity};
 pub use ids::{BlobId, CommitSha, InvalidObjectId, JobId, PullId, RepoId, RunId, UserId};

@@ -29,12 +29,12 @@ const CLASSES: [(&str, &str); 12] = [
     ("tag", "hl-tag"),
 ];
 
-/// One escaped fragment for each of `tracegate_domain::lines(text)`, with its spans closed.
+/// One escaped fragment for each of `text.lines()`, with its spans closed.
 pub fn highlight(path: &str, text: &str) -> Vec<String> {
     let classes = Language::of_path(path).and_then(|language| class_of_each_byte(language, text));
     let classes = classes.unwrap_or_default();
     let mut line_start = 0;
-    let lines = tracegate_domain::lines(text).into_iter().zip(text.split_inclusive('\n'));
+    let lines = text.lines().zip(text.split_inclusive('\n'));
     let fragments = lines.map(|(line, with_ending)| {
         let fragment = render(line, classes.get(line_start..).unwrap_or_default());
         line_start += with_ending.len();

@@ -7,8 +7,8 @@ use tracegate_domain::{
     CommitSha, FileChange, FileVersion, Node, RepoId, Report, StepOutcome, TraceEvent, counted,
 };
 use tracegate_git::{GitError, Repository};
-use tracegate_llm::{Model, is_secret_path};
-use tracegate_review::{Input, Recorder, Subject, displayable_text};
+use tracegate_llm::Model;
+use tracegate_review::{Input, Recorder, Subject, displayable_text, is_secret_change};
 use tracegate_store::Store;
 
 use crate::indexing::{index_commit, index_files};
@@ -86,9 +86,7 @@ pub async fn review(
 
 /// Stores both sides of each changed file, masked, for the page that shows the diff.
 pub(crate) async fn save_texts(store: &Store, repo: RepoId, diff: Diff) -> Result<(), JobError> {
-    let shown = |change: &&FileChange| {
-        !change.edits.is_empty() && !change.versions().any(|version| is_secret_path(&version.path))
-    };
+    let shown = |change: &&FileChange| !change.edits.is_empty() && !is_secret_change(change);
     let mut versions: Vec<FileVersion> =
         diff.changes.iter().filter(shown).flat_map(FileChange::versions).cloned().collect();
     versions.sort_by_key(|version| version.blob);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use tracegate_domain::{Content, DiffRow, Edit, FileChange, FileVersion, Hunk, hunks};
+use tracegate_domain::{Content, DiffRow, Edit, FileChange, FileVersion, Hunk, hunks, with_lines_in_view};
 use tracegate_index::{Definition, FileFacts};
 
 use crate::prompt::{code_rows, excerpt, row_tokens, shown};
@@ -164,7 +164,7 @@ fn rows(hunk: &Hunk, (old, before): (&Text, &Owners), (new, after): (&Text, &Own
 
 /// Adds empty edits, which bring lines into view, all through each small definition that an edit is in.
 fn with_whole_definitions(owners: &Owners, edits: &[Edit]) -> Vec<Edit> {
-    let mut lines: Vec<u32> = edits
+    let lines = edits
         .iter()
         .filter_map(|edit| owners.at(edit.new_start))
         .filter(|definition| {
@@ -174,17 +174,5 @@ fn with_whole_definitions(owners: &Owners, edits: &[Edit]) -> Vec<Edit> {
             definition.start_line + CONTEXT_LINES..=(definition.end_line + 1).saturating_sub(CONTEXT_LINES)
         })
         .collect();
-    lines.sort_unstable();
-    lines.dedup();
-    let empty_edit_at = |line: u32| {
-        let before = edits[..edits.partition_point(|edit| edit.new_start <= line)].last();
-        let (old_end, new_end) =
-            before.map_or((1, 1), |edit| (edit.old_start + edit.removed, edit.new_start + edit.added));
-        let old_start = old_end + line.checked_sub(new_end)?;
-        Some(Edit { old_start, removed: 0, new_start: line, added: 0 })
-    };
-    let mut all: Vec<Edit> =
-        edits.iter().copied().chain(lines.into_iter().filter_map(empty_edit_at)).collect();
-    all.sort_by_key(|edit| edit.new_start);
-    all
+    with_lines_in_view(edits, lines)
 }

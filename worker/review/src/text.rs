@@ -81,11 +81,6 @@ pub fn masked(text: &str, max_bytes: usize) -> String {
     clip(&mask(text), max_bytes)
 }
 
-/// Such as "1 file" or "2 files".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 pub fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use tracegate_domain::{BlobId, CommitSha, DiffRow, Edit, Evidence, FileChange, FileVersion, Finding, hunks};
+use tracegate_domain::{
+    BlobId, CommitSha, DiffRow, Evidence, FileChange, FileVersion, Finding, hunks, with_lines_in_view,
+};
 use tracegate_index::highlight;
 
 const CONTEXT_LINES: u32 = 3;
@@ -52,21 +54,6 @@ pub fn pages(changes: &[FileChange]) -> Vec<Range<usize>> {
     pages
 }
 
-/// Adds an empty edit for each flagged line that no edit covers, which brings that line into view.
-fn with_flagged_lines(edits: &[Edit], mut flagged: Vec<u32>) -> Vec<Edit> {
-    flagged.sort_unstable();
-    flagged.dedup();
-    let unedited = flagged.into_iter().filter_map(|line| {
-        let before = edits[..edits.partition_point(|edit| edit.new_start <= line)].last();
-        let (old_end, new_end) =
-            before.map_or((1, 1), |edit| (edit.old_start + edit.removed, edit.new_start + edit.added));
-        Some(Edit { old_start: old_end + line.checked_sub(new_end)?, removed: 0, new_start: line, added: 0 })
-    });
-    let mut all: Vec<_> = edits.iter().copied().chain(unedited).collect();
-    all.sort_by_key(|edit| edit.new_start);
-    all
-}
-
 impl FileDiff {
     pub fn new(
         position: usize,
@@ -91,7 +78,7 @@ impl FileDiff {
                 .iter()
                 .filter(|(_, quote)| at_head(quote))
                 .flat_map(|(_, quote)| quote.start_line..=quote.end_line);
-            let edits = with_flagged_lines(&change.edits, quoted.collect());
+            let edits = with_lines_in_view(&change.edits, quoted.collect());
             let mut row = |row: DiffRow| {
                 let (kind, lines, number) = match row {
                     DiffRow::Context { new: number, .. } => ("context", &new, number),
@@ -130,7 +117,7 @@ pub fn quoted_lines(evidence: &Evidence) -> Vec<(u32, String)> {
 
 #[cfg(test)]
 mod tests {
-    use tracegate_domain::{ChangeKind, Content, FileMode, FindingSource, Severity};
+    use tracegate_domain::{ChangeKind, Content, Edit, FileMode, FindingSource, Severity};
 
     use super::*;
 

@@ -42,7 +42,7 @@ proptest! {
     ) {
         let bare = |line: &String| line.split('<').map(|part| part.split_once('>').map_or(part, |tag| tag.1)).collect();
         let lines: Vec<String> = highlight(path, &text).iter().map(bare).collect();
-        prop_assert_eq!(lines.len(), tracegate_domain::lines(&text).len());
+        prop_assert_eq!(lines.len(), text.lines().count());
         prop_assert_eq!(lines, highlight("plain.txt", &text));
     }
 }

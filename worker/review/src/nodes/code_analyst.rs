@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use futures::{StreamExt, stream};
 use rayon::iter::Either;
 use rayon::prelude::*;
-use tracegate_domain::{Cause, CauseKind, Node, StepOutcome};
+use tracegate_domain::{Cause, CauseKind, Node, StepOutcome, counted};
 use tracegate_llm::Model;
 
 use super::context_resolver::Context;
@@ -18,7 +18,6 @@ use crate::draft::{Analysis, Draft};
 use crate::ledger::Ledger;
 use crate::prompt::{fenced, file_row, prose, section};
 use crate::session::Session;
-use crate::text::counted;
 use crate::view::Unreadable;
 
 /// How often a batch that proved too much is halved.

@@ -1,11 +1,10 @@
 //! Turns what was retrieved into evidence: real lines, bound to the head commit.
 
-use tracegate_domain::{Cause, Evidence, Node, SymbolChange};
+use tracegate_domain::{Cause, Evidence, Node, SymbolChange, counted};
 
 use super::repository_retriever::Term;
 use crate::prompt::{excerpt, numbered, shown};
 use crate::session::Session;
-use crate::text::counted;
 use crate::view::View;
 
 const MAX_EVIDENCE: usize = 200;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use aho_corasick::AhoCorasick;
-use tracegate_domain::{Cause, CauseKind, ChangedSymbol, FileVersion, Node, SymbolChange};
+use tracegate_domain::{Cause, CauseKind, ChangedSymbol, FileVersion, Node, SymbolChange, counted};
 use tracegate_index::Language;
 
 use crate::search::{scan, survives_masking};
 use crate::session::Session;
-use crate::text::{Text, counted, stands_alone};
+use crate::text::{Text, stands_alone};
 use crate::view::{Side, View};
 
 const MIN_TERM_BYTES: usize = 3;

@@ -3,7 +3,7 @@
 use futures::{StreamExt, stream};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tracegate_domain::{Cause, Node};
+use tracegate_domain::{Cause, Node, counted};
 use tracegate_llm::Model;
 
 use crate::anchor::{self, Anchor};
@@ -11,7 +11,6 @@ use crate::conversation::Conversation;
 use crate::draft::{self, Draft};
 use crate::prompt::{code_rows, fitting, prose, section, shown};
 use crate::session::Session;
-use crate::text::counted;
 use crate::view::{Side, View};
 
 const INSTRUCTIONS: &str = include_str!("../../prompts/risk_reviewer.md");

@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use tracegate_domain::{Cause, Finding, FindingSource, Node, RejectedFinding, Rejection};
+use tracegate_domain::{Cause, Finding, FindingSource, Node, RejectedFinding, Rejection, counted};
 
 use crate::anchor::{self, Anchor, Refusal};
 use crate::draft::Draft;
 use crate::prompt::excerpt;
 use crate::refute;
 use crate::session::Session;
-use crate::text::{counted, is_word};
+use crate::text::is_word;
 use crate::view::View;
 
 #[derive(Default)]

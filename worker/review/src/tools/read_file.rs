@@ -1,10 +1,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tracegate_domain::FileMode;
+use tracegate_domain::{FileMode, counted};
 
 use super::{Tool, ToolError};
 use crate::prompt::{numbered, shown};
-use crate::text::counted;
 use crate::view::{Side, View};
 
 #[derive(Deserialize, JsonSchema)]
