@@ -32,7 +32,7 @@ pub struct PullRequest {
 
 keywords! {
     /// From the best to the worst, so that the greatest sums up a list.
-    pub enum CheckState { Neutral, Success, Pending, Failure }
+    pub enum CheckState { Neutral, Success, Unknown, Pending, Failure }
 }
 
 /// A check run or commit status of the repository's own CI.
@@ -41,4 +41,18 @@ pub struct Check {
     pub name: String,
     pub state: CheckState,
     pub url: Option<String>,
+    /// Why its state is unknown.
+    pub problem: Option<String>,
+}
+
+impl Check {
+    /// Stands for checks that could not be read, so that the others alone do not look green.
+    pub fn unknown(name: &str, problem: impl ToString) -> Self {
+        Self {
+            name: name.to_owned(),
+            state: CheckState::Unknown,
+            url: None,
+            problem: Some(problem.to_string()),
+        }
+    }
 }

@@ -79,14 +79,8 @@ impl Db {
         self.open_pull_requests(repo, is("head_sha", &head)).await
     }
 
-    /// Those that changed after `since`, and whose checks had not all ended when last seen.
-    pub async fn open_pulls_with_unsettled_checks(
-        &mut self,
-        repo: RepoId,
-        since: Timestamp,
-    ) -> Result<Vec<Pull>> {
-        let unsettled = Expr::col("checks_state").is_null().or(is("checks_state", &CheckState::Pending));
-        self.open_pull_requests(repo, unsettled.and(after("updated_at", &since))).await
+    pub async fn open_pulls_updated_after(&mut self, repo: RepoId, since: Timestamp) -> Result<Vec<Pull>> {
+        self.open_pull_requests(repo, after("updated_at", &since)).await
     }
 
     async fn open_pull_requests(&mut self, repo: RepoId, condition: Expr) -> Result<Vec<Pull>> {

@@ -172,6 +172,11 @@ impl Db {
         self.update(TABLE, is("id", &id), values!["policy" => *policy, "budget" => budget]).await.map(drop)
     }
 
+    /// `origin` must have the identity of the one that it replaces.
+    pub async fn rename_repository(&mut self, id: RepoId, name: String, origin: Origin) -> Result<()> {
+        self.update(TABLE, is("id", &id), values!["name" => name, "origin" => origin]).await.map(drop)
+    }
+
     pub async fn set_payer(&mut self, id: RepoId, payer: Payer) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["payer" => payer]).await.map(drop)
     }

@@ -15,13 +15,6 @@ pub struct Forge {
     pub has_token: bool,
 }
 
-impl Forge {
-    pub async fn sighting(&self, number: i64, announced: bool) -> Result<Sighting, JobError> {
-        let asked_at = now();
-        Ok(Sighting { request: self.github.pull(&self.full_name, number).await?, asked_at, announced })
-    }
-}
-
 pub struct Fetched {
     pub repository: tracegate_git::Repository,
     pub merge_base: CommitSha,
@@ -49,6 +42,37 @@ impl Worker {
         })
     }
 
+    /// Follows a rename. A name that was given up can pass to a repository that the members may not read.
+    pub(crate) async fn confirm_name(&self, repository: &Repository, forge: &Forge) -> Result<(), JobError> {
+        let Origin::Github { host, full_name, forge_id } = &repository.origin else { return Ok(()) };
+        let found = forge.github.repository(full_name).await?;
+        if found.id != *forge_id {
+            let message = format!(
+                "The name {full_name} now belongs to another repository. Remove this one, and enrol it under \
+                 its present name."
+            );
+            return Err(JobError::Permanent(Cause::new(CauseKind::Forge, message)));
+        }
+        if found.full_name != *full_name {
+            let origin =
+                Origin::Github { host: host.clone(), full_name: found.full_name.clone(), forge_id: found.id };
+            self.store.db().rename_repository(repository.id, found.full_name, origin).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn sighting(
+        &self,
+        repository: &Repository,
+        number: i64,
+        announced: bool,
+    ) -> Result<Sighting, JobError> {
+        let (forge, asked_at) = (self.forge(repository).await?, now());
+        let request = async { Ok(forge.github.pull(&forge.full_name, number).await?) };
+        let ((), request) = tokio::try_join!(self.confirm_name(repository, &forge), request)?;
+        Ok(Sighting { request, asked_at, announced })
+    }
+
     pub(crate) async fn remote(&self, repository: &Repository) -> Result<Remote, JobError> {
         let (url, token) = match &repository.origin {
             Origin::Local { path } => return Ok(Remote::Local(path.clone())),
@@ -69,6 +93,10 @@ impl Worker {
 
     /// The commits that `pull` stands for at its origin now.
     pub(crate) async fn fetch(&self, repository: &Repository, pull: &Pull) -> Result<Fetched, JobError> {
+        // A pull request is reviewed only at a head that a sighting named. A comparison has no such check.
+        if repository.is_on_github() && pull.request.is_none() {
+            self.confirm_name(repository, &self.forge(repository).await?).await?;
+        }
         let remote = self.remote(repository).await?;
         // The hash keeps a mirror from serving another repository after the database was replaced.
         let mirror = self

@@ -27,7 +27,7 @@ async fn only_a_current_complete_review_is_listed_as_complete() {
     fixture.finished(request(10), complete(&[])).await;
     fixture.observe(PullRequest { draft: true, ..pushed(10, 2) }).await;
     fixture.finished(request(11), Report::empty(RunStatus::Skipped, None)).await;
-    let failing = vec![Check { name: "ci".into(), state: CheckState::Failure, url: None }];
+    let failing = vec![Check { name: "ci".into(), state: CheckState::Failure, url: None, problem: None }];
     fixture.db().save_checks(fixture.pull(2).await.id, sha(1), failing).await.unwrap();
 
     let all = InboxFilter::default;

@@ -133,18 +133,19 @@ async fn checks_belong_to_one_head() {
     let (mut db, repo) = (fixture.db(), fixture.repo);
     fixture.observe(request(1)).await;
     let id = fixture.pull(1).await.id;
-    let checks =
-        |state| [CheckState::Success, state].map(|state| Check { name: "ci".into(), state, url: None });
+    let checks = |state| {
+        [CheckState::Success, state].map(|state| Check { name: "ci".into(), state, url: None, problem: None })
+    };
 
-    for (state, unsettled) in [(CheckState::Pending, 1), (CheckState::Failure, 0)] {
+    for state in [CheckState::Unknown, CheckState::Pending, CheckState::Failure] {
         db.save_checks(id, sha(1), checks(state).into()).await.unwrap();
         assert_eq!(fixture.pull(1).await.checks_state, Some(state));
-        assert_eq!(db.open_pulls_with_unsettled_checks(repo, Timestamp(0)).await.unwrap().len(), unsettled);
     }
+    assert_eq!(db.open_pulls_updated_after(repo, Timestamp(0)).await.unwrap().len(), 1);
     fixture.observe(pushed(1, 2)).await;
     db.save_checks(id, sha(1), checks(CheckState::Success).into()).await.unwrap();
     assert_eq!(fixture.pull(1).await.checks, None);
-    assert!(db.open_pulls_with_unsettled_checks(repo, Timestamp(2)).await.unwrap().is_empty());
+    assert!(db.open_pulls_updated_after(repo, Timestamp(2)).await.unwrap().is_empty());
     assert!(db.open_pulls_with_head(repo, sha(1)).await.unwrap().is_empty());
     assert_eq!(db.open_pulls_with_head(repo, sha(2)).await.unwrap()[0].id, id);
 }

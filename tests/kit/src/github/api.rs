@@ -25,6 +25,11 @@ pub(super) fn answer(world: &mut World, call: &Call, path: &str) -> Result<Respo
             let pager = Pager { call, origin: &world.origin, max_size };
             match rest {
                 ["hooks", rest @ ..] => hooks(&mut world.repositories[index], &pager, token.as_ref(), rest),
+                ["commits", _, "check-runs"]
+                    if token.as_ref().is_some_and(|token| !token.may_read_check_runs) =>
+                {
+                    Err(refusal(403, "Resource not accessible by personal access token"))
+                }
                 _ if call.method == "GET" => read(&world.repositories[index], &pager, rest),
                 _ => Err(not_found()),
             }

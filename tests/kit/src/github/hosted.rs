@@ -24,6 +24,9 @@ impl HostedRepo {
         let git = Arc::new(BareRepo::copy_of(source));
         let mut world = github.shared.lock();
         let (index, origin) = (world.repositories.len(), world.origin.clone());
+        for other in &mut world.repositories {
+            other.former_names.retain(|former| former != full_name);
+        }
         world.repositories.push(Repository {
             id: FIRST_ID + index,
             origin,

@@ -58,16 +58,24 @@ impl FakeGitHub {
 
     /// A token that may also create webhooks.
     pub fn add_token(&self, token: &str, login: &str) {
-        self.shared.lock().tokens.insert(token.into(), Token { login: login.into(), may_create_hooks: true });
+        self.shared.lock().tokens.insert(
+            token.into(),
+            Token { login: login.into(), may_create_hooks: true, may_read_check_runs: true },
+        );
     }
 
     /// A token that may not see or create webhooks. As on GitHub, it gets 403 if it is fine-grained
     /// (`github_pat_...`) and 404 if not.
     pub fn add_read_only_token(&self, token: &str, login: &str) {
-        self.shared
-            .lock()
-            .tokens
-            .insert(token.into(), Token { login: login.into(), may_create_hooks: false });
+        self.shared.lock().tokens.insert(
+            token.into(),
+            Token { login: login.into(), may_create_hooks: false, may_read_check_runs: true },
+        );
+    }
+
+    pub fn add_fine_grained_token(&self, token: &str, login: &str) {
+        let owner = Token { login: login.into(), may_create_hooks: true, may_read_check_runs: false };
+        self.shared.lock().tokens.insert(token.into(), owner);
     }
 
     pub fn revoke_token(&self, token: &str) {

@@ -35,6 +35,7 @@ pub(super) struct World {
 pub(super) struct Token {
     pub login: String,
     pub may_create_hooks: bool,
+    pub may_read_check_runs: bool,
 }
 
 pub(super) struct Repository {

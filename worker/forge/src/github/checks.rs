@@ -8,7 +8,7 @@ use crate::ForgeError;
 impl GitHub {
     /// The latest check runs and commit statuses of `head`, by name.
     ///
-    /// If either kind cannot be read this fails, because the other alone might look green.
+    /// A kind that the token may not read is one unknown check. Fine-grained tokens cannot read check runs.
     pub async fn checks(&self, full_name: &str, head: CommitSha) -> Result<Vec<Check>, ForgeError> {
         let resource = |path, what, permission| {
             Resource::in_repository(full_name, &format!("/commits/{head}/{path}"), what, permission)
@@ -16,14 +16,23 @@ impl GitHub {
         let runs =
             resource("check-runs", "the check runs of", "\"Checks: read\", or a classic token's scope repo")?;
         let statuses = resource("status", "the commit statuses of", "\"Commit statuses: read\"")?;
-        let (runs, statuses) = tokio::try_join!(
+        let (runs, statuses) = tokio::join!(
             self.api.list(&runs, |page: RunPage| page.check_runs),
             self.api.list(&statuses, |page: StatusPage| page.statuses),
-        )?;
-        let mut checks: Vec<_> =
-            runs.into_iter().map(Check::from).chain(statuses.into_iter().map(Check::from)).collect();
+        );
+        let mut checks = [or_unknown("Check runs", runs)?, or_unknown("Commit statuses", statuses)?].concat();
         checks.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(checks)
+    }
+}
+
+fn or_unknown(
+    kind: &str,
+    listed: Result<Vec<impl Into<Check>>, ForgeError>,
+) -> Result<Vec<Check>, ForgeError> {
+    match listed {
+        Err(error @ ForgeError::MissingPermission { .. }) => Ok(vec![Check::unknown(kind, error)]),
+        listed => Ok(listed?.into_iter().map(Into::into).collect()),
     }
 }
 
@@ -73,5 +82,6 @@ fn check(name: String, outcome: &str, url: Option<String>) -> Check {
         _ => CheckState::Failure,
     };
     // Whoever reports a status chooses its link, and pages show it.
-    Check { name, state, url: url.filter(|url| url.starts_with("https://") || url.starts_with("http://")) }
+    let url = url.filter(|url| url.starts_with("https://") || url.starts_with("http://"));
+    Check { name, state, url, problem: None }
 }

@@ -98,7 +98,7 @@ async fn look_at_pull(
             format!("#{number} {action:.60}: nothing that a review depends on."),
         ));
     }
-    let sighting = worker.forge(repository).await?.sighting(number, announced).await?;
+    let sighting = worker.sighting(repository, number, announced).await?;
     let result = match worker.observe(lease, repository, &sighting).await? {
         Admission::Started(run) => format!("started review {run}."),
         Admission::Covered(run) => format!("review {run} already covers its head."),

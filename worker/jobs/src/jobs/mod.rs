@@ -7,7 +7,7 @@ mod sync;
 
 use std::time::Duration;
 
-use tracegate_domain::{Cause, PullId, RepoId, RunStatus};
+use tracegate_domain::{Cause, Check, PullId, RepoId, RunStatus};
 use tracegate_store::{Admission, Claim, DeliveryState, Job, Lease, Pull, Repository, Sighting, Tx};
 
 use crate::{JobError, Worker};
@@ -48,6 +48,10 @@ pub async fn record_failure(
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await
+        }
+        Job::RefreshChecks { pull } if !retried => {
+            let Some(head) = tx.lock_pull(pull).await?.and_then(|pull| pull.head_sha) else { return Ok(()) };
+            tx.save_checks(pull, head, vec![Check::unknown("All checks", cause)]).await
         }
         Job::Sync { .. } | Job::CheckBase { .. } | Job::RefreshChecks { .. } | Job::Sweep => Ok(()),
     }

@@ -136,7 +136,8 @@ impl Attempt<'_> {
     ) -> Result<(Model, Arc<RunJournal>), JobError> {
         let token_budget = self.repository.budget.run_tokens;
         let used = RunModel {
-            endpoint: profile.base_url.to_string(),
+            // Every viewer sees this, and a query may hold a key.
+            endpoint: profile.base_url[..url::Position::AfterPath].to_owned(),
             name: profile.model.clone(),
             settings_hash: digest(serde_json::json!([profile, token_budget, PROMPT_VERSION]).to_string()),
         };
@@ -172,7 +173,7 @@ impl Attempt<'_> {
     /// Learns of the new head from the forge, which supersedes this run and cancels this job.
     async fn follow_head(&self) -> Result<Next, JobError> {
         let number = self.pull.request.as_ref().map_or(0, |request| request.number);
-        let sighting = self.worker.forge(&self.repository).await?.sighting(number, false).await?;
+        let sighting = self.worker.sighting(&self.repository, number, false).await?;
         if Some(sighting.request.head_sha) == self.run.head_sha {
             let message = "GitHub's API and its git server name different heads for this pull request.";
             return Err(JobError::Transient(Cause::new(CauseKind::Forge, message)));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tracegate_domain::RepoId;
+use tracegate_domain::{Check, CheckState, RepoId};
 use tracegate_forge::Poll;
 use tracegate_store::{Job, Lease, PollCursor, Refs, Repository, Sighting, now};
 
@@ -18,6 +18,8 @@ const CLOCK_SKEW: Duration = Duration::from_secs(600);
 /// Where no webhook reports on CI, it is watched for this long after a change, on this many pull requests.
 const CHECKS_WATCHED_FOR: Duration = Duration::from_secs(2 * 60 * 60);
 const CHECKS_WATCHED: usize = 10;
+/// A quick check can pass before a slow one has reported at all, so for this long none counts as the last.
+const CHECKS_MAY_START_FOR: Duration = Duration::from_secs(15 * 60);
 
 pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next, JobError> {
     let repository = worker.repository(id).await?;
@@ -25,7 +27,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
     let looked = if repository.is_on_github() {
         poll(worker, lease, &repository).await
     } else {
-        list_refs(worker, &repository).await
+        list_refs(worker, &repository).await.map(|()| (None, AS_SAFETY_NET))
     };
 
     let mut tx = worker.store.begin().await?;
@@ -47,24 +49,24 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
 
 type Looked = (Option<PollCursor>, u32);
 
-async fn list_refs(worker: &Worker, repository: &Repository) -> Result<Looked, JobError> {
+async fn list_refs(worker: &Worker, repository: &Repository) -> Result<(), JobError> {
     let remote = worker.remote(repository).await?;
     let listed = crate::blocking(move || remote.refs()).await?;
     let refs = Refs { default_branch: listed.default_branch, names: [listed.branches, listed.tags].concat() };
-    worker.store.db().save_refs(repository.id, &refs).await?;
-    Ok((None, AS_SAFETY_NET))
+    Ok(worker.store.db().save_refs(repository.id, &refs).await?)
 }
 
 async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Looked, JobError> {
-    let Forge { github, full_name, has_token } = worker.forge(repository).await?;
+    let forge = worker.forge(repository).await?;
+    let Forge { github, full_name, has_token } = &forge;
     let asked_at = now();
     let (changed, cursor) = match repository.poll_cursor.clone() {
         None => (
-            github.open_pulls(&full_name).await?,
+            github.open_pulls(full_name).await?,
             PollCursor { updated_through: asked_at - CLOCK_SKEW, etag: None },
         ),
         Some(cursor) => match github
-            .pulls_updated_since(&full_name, cursor.updated_through, cursor.etag.as_deref())
+            .pulls_updated_since(full_name, cursor.updated_through, cursor.etag.as_deref())
             .await?
         {
             Poll::Unchanged => (Vec::new(), cursor),
@@ -75,12 +77,19 @@ async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result
             }
         },
     };
+    let has_news = !changed.is_empty() || repository.poll_cursor.as_ref() != Some(&cursor);
+    if has_news {
+        worker.confirm_name(repository, &forge).await?;
+    }
     for request in changed {
         worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
     }
+    if has_news {
+        list_refs(worker, repository).await?;
+    }
 
     let hook_works = repository.hook_accepted_at > repository.hook_refused_at;
-    if has_token && (!hook_works || repository.poll_cursor.is_none()) {
+    if *has_token && (!hook_works || repository.poll_cursor.is_none()) {
         watch_checks(worker, lease, repository).await?;
     }
     let multiple = match (hook_works, has_token) {
@@ -93,7 +102,13 @@ async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result
 
 async fn watch_checks(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<(), JobError> {
     let mut unsettled =
-        worker.store.db().open_pulls_with_unsettled_checks(repository.id, now() - CHECKS_WATCHED_FOR).await?;
+        worker.store.db().open_pulls_updated_after(repository.id, now() - CHECKS_WATCHED_FOR).await?;
+    unsettled.retain(|pull| {
+        let is_pending = |check: &Check| check.state == CheckState::Pending;
+        pull.checks_state.is_none()
+            || pull.checks.iter().flatten().any(is_pending)
+            || pull.updated_at > now() - CHECKS_MAY_START_FOR
+    });
     unsettled.sort_by_key(|pull| std::cmp::Reverse(pull.updated_at));
     let mut tx = worker.store.begin().await?;
     for pull in unsettled.iter().take(CHECKS_WATCHED) {
