@@ -138,3 +138,20 @@ async fn a_key_in_the_models_address_is_not_shown_with_the_run() {
     let report = team.review_of(&team.open(faulty()).await, "complete").await;
     assert_eq!(report["run"]["model"]["endpoint"], team.provider.base_url().as_str());
 }
+
+#[tokio::test]
+async fn a_maintainer_cannot_renew_a_loan_by_adding_the_sponsor_back() {
+    let team = team().await;
+    let sponsor = team.admin.invite("sponsor", Some(team.repo), "maintainer").await;
+    let maintainer = team.admin.invite("colleague", Some(team.repo), "maintainer").await;
+    sponsor.use_model(&team.provider, "the-sponsors-key").await;
+    sponsor.put(&team.api("/payer"), json!({"payer": "mine"})).await.expect(204);
+    let membership = team.api(&format!("/members/{}", id(&sponsor.read("/api/v1/me").await)));
+    sponsor.delete(&membership).await.expect(204);
+
+    let add =
+        async || maintainer.put(&team.api("/members"), json!({"login": "sponsor", "role": "viewer"})).await;
+    add().await.expect(409);
+    maintainer.put(&team.api("/payer"), json!({"payer": "nobody"})).await.expect(204);
+    add().await.expect(204);
+}

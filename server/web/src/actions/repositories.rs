@@ -67,6 +67,16 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, rules: Rules) ->
         .policy
         .validate()
         .map_err(|error| AppError::invalid(format!("A filter is not a valid glob: {error}.")))?;
+    let (user, before) = (access.user(), access.repository.budget);
+    let raised =
+        rules.budget.daily_tokens > before.daily_tokens || rules.budget.run_tokens > before.run_tokens;
+    let anothers_key =
+        matches!(access.repository.payer, Payer::Sponsor { user: sponsor } if sponsor != user.id);
+    if raised && anothers_key && !user.is_admin {
+        return Err(AppError::forbidden(
+            "Another person's key pays for this repository, so only they or an administrator can raise its budgets.",
+        ));
+    }
     let mut tx = app.store.begin().await?;
     tx.set_review_rules(access.repository.id, &rules.policy, rules.budget).await?;
     tx.wake_waiting_runs().await?;
@@ -158,7 +168,17 @@ pub async fn set_member(app: &App, access: &Access<Maintainer>, membership: &Mem
     };
     let user = app.store.db().user_by_login(&membership.login).await?.ok_or_else(unknown)?;
     let mut tx = app.store.begin().await?;
-    tx.set_member(access.repository.id, user.id, membership.role).await?;
+    let Repository { id, payer, token_owner_id, .. } = access.repository;
+    // Anyone can be added without being asked, and that must not renew a loan that ended when they left.
+    let is_lender = payer == Payer::Sponsor { user: user.id } || token_owner_id == Some(user.id);
+    if is_lender && !access.user().is_admin && tx.role(id, &user).await?.is_none() {
+        return Err(AppError::conflict(format!(
+            "Adding {} again would put their key or token back to use. Choose another first, or ask an \
+             administrator.",
+            user.login
+        )));
+    }
+    tx.set_member(id, user.id, membership.role).await?;
     tx.wake_waiting_runs().await?;
     Ok(tx.commit().await?)
 }
