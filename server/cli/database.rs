@@ -4,8 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use percent_encoding::percent_decode_str;
-use secrecy::ExposeSecret;
 use tracegate_store::{Database, Store};
 
 use crate::platform::create_private_dir;
@@ -40,20 +38,19 @@ pub async fn existing(settings: &Settings) -> Result<Store> {
 
 /// `None` for a database server.
 pub fn sqlite_file(settings: &Settings) -> Result<Option<PathBuf>> {
-    let Some(url) = &settings.database_url else { return Ok(Some(settings.data_dir()?.join(DEFAULT_FILE))) };
-    let location = url
-        .expose_secret()
-        .strip_prefix("sqlite:")
-        .and_then(|rest| rest.trim_start_matches("//").split('?').next());
-    Ok(location.map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned().into()))
+    Ok(database(settings)?.sqlite_file())
+}
+
+fn database(settings: &Settings) -> Result<Database> {
+    Ok(match &settings.database_url {
+        Some(url) => Database::Url(url.clone()),
+        None => Database::SqliteFile(settings.data_dir()?.join(DEFAULT_FILE)),
+    })
 }
 
 async fn connect(settings: &Settings) -> Result<Store> {
-    let database = match &settings.database_url {
-        Some(url) => Database::Url(url.clone()),
-        None => Database::SqliteFile(settings.data_dir()?.join(DEFAULT_FILE)),
-    };
-    let failed = match sqlite_file(settings)? {
+    let database = database(settings)?;
+    let failed = match database.sqlite_file() {
         Some(file) => format!("The database at {} cannot be opened", file.display()),
         None => "The database that TRACEGATE_DATABASE_URL names cannot be opened".to_owned(),
     };

@@ -25,6 +25,19 @@ pub enum Database {
     Cache(PathBuf),
 }
 
+impl Database {
+    /// `None` for a database server, and for a URL that cannot be read.
+    pub fn sqlite_file(&self) -> Option<PathBuf> {
+        match self {
+            Self::SqliteFile(path) | Self::Cache(path) => Some(path.clone()),
+            Self::Url(url) => {
+                let url = Some(url.expose_secret().trim()).filter(|url| url.starts_with("sqlite:"))?;
+                Some(url.parse::<SqliteConnectOptions>().ok()?.get_filename().to_owned())
+            }
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Store {
     pools: Pools,

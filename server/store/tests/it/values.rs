@@ -69,3 +69,10 @@ async fn many_texts_are_saved_and_read_at_once_and_stay_in_their_repository() {
     let other = db.create_repository(new_repository("other")).await.unwrap();
     assert!(db.file_texts(other, &blobs).await.unwrap().is_empty());
 }
+
+#[test]
+fn only_an_sqlite_url_names_a_file() {
+    let file = |url: &str| tracegate_store::Database::Url(url.into()).sqlite_file();
+    assert_eq!(file(" sqlite:///data/my%20gate.db?mode=rwc"), Some("/data/my gate.db".into()));
+    assert_eq!(file("postgres://db.example.com/gate"), None);
+}
