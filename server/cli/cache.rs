@@ -4,8 +4,7 @@
 //! never meets the new ones. A lock file names the current generation, and is held only while it is opened.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -60,7 +59,8 @@ async fn open(folder: &Path, repository: &Repository, damaged: Option<u32>) -> R
         }
     }
     let next = current.wrapping_add(1);
-    lock.write_all_at(&next.to_le_bytes(), 0)?;
+    (&lock).rewind()?;
+    (&lock).write_all(&next.to_le_bytes())?;
     open_generation(folder, next, repository).await
 }
 

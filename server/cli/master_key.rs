@@ -61,7 +61,8 @@ fn write_new(folder: &Path, path: &Path, key: &MasterKey) -> io::Result<()> {
     writeln!(file, "{}", key.to_hex().expose_secret())?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path)?;
-    File::open(folder)?.sync_all()
+    // Windows cannot open a directory as a file.
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 pub async fn open_vault(settings: &Settings, store: &Store) -> Result<Vault> {

@@ -38,10 +38,10 @@ pub fn data_dir(settings: &Settings) -> Result<Health> {
     if let Err(error) = tempfile::tempfile_in(&path) {
         bail!("{shown} cannot be written to: {}. Mend that, or set TRACEGATE_DATA_DIR.", error.kind());
     }
-    Ok(if is_open_to_others(&metadata) {
-        Health::Warning(format!("Other users may look into {shown}. Run `chmod 700` on it."))
-    } else {
-        Health::Ok(format!("{shown} is writable, and private."))
+    Ok(match is_open_to_others(&metadata) {
+        Some(true) => Health::Warning(format!("Other users may look into {shown}. Run `chmod 700` on it.")),
+        Some(false) => Health::Ok(format!("{shown} is writable, and private.")),
+        None => Health::NotChecked(format!("{shown} is writable. Its access list was not read.")),
     })
 }
 
@@ -51,10 +51,11 @@ pub fn key_file(settings: &Settings) -> Result<Health> {
     };
     let shown = path.display();
     Ok(match path.metadata() {
-        Ok(metadata) if is_open_to_others(&metadata) => {
-            Health::Warning(format!("Other users may read {shown}. Run `chmod 600` on it."))
-        }
-        Ok(_) => Health::Ok(format!("Only its owner may read {shown}.")),
+        Ok(metadata) => match is_open_to_others(&metadata) {
+            Some(true) => Health::Warning(format!("Other users may read {shown}. Run `chmod 600` on it.")),
+            Some(false) => Health::Ok(format!("Only its owner may read {shown}.")),
+            None => Health::NotChecked(format!("The access list of {shown} was not read.")),
+        },
         Err(error) if settings.master_key_file.is_some() => bail!("{shown} cannot be found: {error}."),
         Err(_) => Health::NotChecked(format!("There is no file {shown}.")),
     })
