@@ -163,6 +163,11 @@ impl<'s> Log<'s> {
         call
     }
 
+    /// Notes a call that needs no result.
+    pub fn mark_made(&mut self, id: &str) {
+        self.made.insert(self.key(id));
+    }
+
     pub fn was_made(&self, id: &str) -> bool {
         self.made.contains(&self.key(id))
     }

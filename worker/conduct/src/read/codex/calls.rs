@@ -136,7 +136,9 @@ impl Codex {
     }
 
     pub(super) fn searched(&mut self, end: &Payload<'_>, log: &mut Log<'_>) {
-        self.whole(end, "web_search", WEB_SEARCH, Outcome::Ran, log);
+        if !log.was_made(&end.call_id.or(end.id).name()) {
+            self.whole(end, "web_search", WEB_SEARCH, Outcome::Ran, log);
+        }
     }
 
     pub(super) fn spawned(&mut self, id: Json<'_>, child: Json<'_>, log: &mut Log<'_>) {
@@ -174,6 +176,9 @@ impl Codex {
         let input = record.changes.or(record.command).or(record.action).raw();
         let mut call = log.call(&record.call_id.or(record.id).name(), tool, input, directory, action);
         call.order = order.unwrap_or(call.order);
+        if !call.id.is_empty() {
+            log.mark_made(&call.id);
+        }
         self.finish(&call, outcome, record.aggregated_output, log);
     }
 
