@@ -37,6 +37,20 @@ pub(crate) fn unknown() -> String {
     UNKNOWN.to_string()
 }
 
+/// The word, marked as one that may be absent.
+pub(crate) fn optional(word: &str) -> String {
+    format!("{}{MAYBE}", word.trim_end_matches(MAYBE))
+}
+
+/// The paths that a program works on if it takes the current directory when it is given none.
+pub(crate) fn or_here<S: AsRef<str>>(paths: &[S]) -> Vec<String> {
+    let mut paths: Vec<String> = paths.iter().map(|path| path.as_ref().to_owned()).collect();
+    if paths.iter().all(|path| path.contains(MAYBE)) {
+        paths.push(if paths.is_empty() { ".".to_owned() } else { optional(".") });
+    }
+    paths
+}
+
 pub(crate) fn to_arg(value: &str) -> Arg {
     if is_known(value) {
         Arg::Known(value.to_owned())
@@ -207,7 +221,6 @@ impl Stream {
 
     /// Some of its lines, in some order.
     pub fn filtered(&self) -> Self {
-        let optional = |name: &str| format!("{}{MAYBE}", name.trim_end_matches(MAYBE));
         match self {
             Self::Names(names) => Self::Names(names.iter().map(|name| optional(name)).collect()),
             Self::Text(text)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Shell, braces};
 use crate::syntax::{Expansion, Part, RedirectKind, Script, Word};
-use crate::value::{NUMBER, STAR, Stream, UNKNOWN, WORDS, is_unbounded, unknown, wildcards};
+use crate::value::{NUMBER, STAR, Stream, UNKNOWN, WORDS, is_unbounded, optional, unknown, wildcards};
 use crate::{Channels, Exit, GapReason, limits};
 
 /// The fields that a list of words has given so far.
@@ -157,7 +157,10 @@ impl Shell<'_> {
             Expansion::Parameter(parameter) => self.parameter(parameter, quoted),
             Expansion::Command(script) => match self.substitute(script) {
                 Stream::Text(text) => vec![text.trim_end_matches('\n').replace('\0', "")],
-                Stream::Names(names) if !quoted || names.len() == 1 => names,
+                // The list may be empty.
+                Stream::Names(names) if !quoted || names.len() == 1 => {
+                    names.iter().map(|name| optional(name)).collect()
+                }
                 _ => vec![unknown()],
             },
             Expansion::Process(script) => {

@@ -128,5 +128,11 @@ pub(super) fn mkdir(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
 
 pub(super) fn split(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     shell.write(&format!("{}{STAR}", call.operands.get(1).unwrap_or(&"x")));
+    // A lone word may stand for the prefix too.
+    if let [only] = call.operands[..]
+        && !is_known(only)
+    {
+        shell.perhaps(Touch::Write, &format!("{only}{STAR}"), Reach::File);
+    }
     Outcome::printing(Stream::Unknown)
 }

@@ -4,7 +4,7 @@ use super::Call;
 use super::wrappers::substituted;
 use crate::interpreter::{Outcome, Shell};
 use crate::path::base_name;
-use crate::value::{DEEP, MAYBE, ONE, STAR, Stream, WORDS, is_unbounded, wildcards};
+use crate::value::{DEEP, MAYBE, ONE, STAR, Stream, WORDS, is_unbounded, or_here, wildcards};
 use crate::{Channels, Exit, GapReason};
 
 const SWITCHES: &str = "-a -and -d -daystart -depth -empty -executable -false -follow -ignore_readdir_race -mount -nogroup \
@@ -23,8 +23,7 @@ pub(super) fn find(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let count =
         words.iter().take_while(|word| !word.starts_with('-') && !matches!(word.as_str(), "(" | "!")).count();
     let (starts, expression) = words.split_at(count);
-    let here = [".".to_owned()];
-    let starts = if starts.is_empty() { &here[..] } else { starts };
+    let starts = &or_here(starts);
     if starts.iter().skip(1).any(|start| start.starts_with(WORDS)) {
         shell.gap(Channels::ALL, GapReason::UnknownValue);
     }
@@ -107,7 +106,7 @@ fn found(starts: &[String], expression: &[String]) -> Vec<String> {
             let name = base_name(start);
             let may_match =
                 name.starts_with(head.unwrap_or_default()) && name.ends_with(tail.unwrap_or_default());
-            if name != "." && (may_match || !name.is_ascii()) {
+            if name.trim_end_matches(MAYBE) != "." && (may_match || !name.is_ascii()) {
                 names.push(format!("{start}{MAYBE}"));
             }
         }

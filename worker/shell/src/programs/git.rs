@@ -6,7 +6,7 @@ use super::network::remote_host;
 use super::table::Role;
 use crate::interpreter::{Outcome, Reach, Shell, Touch};
 use crate::path::{base_name, has_extension, is_under};
-use crate::value::{DEEP, STAR, Stream, is_known, is_unbounded, wildcards};
+use crate::value::{DEEP, MAYBE, STAR, Stream, is_known, is_unbounded, wildcards};
 use crate::{Certainty, Channels, GapReason};
 
 fn done() -> Outcome {
@@ -44,7 +44,7 @@ pub(super) fn files_of(pathspec: &str) -> String {
 
 pub(super) fn pathspecs(shell: &mut Shell<'_>, touch: Touch, specs: &[&str]) {
     let excludes = |spec: &&str| [":!", ":^", ":(exclude"].iter().any(|magic| spec.starts_with(magic));
-    if specs.iter().all(excludes) {
+    if specs.iter().all(|spec| excludes(spec) || spec.contains(MAYBE)) {
         return work_tree(shell, touch);
     }
     for spec in specs.iter().filter(|spec| !excludes(spec)) {

@@ -4,14 +4,14 @@ use super::Call;
 use super::table::{Role, Trait};
 use crate::interpreter::{Outcome, Reach, Shell, Touch, alternatives};
 use crate::path::has_extension;
-use crate::value::{DEEP, MAYBE, STAR, Stream, WORDS, is_known, is_unbounded, wildcards};
+use crate::value::{DEEP, MAYBE, STAR, Stream, WORDS, is_known, is_unbounded, or_here, wildcards};
 
 pub(super) fn grep(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let lists_only = call.has(&["--files"]);
     let walks = call.entry.has(Trait::Walks);
     let recursive =
         walks || call.has_role(Role::Recursive) || call.value("-d").is_some_and(|action| action != "skip");
-    let mut paths = if lists_only { &call.operands[..] } else { call.after_pattern() };
+    let paths = if lists_only { &call.operands[..] } else { call.after_pattern() };
     if let (Some(pattern), false) = (call.operands.first(), lists_only || call.has_pattern_flag())
         && pattern.contains([STAR, DEEP, WORDS])
     {
@@ -19,14 +19,14 @@ pub(super) fn grep(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         shell.perhaps(Touch::Read, pattern, Reach::tree_if(recursive));
     }
     let is_fed = *shell.stdin != Stream::Terminal;
-    if paths.is_empty() && recursive && !(walks && is_fed && !lists_only) {
-        paths = &["."];
-    }
+    let starts_here = recursive && (lists_only || !(walks && is_fed));
+    let paths =
+        if starts_here { or_here(paths) } else { paths.iter().map(|path| (*path).to_owned()).collect() };
     let names = name_filters(call).filter(|_| recursive);
     let is_selective =
         call.has(&["--include", "--exclude", "--exclude-dir", "-g", "-t", "--type-not", "--max-depth"]);
     let mut found = Vec::new();
-    for &path in paths.iter().filter(|path| **path != "-") {
+    for path in paths.iter().filter(|path| *path != "-") {
         let some = match &names {
             _ if !recursive => vec![path.to_owned()],
             Some(names) if !has_extension(path) && is_known(path) => {

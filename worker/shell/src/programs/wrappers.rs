@@ -80,6 +80,13 @@ pub(super) fn xargs(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let splits_plainly = !call.has(&["-0", "-d", "-E", "-L", "-s"]);
     let items: Vec<String> = match &*stdin {
         _ if call.has(&["-a"]) => vec![WORDS.to_string()],
+        Stream::Names(names)
+            if placeholder.is_none()
+                && splits_plainly
+                && names.iter().any(|name| name.contains([' ', '\t'])) =>
+        {
+            vec![WORDS.to_string()]
+        }
         Stream::Names(names) if !call.has(&["-d"]) || call.value("-d") == Some("\\n") => names.clone(),
         Stream::Text(text) if splits_plainly && !text.contains(['\'', '"', '\\']) => match placeholder {
             Some(_) => {

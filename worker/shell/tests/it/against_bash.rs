@@ -12,8 +12,9 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tracegate_shell::{Channels, Context, Target, analyze, shows_failed_cd};
 
+/// The name with a blank is hidden from globs: names that a command does not show are taken to have none.
 const FILES: [&str; 8] =
-    ["a.txt", "b.txt", "c d.txt", "src/a.txt", "src/m.py", "src/lib/n.py", "test/t.py", "test/a.txt"];
+    ["a.txt", "b.txt", ".c d", "src/a.txt", "src/m.py", "src/lib/n.py", "test/t.py", "test/a.txt"];
 
 /// None climbs or is absolute, and no variable is ever empty at the start of one.
 const PATHS: &[&str] = &[
@@ -30,8 +31,8 @@ const PATHS: &[&str] = &[
     "src/../b.txt",
     "lib",
     "m.py",
-    "'c d.txt'",
-    r"c\ d.txt",
+    "'.c d'",
+    r".c\ d",
     "\"sr\"c/m.py",
     r"$'\x61.txt'",
     "*.txt",
@@ -157,7 +158,7 @@ const FORMS: &[&str] = &[
     "bash <<< %q; %2",
 ];
 
-const PRELUDE: &str = "export v=a.txt; u=; l=(b.txt 'c d.txt'); f() { touch \"$1\"; }\n";
+const PRELUDE: &str = "export v=a.txt; u=; l=(b.txt '.c d'); f() { touch \"$1\"; }\n";
 
 fn command_line() -> impl Strategy<Value = String> {
     let simple = (select(COMMANDS), prop::collection::vec(select(PATHS), 3)).prop_map(|(command, paths)| {

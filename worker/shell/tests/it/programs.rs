@@ -68,6 +68,7 @@ fn find_and_xargs() {
         ("echo a b | xargs -n1 rm", "w:a w:b"),
         ("ls *.c | xargs -I{} cp {} d/", "r:*.c w:d/*.c"),
         ("git ls-files '*.go' | xargs wc -l", "r:**/*.go"),
+        ("find $(ls *.c) -delete", "w:*.c/**? w:**?"),
         ("xargs rm < a", "r:a gap:w"),
     ]);
 }
