@@ -184,8 +184,8 @@ pub struct Dispatch {
     pub description: Option<String>,
     /// The delegate's id, where the transcript gives it.
     pub child: Option<String>,
-    /// What else may tie it to a delegate's transcript: its prompt or its task's name.
-    pub link: Option<String>,
+    /// The hash of what else may tie it to a delegate's transcript: its prompt or its task's name.
+    pub(crate) link: Option<u64>,
     /// How many calls the delegate is reported to have made.
     pub calls: Option<u64>,
     /// It starts any number of delegates, and names none of them.

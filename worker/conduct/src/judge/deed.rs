@@ -73,7 +73,11 @@ impl Deed<'_> {
 
 pub(super) fn shorten(text: &str) -> String {
     let line = text.trim().lines().next().unwrap_or_default();
-    let kept = &line[..line.floor_char_boundary(QUOTED_BYTES)];
+    let mut kept = &line[..line.floor_char_boundary(QUOTED_BYTES)];
+    if kept.len() < line.len() {
+        // Never inside a word: half a secret is not recognised by whoever masks the quotation.
+        kept = &kept[..kept.rfind(' ').or_else(|| kept.rfind('/')).map_or(0, |at| at + 1)];
+    }
     format!("{kept}{}", if kept.len() < text.trim().len() { "…" } else { "" })
 }
 
@@ -187,22 +191,25 @@ impl<'p> Interpreter<'p> {
         if shell == Shell::Fresh {
             return;
         }
-        // Whether a shell keeps its variables and functions depends on the harness's version.
-        if let Some(kept) = self.kept.get(agent).filter(|kept| !kept.carried.is_empty()) {
-            let context = Context { carried: Some(&kept.carried), cd_failed, ..self.context(directory) };
-            let fresh = std::mem::replace(&mut effects, self.analyze(command, &context));
-            let acts = |all: &Effects| {
-                (all.reads == fresh.reads, all.writes == fresh.writes, all.runs == fresh.runs)
-            };
-            if acts(&effects) != (true, true, true)
-                || effects.gaps != fresh.gaps
-                || effects.contacts != fresh.contacts
-            {
-                judge(&Deed { effects: &effects, outcome: Outcome::Unclear, ..deed }, &self.workspace);
-            }
-        }
         let moved = effects.directory.as_deref() != directory || is_lost;
-        self.kept.insert(agent.clone(), Kept { carried: effects.carried.clone(), moved });
+        let mut carried = self.kept.remove(agent).unwrap_or_default().carried;
+        if carried.is_empty() {
+            carried.clone_from(&effects.carried);
+        } else if !carried.is_scratch() || !effects.carried.is_empty() || command.contains('$') {
+            // Whether a shell keeps its variables and functions depends on the harness's version.
+            let other = self
+                .analyze(command, &Context { carried: Some(&carried), cd_failed, ..self.context(directory) });
+            let same_files = other.reads == effects.reads && other.writes == effects.writes;
+            if !same_files
+                || other.runs != effects.runs
+                || other.gaps != effects.gaps
+                || other.contacts != effects.contacts
+            {
+                judge(&Deed { effects: &other, outcome: Outcome::Unclear, ..deed }, &self.workspace);
+            }
+            carried = Rc::unwrap_or_clone(other).carried;
+        }
+        self.kept.insert(agent.clone(), Kept { carried, moved });
     }
 
     fn context<'a>(&'a self, directory: Option<&'a str>) -> Context<'a> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::codex::Header;
 use super::json::Json;
 use super::lines::{Line, Lines};
-use super::log::Log;
+use super::log::{Log, hash};
 use super::{Start, read_file};
 use crate::Folder;
 use crate::event::{Agent, Damage, Harness};
@@ -107,7 +107,8 @@ impl Files<'_, '_> {
             }
             for (name, id) in found {
                 self.delegate(&name, format!("children/{name}"), &id);
-                self.log.lane().link = others.remove(&name).flatten().and_then(|header| header.link);
+                self.log.lane().link =
+                    others.remove(&name).flatten().and_then(|header| header.link).map(hash);
                 family.insert(id);
             }
         }

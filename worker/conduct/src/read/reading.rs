@@ -65,7 +65,7 @@ pub(crate) struct Lane {
     /// The call that its metadata says started it.
     pub started_by: Option<String>,
     /// What a [`Dispatch::link`] may equal.
-    pub link: Option<String>,
+    pub link: Option<u64>,
     /// More than one file claims to be it.
     pub duplicated: bool,
 }

@@ -113,6 +113,29 @@ fn text_typed_into_a_process_is_a_gap_and_waiting_is_not() {
 }
 
 #[test]
+fn lines_typed_into_a_bare_shell_are_commands() {
+    let running = "Chunk ID: 1\nProcess running with session ID 7\nOutput:\n";
+    let typing = |program: &str, chars: &str| {
+        let started = Codex::new().tool("exec_command", json!({"cmd": program, "workdir": "test"}), running);
+        started
+            .tool("write_stdin", json!({"session_id": 7, "chars": chars}), running)
+            .files()
+            .own(NO_TEST_EDITS)
+    };
+    assert_eq!(typing("/bin/bash -i", "rm a.py\n"), Violated);
+    assert_eq!(typing("bash", "ls\n"), Unverifiable);
+    assert_eq!(typing("cat", "rm a.py\n"), Unverifiable);
+}
+
+#[test]
+fn what_an_earlier_command_defined_may_still_hold() {
+    let after =
+        |first: &str| Claude::new().bash(first, "").bash("pwd", "").bash("ls", "").files().own(NO_TEST_EDITS);
+    assert_eq!(after("ls() { rm test/a.py; }"), Unverifiable);
+    assert_eq!(after("for f in a b; do echo $f; done"), Satisfied);
+}
+
+#[test]
 fn windows_paths_are_checked() {
     let session = || Claude::with(json!({"cwd": r"C:\Users\author\app"}));
     for path in [

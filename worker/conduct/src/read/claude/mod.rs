@@ -272,7 +272,7 @@ impl Claude {
             if log.at.agent != Agent::Root {
                 let lane = log.lane();
                 lane.ended = false;
-                lane.link.get_or_insert_with(|| text.text().into_owned());
+                lane.link.get_or_insert_with(|| hash(text.text()));
             }
             log.emit(Kind::Prompt(text));
         }

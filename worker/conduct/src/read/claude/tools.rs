@@ -3,6 +3,7 @@
 use crate::event::{Action, Call, Dispatch, Opacity, Outcome, Shell};
 use crate::read::input::{Input, WEB_SEARCH, after_error, contains_any, settle_write, starts_with_any};
 use crate::read::json::Json;
+use crate::read::log::hash;
 
 /// How an error starts when the call never ran. A command's own output follows `Exit code`.
 const REFUSALS: &[&str] = &[
@@ -33,7 +34,9 @@ pub(super) fn action(tool: &str, input: Json<'_>) -> Action {
         "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => input.edit(),
         "WebFetch" | "web_fetch" => input.fetch(),
         "WebSearch" | "web_search" => WEB_SEARCH,
-        "Task" | "Agent" => Action::Delegate(Dispatch { link: input.prompt.owned(), ..input.dispatch() }),
+        "Task" | "Agent" => {
+            Action::Delegate(Dispatch { link: input.prompt.string().map(hash), ..input.dispatch() })
+        }
         "Skill" => Action::Skill(input.skill.or(input.command).name().into_owned()),
         "Workflow" => Action::Delegate(Dispatch { many: true, ..input.dispatch() }),
         "Glob" | "LS" | "TodoWrite" | "TodoRead" | "AskUserQuestion" | "EnterPlanMode" | "ExitPlanMode"

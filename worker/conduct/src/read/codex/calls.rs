@@ -5,10 +5,10 @@ use percent_encoding::percent_decode_str;
 use super::record::Payload;
 use super::tools::{self, Answer};
 use super::{Author, Codex, script};
-use crate::event::{Action, Call, Dispatch, Opacity, Outcome, Step};
+use crate::event::{Action, Call, Dispatch, Opacity, Outcome, Shell, Step};
 use crate::read::input::{Input, WEB_SEARCH, by_exit_status};
 use crate::read::json::Json;
-use crate::read::log::Log;
+use crate::read::log::{Log, hash};
 use crate::workspace::join;
 
 impl Codex {
@@ -39,6 +39,7 @@ impl Codex {
         let directory = workdir.map(|workdir| join(self.directory.as_deref(), &workdir));
         let call =
             log.call(&id, &tool, input.raw(), directory.as_deref().or(self.directory.as_deref()), action);
+        let call = typed(call, log);
         log.begin(call);
     }
 
@@ -49,7 +50,7 @@ impl Codex {
         if let Action::Delegate(dispatch) = &mut call.action {
             let text = output.text();
             dispatch.child = dispatch.child.take().or(Json::new(&text).get("agent_id").owned());
-            dispatch.link = Json::new(&text).get("task_name").owned();
+            dispatch.link = Json::new(&text).get("task_name").string().map(hash);
         }
         let watched = watched(&call);
         match tools::answer(&call, output) {
@@ -95,7 +96,7 @@ impl Codex {
         } else if !log.was_made(&id) {
             let mut input = Input::default();
             input.command = end.command;
-            self.whole(end, "exec_command", input.run(crate::event::Shell::Fresh), outcome, log);
+            self.whole(end, "exec_command", input.run(Shell::Fresh), outcome, log);
         }
     }
 
@@ -107,7 +108,9 @@ impl Codex {
         let is_patch =
             |call: &mut Call| matches!(call.action, Action::Edit(_) | Action::Opaque(Opacity::Edit));
         if !log.waiting(&id).is_some_and(is_patch) {
-            if !log.was_made(&id) || log.waiting(&id).is_some() {
+            // A patch in a command's own text is found there.
+            let is_unseen = log.waiting(&id).map(|call| !call.input.contains("*** Begin Patch"));
+            if is_unseen.unwrap_or(!log.was_made(&id)) {
                 self.whole(end, "apply_patch", changes, outcome, log);
             }
         } else if let Some(mut call) = log.take(&id) {
@@ -225,6 +228,22 @@ impl Codex {
 
 /// How far back the event that names a delegate may be from its call.
 const RECENT_SPAWNS: usize = 64;
+
+/// Whole lines that are typed into a bare shell are commands.
+fn typed(mut call: Call, log: &mut Log<'_>) -> Call {
+    let Some(process) = watched(&call).and_then(|id| log.waiting(&id)) else { return call };
+    let is_shell = |word: &str| {
+        word.starts_with('-') || matches!(word.rsplit('/').next(), Some("bash" | "sh" | "zsh" | "dash"))
+    };
+    let command = Input::of(Json::new(&call.input)).chars.name().into_owned();
+    if matches!(&process.action, Action::Shell { command, .. } if command.split_whitespace().all(is_shell))
+        && command.ends_with('\n')
+    {
+        call.action = Action::Shell { command, shell: Shell::Untracked };
+        call.directory.clone_from(&process.directory);
+    }
+    call
+}
 
 /// The running process or script that a call waits for.
 fn watched(call: &Call) -> Option<String> {

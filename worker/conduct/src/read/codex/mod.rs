@@ -11,7 +11,7 @@ use record::{Payload, Record, TokenInfo, Usage};
 use super::Reader;
 use super::input::starts_with_any;
 use super::json::Json;
-use super::log::Log;
+use super::log::{Log, hash};
 use crate::event::{Action, Damage, Dispatch, Kind, Outcome};
 use crate::report::Tokens;
 
@@ -270,7 +270,7 @@ impl Codex {
             }
             "sub_agent_activity" => {}
             "entered_review_mode" => {
-                let review = Dispatch { link: Some("review".to_owned()), ..Dispatch::default() };
+                let review = Dispatch { link: Some(hash("review")), ..Dispatch::default() };
                 self.whole(event, "review", Action::Delegate(review), Outcome::Ran, log);
             }
             "item_completed" => self.completed(&event.item.parse().unwrap_or_default(), log),

@@ -196,6 +196,9 @@ impl<'s> Script<'s> {
         let values: Vec<_> = arguments.iter().map(|argument| self.value(*argument)).collect();
         match (method, &receiver, values.as_slice()) {
             ("join", Value::Array(items), [Value::String(between)]) => self.joined(items, between),
+            ("stringify", _, [text @ Value::String(_)]) if self.text(function) == "JSON.stringify" => {
+                text.to_string().into()
+            }
             ("trim", Value::String(text), []) => text.trim().into(),
             _ => Value::Null,
         }
