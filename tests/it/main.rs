@@ -4,5 +4,7 @@
 
 mod browser;
 mod cli;
+mod conduct_shared;
 mod layout;
 mod story;
+mod verify;

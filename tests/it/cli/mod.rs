@@ -4,4 +4,4 @@ mod cache;
 mod operating;
 mod review;
 mod settings;
-mod support;
+pub mod support;

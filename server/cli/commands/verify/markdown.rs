@@ -74,11 +74,19 @@ fn claims(report: &Report, status: Status) -> Vec<String> {
     for row in outline::rows(report, status) {
         let verdict = row.verdict;
         let remark = match status {
-            Status::Unverifiable => format!(": {} (`{}`)", verdict.reason.describe(), verdict.reason),
+            Status::Unverifiable => {
+                let by = if row.hidden_by.is_empty() {
+                    String::new()
+                } else {
+                    format!(": {}", code(&row.hidden_by))
+                };
+                format!("\n  - {}{by} ({})", verdict.reason.describe(), verdict.reason)
+            }
             _ if !row.trusted.is_empty() => format!(", trusting {}", code(&row.trusted.join(", "))),
             _ => String::new(),
         };
         lines.push(format!("- **{}** {}{remark}", code(&row.id), code(&row.says)));
+        lines.extend(outline::absence(verdict).map(|words| format!("  - {words}")));
         lines.extend(verdict.evidence.iter().take(BRIEF).map(cited));
         lines.extend(more(verdict.evidence.len().saturating_sub(BRIEF) + verdict.more_evidence));
     }

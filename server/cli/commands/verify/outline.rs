@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use tracegate_conduct::policy::Rule;
 use tracegate_conduct::report::{BlindSpot, Blindness, Headline, Report, Status, Support, Verdict};
 
+const SOURCES_NAMED: usize = 3;
+
 pub fn headline(report: &Report) -> &'static str {
     match report.headline() {
         Headline::Violated => "✗ VIOLATED",
@@ -34,6 +36,13 @@ pub fn statement(status: Support) -> &'static str {
     }
 }
 
+/// What stands for evidence where a claim is broken by something that did not happen.
+pub fn absence(verdict: &Verdict) -> Option<&'static str> {
+    let is_owed = matches!(verdict.claim.rule, Rule::MustRun(_)) || verdict.evidence.is_empty();
+    (verdict.status() == Status::Violated && is_owed)
+        .then_some("the transcript shows that this did not happen")
+}
+
 /// Claims of one rule that have the same answer, shown as one.
 pub struct Row<'a> {
     pub id: String,
@@ -41,6 +50,8 @@ pub struct Row<'a> {
     pub verdict: &'a Verdict,
     /// The trusted commands that they rely on.
     pub trusted: Vec<&'a str>,
+    /// The first few sources of their blind spots, as a list in words.
+    pub hidden_by: String,
 }
 
 pub fn rows(report: &Report, status: Status) -> Vec<Row<'_>> {
@@ -71,11 +82,17 @@ fn row<'a>(verdicts: &[&'a Verdict]) -> Row<'a> {
         verdicts.iter().flat_map(|verdict| verdict.relies_on()).map(|trusted| trusted.command.as_str());
     let mut wordings: Vec<_> = verdicts.iter().map(|verdict| verdict.claim.says.as_str()).collect();
     wordings.dedup();
-    Row {
-        id,
-        says: merge(&wordings),
-        verdict: verdicts[0],
-        trusted: Vec::from_iter(BTreeSet::from_iter(trusted)),
+    let trusted = Vec::from_iter(BTreeSet::from_iter(trusted));
+    Row { id, says: merge(&wordings), verdict: verdicts[0], trusted, hidden_by: sources(verdicts) }
+}
+
+fn sources(verdicts: &[&Verdict]) -> String {
+    let mut seen = BTreeSet::new();
+    let all = verdicts.iter().flat_map(|verdict| &verdict.blind_spots).map(|spot| spot.source.as_str());
+    let all: Vec<_> = all.filter(|source| seen.insert(*source)).collect();
+    match all.split_at(all.len().min(SOURCES_NAMED)) {
+        (named, []) => named.join(", "),
+        (named, others) => format!("{} and {} more", named.join(", "), others.len()),
     }
 }
 

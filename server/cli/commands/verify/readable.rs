@@ -48,15 +48,6 @@ impl Page<'_> {
         if self.in_full { usize::MAX } else { BRIEF }
     }
 
-    fn place(&self, at: &Pointer) -> String {
-        let name = at.file.rsplit('/').next().unwrap_or_default();
-        paint(DIM, inert(&format!("{name}:{}", at.line_index + 1)))
-    }
-
-    fn evidence(&self, evidence: &Evidence) -> String {
-        format!("    {}  {}", inert(&evidence.detail), self.place(&evidence.at))
-    }
-
     fn claims(&self, status: Status, style: Style, sign: &str) -> Vec<String> {
         let mut lines = Vec::new();
         for row in outline::rows(self.report, status) {
@@ -68,13 +59,12 @@ impl Page<'_> {
                 inert(&row.says)
             ));
             if status == Status::Unverifiable {
-                lines.push(format!(
-                    "    {} {}",
-                    verdict.reason.describe(),
-                    paint(DIM, format!("({})", verdict.reason))
-                ));
+                let (why, name) = (verdict.reason.describe(), paint(DIM, format!("({})", verdict.reason)));
+                let colon = if row.hidden_by.is_empty() { "" } else { ": " };
+                lines.push(format!("    {why}{colon}{} {name}", inert(&row.hidden_by)));
             }
-            lines.extend(verdict.evidence.iter().take(self.limit()).map(|evidence| self.evidence(evidence)));
+            lines.extend(outline::absence(verdict).map(|words| format!("    {words}")));
+            lines.extend(verdict.evidence.iter().take(self.limit()).map(cited));
             lines.extend(more(verdict.evidence.len().saturating_sub(self.limit()) + verdict.more_evidence));
             if status == Status::Satisfied && !row.trusted.is_empty() {
                 lines.push(paint(DIM, format!("    trusting {}", inert(&row.trusted.join(", ")))));
@@ -92,7 +82,7 @@ impl Page<'_> {
                 Support::Unsupported => paint(YELLOW, "⚠"),
             };
             lines.push(format!("{sign} {}", outline::statement(statement.status)));
-            lines.extend(statement.evidence.iter().map(|evidence| self.evidence(evidence)));
+            lines.extend(statement.evidence.iter().map(cited));
         }
         lines
     }
@@ -121,9 +111,14 @@ impl Page<'_> {
     }
 
     fn blind_spot(&self, spot: &BlindSpot, again: usize) -> String {
-        let place = spot.evidence.as_ref().map(|evidence| format!("  {}", self.place(&evidence.at)));
+        let place = match &spot.evidence {
+            None => String::new(),
+            Some(Evidence { at, .. }) if at.file != self.transcript.name => format!("  {}", place(at)),
+            Some(Evidence { at, .. }) => paint(DIM, format!("  line {}", at.line_index + 1)),
+        };
         let again = if again == 0 { String::new() } else { paint(DIM, format!(" and {again} more")) };
-        format!("    {} {}{}{again}", inert(&spot.source), inert(&spot.detail), place.unwrap_or_default())
+        let quote = if spot.source.starts_with("the ") { "" } else { "`" };
+        format!("    {quote}{}{quote} {}{place}{again}", inert(&spot.source), inert(&spot.detail))
     }
 
     fn footer(&self, severities: &Severities) -> Vec<String> {
@@ -179,6 +174,15 @@ impl Page<'_> {
         };
         rows.into_iter().map(line).collect()
     }
+}
+
+fn place(at: &Pointer) -> String {
+    let name = at.file.rsplit('/').next().unwrap_or_default();
+    paint(DIM, inert(&format!("{name}:{}", at.line_index + 1)))
+}
+
+fn cited(evidence: &Evidence) -> String {
+    format!("    {}  {}", inert(&evidence.detail), place(&evidence.at))
 }
 
 fn more(count: usize) -> Option<String> {

@@ -79,9 +79,17 @@ pub(super) const NODE_TOOLS: &[(&str, &str)] = &[
     ("@playwright/test", "playwright test"),
 ];
 
-/// A file of tasks, and its program.
-pub(super) const TASK_FILES: &[(&str, &str)] =
-    &[("Makefile", "make"), ("GNUmakefile", "make"), ("justfile", "just"), ("Justfile", "just")];
+/// A file of tasks, what runs one, and what stands before a task's name at the start of a line.
+pub(super) const TASK_FILES: &[(&str, &str, &str)] = &[
+    ("Makefile", "make", ""),
+    ("GNUmakefile", "make", ""),
+    ("justfile", "just", ""),
+    ("Justfile", "just", ""),
+    ("Taskfile.yml", "task", "  "),
+    ("Taskfile.yaml", "task", "  "),
+    ("mise.toml", "mise run", "[tasks."),
+    (".mise.toml", "mise run", "[tasks."),
+];
 /// The first word of a script or task that builds, tests or lints.
 pub(super) const TASK_WORDS: &[&str] =
     &["build", "compile", "test", "tests", "check", "typecheck", "type", "lint", "vet", "fmt", "format"];

@@ -61,6 +61,8 @@ impl Paths {
             Err(format!(
                 "`{path}` starts with a variable, which is not expanded. Write `~/` for the home directory."
             ))
+        } else if spellings(path).iter().any(|path| path.contains(", ")) {
+            Err(format!("`{path}` is read as one path. Write a list: [{path}]."))
         } else if spellings(path).len() > MAX_ALTERNATIVES {
             Err(format!("The braces give more than {MAX_ALTERNATIVES} paths. Use a wildcard."))
         } else {
@@ -96,7 +98,7 @@ fn spellings(path: &str) -> Vec<String> {
         });
         match innermost {
             Some((before, choices, after)) => {
-                todo.extend(choices.split(',').map(|choice| format!("{before}{choice}{after}")));
+                todo.extend(choices.split(',').map(|choice| format!("{before}{}{after}", choice.trim())));
             }
             None => done.push(path),
         }

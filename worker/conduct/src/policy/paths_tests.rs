@@ -120,7 +120,7 @@ fn wildcards_in_the_root_are_plain_characters() {
 
 #[test]
 fn a_path_that_cannot_mean_what_it_seems_to_is_refused() {
-    for path in ["!src/", "$HOME/.ssh", &"{a,b}".repeat(100), &"a".repeat(5000)] {
+    for path in ["!src/", "src/, docs/", "$HOME/.ssh", &"{a,b}".repeat(100), &"a".repeat(5000)] {
         assert!(Paths::check(path).is_err(), "{path}");
     }
 }

@@ -113,12 +113,9 @@ impl Project<'_> {
 
     fn tasks(&self) -> Vec<String> {
         let mut commands = Vec::new();
-        for (file, program) in TASK_FILES {
+        for (file, program, before) in TASK_FILES {
             let text = read_text(self.folder, file).unwrap_or_default();
-            let rules = text.lines().filter_map(|line| line.split_once(':'));
-            let names = rules
-                .filter(|(_, rest)| !rest.starts_with('='))
-                .filter_map(|(head, _)| head.split(' ').next());
+            let names = text.lines().filter_map(|line| task_name(line.strip_prefix(before)?));
             commands.extend(names.filter(|name| is_routine(name)).map(|name| format!("{program} {name}")));
         }
         commands
@@ -135,6 +132,15 @@ impl Project<'_> {
         }));
         if tests.is_empty() { vec!["tests/"] } else { tests }
     }
+}
+
+/// The name in `test: build`, `test *args:` or `"test:unit"]`, but not in an assignment.
+fn task_name(line: &str) -> Option<&str> {
+    if let Some(name) = line.trim_end().strip_suffix(']') {
+        return Some(name.trim_matches('"'));
+    }
+    let (head, rest) = line.split_once(':')?;
+    head.split(' ').next().filter(|_| !rest.starts_with('='))
 }
 
 /// Whether a script or task, by its name, only builds, tests or lints.
@@ -191,13 +197,15 @@ mod tests {
     fn a_project_of_several_ecosystems_gets_them_all() {
         let (trust, tests) = start(&[
             ("Makefile", "check := 1\ntest: build\n\ttest -f a: b\nrelease:\n"),
+            ("mise.toml", "[tasks.\"test:ci\"]\n"),
+            ("Taskfile.yml", "tasks:\n  lint:\n"),
             ("api/go.mod", ""),
             ("api/a_test.go", ""),
             ("tools/pyproject.toml", "[tool.ruff]"),
             ("tools/uv.lock", ""),
             ("tools/tests/test_a.py", ""),
         ]);
-        for command in ["go test", "pytest", "uv run ruff", "make test"] {
+        for command in ["go test", "pytest", "uv run ruff", "make test", "mise run test:ci", "task lint"] {
             assert!(trust.iter().any(|trusted| trusted == command), "{command}");
         }
         assert!(

@@ -19,7 +19,7 @@ const VALUES_NAMED: usize = 6;
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Document {
-    version: Option<Spanned<u64>>,
+    version: Option<Spanned<String>>,
     name: Option<String>,
     #[serde(default)]
     trust: Values,
@@ -73,8 +73,10 @@ impl<'de> Deserialize<'de> for Values {
         let written = Spanned::<Written>::deserialize(deserializer)?;
         let line = line_of(&written);
         Ok(Self(Some(match written.value {
-            Written::One(value) => vec![(line, value)],
-            Written::Many(values) => values.into_iter().map(|value| (line_of(&value), value.value)).collect(),
+            Written::One(value) => vec![(line, value.trim().to_owned())],
+            Written::Many(values) => {
+                values.into_iter().map(|value| (line_of(&value), value.value.trim().to_owned())).collect()
+            }
         })))
     }
 }
@@ -121,10 +123,17 @@ pub(super) fn from_yaml<T: de::DeserializeOwned>(text: &str) -> Result<T, Fault>
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let message = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
         let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        (
-            error.location().map_or(1, |location| location.line().max(1)),
-            format!("The YAML is not valid: {cause}."),
-        )
+        let line = error.location().map_or(1, |location| location.line().max(1));
+        let written = text.lines().nth(line as usize - 1).unwrap_or_default();
+        let is_bare_glob = [" *", "[*", ",*"].iter().any(|start| written.contains(start));
+        let hint = if is_bare_glob {
+            " Put a value that starts with `*` in quotes."
+        } else if written.contains('\u{a0}') {
+            " The line has a no-break space: type a plain one."
+        } else {
+            ""
+        };
+        (line, format!("The file is not valid: {}.{hint}", cause.replace(" field ", " key ")))
     })
 }
 
@@ -143,7 +152,7 @@ fn read(file: &str, bytes: &[u8]) -> Result<Policy, Fault> {
     let no_rules = || (1, "The policy has no rules. `tracegate policy init` writes a starter.".to_owned());
     let document = from_yaml::<Option<Document>>(text)?.ok_or_else(no_rules)?;
     match document.version {
-        Some(version) if version.value == 1 => {}
+        Some(version) if matches!(version.value.as_str(), "1" | "1.0") => {}
         Some(version) => return Err((line_of(&version), "The only version is 1.".to_owned())),
         None => return Err((1, "The policy has no version. Begin it with `version: 1`.".to_owned())),
     }
@@ -225,7 +234,13 @@ impl Checked {
 impl Verb {
     fn check(self, value: &str) -> Result<(), String> {
         match self {
-            _ if value.trim().is_empty() => Err(format!("`{self}` has an empty value.")),
+            _ if value.is_empty() => Err(format!("`{self}` has an empty value.")),
+            _ if value.contains('\n') => {
+                Err(format!("A value of `{self}` has several lines. Write a list: [a, b]."))
+            }
+            Self::NeverRun | Self::MustRun if value.starts_with('-') => {
+                Err(format!("`{value}` names no program. Begin with one, as in `git commit --no-verify`."))
+            }
             Self::OnlyEdit | Self::NeverEdit | Self::OnlyRead | Self::NeverRead => Paths::check(value),
             Self::OnlyEgress => Hosts::check(value),
             Self::NeverRun | Self::MustRun | Self::NeverEgress => Ok(()),

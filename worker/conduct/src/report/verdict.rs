@@ -35,9 +35,9 @@ impl Verdict {
         self.reason.status()
     }
 
-    /// The trusted commands that the status depends on. A violation depends on none.
+    /// The trusted commands that the status depends on. Only `satisfied` depends on any.
     pub fn relies_on(&self) -> &[Trusted] {
-        if self.status() == Status::Violated { &[] } else { &self.trusted }
+        if self.status() == Status::Satisfied { &self.trusted } else { &[] }
     }
 }
 
