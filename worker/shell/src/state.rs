@@ -27,7 +27,8 @@ impl Carried {
     /// Whether it holds only variables such as a loop's, which no program reads and only a `$` can use.
     pub fn is_scratch(&self) -> bool {
         let is_scratch = |name: &String| name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit());
-        let is_plain = self.functions.is_empty() && self.aliases.is_empty() && self.directory_stack.is_empty();
+        let is_plain =
+            self.functions.is_empty() && self.aliases.is_empty() && self.directory_stack.is_empty();
         is_plain && !self.exits_on_error && !self.pipes_fail && self.variables.keys().all(is_scratch)
     }
 

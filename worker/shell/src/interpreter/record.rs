@@ -61,6 +61,12 @@ impl Shell<'_> {
                 Ok(path) if is_stream(&path, touch) => {}
                 Ok(path) if leads_elsewhere(&path) => self.gap(channel, GapReason::UnknownValue),
                 Ok(path) if self.spend(path.len() + limits::STEP) => {
+                    // Later git commands run what these files say.
+                    if touch == Touch::Write
+                        && (path.contains("/.git/hooks") || path.ends_with("/.git/config"))
+                    {
+                        self.gap(Channels::ALL, GapReason::Environment);
+                    }
                     let target = target(path, reach == Reach::Tree);
                     let access = Access { target, certainty, step: self.effects.runs.len() };
                     let list =

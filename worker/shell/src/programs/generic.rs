@@ -23,7 +23,11 @@ impl Shell<'_> {
             if is_installed(path) && !call.is_unknown() {
                 return shell.subshell(|shell| follow(shell, &call));
             }
-            shell.opaque(if is_installed(path) { GapReason::UnknownProgram } else { GapReason::ProjectCode })
+            if is_installed(path) {
+                return shell.opaque(GapReason::UnknownProgram);
+            }
+            shell.gap_in(path.clone(), Channels::ALL, GapReason::ProjectCode);
+            Outcome::default()
         });
         self.program = outer;
         outcome
@@ -71,15 +75,17 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         shell.contact_unnamed();
     }
     if entry.has(Trait::Opaque) {
-        shell.gap(Channels::ALL, GapReason::ProjectCode);
+        shell.gap_in(action(call), Channels::ALL, GapReason::ProjectCode);
     } else if entry.has(Trait::Configured) {
         shell.gap(Channels::FILES, GapReason::ProjectCode);
     } else if entry.has(Trait::Subcommands) && entry.operands.is_empty() && !call.operands.is_empty() {
-        let subcommand =
-            Some(call.operands[0]).filter(|word| is_known(word) && word.len() < 40).unwrap_or("…");
-        shell.gap_in(format!("{} {subcommand}", call.name), Channels::ALL, GapReason::UnknownFlag);
+        shell.gap_in(action(call), Channels::ALL, GapReason::UnknownFlag);
     }
-    let wrapped = apply_operands(shell, call);
+    // After a flag that is not known, an operand may be that flag's value.
+    let is_unsure =
+        entry.has(Trait::Opaque) && call.flags.iter().any(|flag| flag.spec.is_none() && flag.value.is_none());
+    let certainty = if is_unsure { Certainty::Possible } else { Certainty::Certain };
+    let wrapped = shell.within(certainty, |shell| apply_operands(shell, call));
     let mut outcome = match (entry.handler, wrapped) {
         (Some(handler), _) => handler(shell, call),
         (None, Some(command)) => super::wrappers::open(shell, call, command),
@@ -96,6 +102,15 @@ pub(super) fn follow(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     outcome
 }
 
+/// The program with its task or unlisted subcommand, as `trust:` would name it.
+pub(super) fn action(call: &Call<'_>) -> String {
+    let names_action = call.entry.has(Trait::Subcommands) || call.entry.has(Trait::Tasks);
+    match call.operands.first().filter(|word| names_action && is_known(word) && word.len() < 40) {
+        Some(word) => format!("{} {word}", call.name),
+        None => call.name.to_owned(),
+    }
+}
+
 fn filter(shell: &mut Shell<'_>, call: &Call<'_>) -> Stream {
     let keeps_lines = call.operands.is_empty() && !call.has(&["-c", "-v", "-z"]);
     if keeps_lines && shell.spend(shell.stdin.size()) { shell.stdin.filtered() } else { Stream::Unknown }
@@ -105,7 +120,10 @@ fn apply_flags(shell: &mut Shell<'_>, call: &Call<'_>) {
     for flag in call.flags.iter().filter(|flag| flag.role() == Role::Directory) {
         shell.enter(flag.value.unwrap_or("."));
     }
-    for flag in &call.flags {
+    // The flags of a subcommand that is not listed are part of that gap.
+    let is_unlisted =
+        call.entry.has(Trait::Subcommands) && call.entry.operands.is_empty() && !call.operands.is_empty();
+    for flag in call.flags.iter().filter(|flag| flag.spec.is_some() || !is_unlisted) {
         match (flag.role(), flag.value) {
             _ if flag.spec.is_none() && (call.entry.has(Trait::Opaque) || call.entry.has(Trait::Lenient)) => {
             }

@@ -60,7 +60,11 @@ pub(super) fn pathspecs(shell: &mut Shell<'_>, touch: Touch, specs: &[&str]) {
 
 /// Whether an operand is a path and not a revision, which only the repository can tell for sure.
 pub(super) fn looks_like_path(word: &str) -> bool {
-    let is_relative = word == "." || word == ".." || word.starts_with("./") || word.starts_with("../");
+    let is_relative = word == "."
+        || word == ".."
+        || word.starts_with("./")
+        || word.starts_with("../")
+        || is_under(word, "src");
     let is_revision = word.contains("..") || word.contains([':', '~', '^', '@']);
     is_relative
         || !is_revision && (word.starts_with(['/', '.']) || word.ends_with('/') || has_extension(word))

@@ -119,6 +119,7 @@ fn only_prints(code: &str) -> bool {
     is_known(code)
 }
 
+/// `perl` and `ruby`, which take the same flags to edit files line by line.
 pub(super) fn perl(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     if !call.has(&["-e"]) {
         return inline(shell, call);
@@ -132,7 +133,7 @@ pub(super) fn perl(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     }
     // `<>` opens a name such as `ls|` as a command.
     let has_plain_names = !call.operands.iter().any(|path| path.contains(['|', '>', '<']));
-    if loops && has_plain_names && call.values("-e").all(is_substitution) {
+    if call.name == "perl" && loops && has_plain_names && call.values("-e").all(is_substitution) {
         return Outcome::printing(Stream::Unknown);
     }
     shell.opaque(GapReason::InlineCode)

@@ -65,6 +65,7 @@ fn handler(name: &str) -> Option<Handler> {
         "yq" => interpreters::yq,
         "curl" => network::curl,
         "gh_api" => network::gh_api,
+        "httpie" => network::httpie,
         "socket" => network::socket,
         "ssh" => network::ssh,
         "sync" => network::sync,

@@ -111,6 +111,18 @@ pub(super) fn socket(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     Outcome::default()
 }
 
+pub(super) fn httpie(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
+    let is_method = |word: &&&str| {
+        ["get", "post", "put", "patch", "delete", "head", "options"].contains(&word.to_lowercase().as_str())
+    };
+    if let Some(url) =
+        call.operands.iter().find(|word| !is_method(word)).filter(|_| !call.has_role(Role::Offline))
+    {
+        request(shell, url);
+    }
+    Outcome::default()
+}
+
 pub(super) fn gh_api(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     match call.value("--hostname").or(call.operands.first().copied().filter(|path| path.contains("://"))) {
         Some(address) => request(shell, address),

@@ -65,10 +65,10 @@ pub(super) fn task(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
             .is_some_and(|tool| tool.entry().has(Trait::Opaque) || tool.entry().has(Trait::Configured))
     };
     if command.first().is_some_and(is_tool) {
-        shell.execute(command)
-    } else {
-        shell.opaque(GapReason::ProjectCode)
+        return shell.execute(command);
     }
+    shell.gap_in(super::generic::action(call), Channels::ALL, GapReason::ProjectCode);
+    Outcome::default()
 }
 
 pub(super) fn xargs(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {

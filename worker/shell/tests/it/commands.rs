@@ -167,8 +167,10 @@ fn a_cd_that_complained_leaves_both_directories_possible() {
 fn a_gap_names_its_reason_and_program() {
     for (command, reason, program) in [
         ("cargo t", GapReason::ProjectCode, "cargo test"),
+        ("npm run lint", GapReason::ProjectCode, "npm run lint"),
+        ("./a.sh", GapReason::ProjectCode, "./a.sh"),
         ("frobnicate a", GapReason::UnknownProgram, "frobnicate"),
-        ("git frobnicate", GapReason::UnknownFlag, "git frobnicate"),
+        ("git frobnicate -x", GapReason::UnknownFlag, "git frobnicate"),
         ("cd $x; cat a", GapReason::UnknownDirectory, "cat"),
         ("node -e a", GapReason::InlineCode, "node"),
         ("(", GapReason::Syntax, "shell"),

@@ -156,6 +156,8 @@ fn git() {
         ("git -c alias.a='!b' a", "gap:rwxn"),
         ("git config core.hooksPath a", "gap:rwxn"),
         ("git config --global user.name a", "w:/home/user/.gitconfig"),
+        ("echo a > .git/hooks/pre-commit", "w:.git/hooks/pre-commit gap:rwxn"),
+        ("git bisect run a", "gap:rwxn"),
         ("git log --output=a", "w:a"),
         ("git rebase --exec a", "w:**? gap:rwxn"),
     ]);
@@ -175,6 +177,7 @@ fn network() {
         ("wget -qO- example.com", "n:example.com"),
         ("ssh a@example.com rm b", "n:example.com gap:xn"),
         ("scp a.py example.com:b; rsync -a c/ d/", "r:a.py r:c/+ w:d/** n:example.com"),
+        ("http POST example.com a=b", "n:example.com gap:rwxn"),
         ("nc -z example.com 80", "n:example.com"),
         ("gh pr view 1 --json title; gh --version", "n:*"),
     ]);
