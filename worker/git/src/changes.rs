@@ -1,14 +1,19 @@
+use std::io::Read;
+use std::sync::{Mutex, PoisonError};
+
 use git2::{DiffOptions, Oid, Patch};
 use rayon::prelude::*;
-use tracegate_domain::{ChangeKind, CommitSha, Content, Edit, FileChange, FileMode, FileVersion};
+use tracegate_domain::{BlobId, ChangeKind, CommitSha, Content, Edit, FileChange, FileMode, FileVersion};
 
 use crate::tree::Pair;
 use crate::{GitError, Repository};
 
-/// A larger file is neither loaded nor compared.
+/// A larger file is not compared.
 pub const MAX_TEXT_BYTES: u64 = 4 << 20;
 /// Like git, we take a file for binary if a NUL is among its first bytes.
 const SNIFFED_BYTES: usize = 8000;
+/// libgit2 cannot stream a packed object. A larger one is not inflated for the sake of its first bytes.
+const MAX_INFLATED_BYTES: usize = 256 << 20;
 
 impl Repository {
     /// What differs between two commits, sorted by path.
@@ -37,12 +42,36 @@ impl Repository {
         }
         let load = |side: Option<_>| side.map_or(Ok(Some(Vec::new())), |version| self.load(version));
         let (Some(before), Some(after)) = (load(old)?, load(new)?) else {
-            return Ok((Content::TooLarge, Vec::new()));
+            let newest = new.or(old).map(|newest| self.opening(newest.blob)).transpose()?.flatten();
+            let binary = newest.is_some_and(|opening| is_binary(&opening));
+            return Ok((if binary { Content::Binary } else { Content::TooLarge }, Vec::new()));
         };
         if is_binary(if new.is_some() { &after } else { &before }) {
             return Ok((Content::Binary, Vec::new()));
         }
         Ok((Content::Text, edits(&before, &after)?))
+    }
+
+    /// The first bytes of a file, enough to tell binary from text. `None` if it is packed and too large to open.
+    pub fn opening(&self, blob: BlobId) -> Result<Option<Vec<u8>>, GitError> {
+        /// So that a folder of videos is in memory one file at a time.
+        static INFLATING: Mutex<()> = Mutex::new(());
+        self.read(|handle| {
+            let (objects, id) = (handle.odb()?, Oid::from_bytes(&blob.0)?);
+            let size = objects.read_header(id)?.0;
+            let mut opening = vec![0; size.min(SNIFFED_BYTES)];
+            let is_large = size as u64 > MAX_TEXT_BYTES;
+            if is_large
+                && objects.reader(id).is_ok_and(|(mut loose, ..)| loose.read_exact(&mut opening).is_ok())
+            {
+                return Ok(Some(opening));
+            }
+            if size > MAX_INFLATED_BYTES {
+                return Ok(None);
+            }
+            let _turn = is_large.then(|| INFLATING.lock().unwrap_or_else(PoisonError::into_inner));
+            Ok(Some(objects.read(id)?.data().iter().take(SNIFFED_BYTES).copied().collect()))
+        })
     }
 
     /// A file's bytes, or `None` if there are too many. A submodule has none.

@@ -41,7 +41,7 @@ pub fn suspicion(view: &View, change: &FileChange, reason: CoverageReason) -> Op
                 |bytes: Vec<u8>| OPENINGS_OF_TEXT.iter().any(|opening| bytes.starts_with(opening));
             let is_text = Language::of_path(&new.path).is_some()
                 || SOURCE_NAME.is_match(&new.path)
-                || view.input.repository.blob(new.blob).map_or(true, opens_as_text);
+                || view.input.repository.opening(new.blob).ok().flatten().is_none_or(opens_as_text);
             is_text.then_some(
                 "It looks like code or text, but NUL bytes keep it from being read. Save it as UTF-8 without them.",
             )

@@ -70,6 +70,9 @@ fn exclusion(view: &View, change: &FileChange) -> Option<(CoverageReason, String
         return Some((CoverageReason::Lockfile, "A package manager writes this file.".to_owned()));
     }
     // Most files are decided without being read, which keeps the first request quick.
+    if change.content == Content::Binary {
+        return Some((CoverageReason::Binary, Unreadable::Binary.to_string()));
+    }
     if change.content == Content::Text && version.mode != FileMode::Symlink && !is_bundle_path(&version.path)
     {
         return None;

@@ -136,6 +136,30 @@ fn a_file_past_the_limit_is_listed_but_not_compared() {
 }
 
 #[test]
+fn a_binary_is_one_at_any_size_whether_loose_or_packed() {
+    let (repo, text) = (seeded(), "x".repeat(MAX_TEXT_BYTES as usize + 1));
+    let video = |name: &str| format!("{name}\0{text}");
+    for name in ["deleted", "edited", "moved", "shrunk", "transcribed"] {
+        repo.write(name, video(name));
+    }
+    let before = sha(&repo.commit("Add videos"));
+    repo.remove("deleted").rename("moved", "renamed").write("edited", video("cut")).write("shrunk", "\0");
+    let after = sha(&repo.write("added", video("added")).write("transcribed", &text).commit("Edit videos"));
+
+    let expected = [
+        "added: added, binary +0 -0",
+        "deleted: deleted, binary +0 -0",
+        "edited: modified, binary +0 -0",
+        "renamed: renamed from moved, binary +0 -0",
+        "shrunk: modified, binary +0 -0",
+        "transcribed: modified, too_large +0 -0",
+    ];
+    assert_eq!(summary(&open(&repo).changes(before, after).unwrap()), expected);
+    repo.git(&["repack", "-adq"]);
+    assert_eq!(summary(&open(&repo).changes(before, after).unwrap()), expected);
+}
+
+#[test]
 fn three_thousand_files_that_were_moved_and_edited_all_find_their_source() {
     let (repo, mut stream) = (TestRepo::new(), String::new());
     for (folder, own_lines) in [("old", 10), ("new", 11)] {

@@ -122,6 +122,25 @@ async fn an_oversized_file_makes_the_review_partial_or_failed() {
 }
 
 #[tokio::test]
+async fn a_large_binary_is_skipped_by_rule_unless_it_may_be_code() {
+    let padding = "\0".repeat(MAX_TEXT_BYTES as usize + 1);
+    for (path, opening, status) in [
+        ("film.mp4", "", RunStatus::Complete),
+        ("install", "#!/bin/sh\n", RunStatus::Partial),
+        ("app.min.js", "", RunStatus::Partial),
+    ] {
+        let change = Change::new(
+            |_| {},
+            |repo| {
+                repo.write(path, format!("{opening}{padding}")).write("cart.py", CART);
+            },
+        );
+        let outcome = change.review(Reviewer::default().script()).await;
+        assert_eq!((outcome.report.status, outcome.file(path).reason), (status, Some(Binary)), "{path}");
+    }
+}
+
+#[tokio::test]
 async fn a_test_is_reviewed_with_its_subject() {
     let change = Change::new(
         |_| {},
