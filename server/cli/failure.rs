@@ -12,8 +12,7 @@ use crate::terminal::{self, RED, paint};
 pub struct UsageError(pub String);
 
 pub fn exit_code(error: &anyhow::Error, otherwise: ExitCode) -> ExitCode {
-    let names_nothing =
-        matches!(error.downcast_ref(), Some(GitError::NotARepository { .. } | GitError::UnknownRevision(_)));
+    let names_nothing = error.downcast_ref().is_some_and(GitError::names_nothing);
     if names_nothing || error.is::<UsageError>() { ExitCode::from(2) } else { otherwise }
 }
 

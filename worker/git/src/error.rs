@@ -17,6 +17,10 @@ pub enum GitError {
     Sha256,
     #[error("`{0}` is not a branch, tag or commit of this repository.")]
     UnknownRevision(String),
+    #[error("`{0}` is not a local branch of this repository. Name `origin/{0}` instead.")]
+    RemoteBranch(String),
+    #[error("`{0}` is a range. Give the base and the head apart.")]
+    Range(String),
     #[error("The repository has no file content with the id {0}.")]
     UnknownBlob(BlobId),
     #[error("The commits {} and {} share no history, so there is nothing to compare.", .0.short(), .1.short())]
@@ -52,6 +56,14 @@ pub enum GitError {
 }
 
 impl GitError {
+    /// Whether the path or the revision that a person gave is at fault.
+    pub fn names_nothing(&self) -> bool {
+        matches!(
+            self,
+            Self::NotARepository { .. } | Self::UnknownRevision(_) | Self::RemoteBranch(_) | Self::Range(_)
+        )
+    }
+
     /// Whether the same call may succeed later.
     pub fn is_transient(&self) -> bool {
         match self {

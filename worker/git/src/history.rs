@@ -16,7 +16,7 @@ impl Repository {
         self.read(|handle| match handle.revparse_single(revision).and_then(|found| found.peel_to_commit()) {
             Ok(commit) => Ok(CommitSha(id_bytes(commit.id())?)),
             Err(_) if handle.is_shallow() && revision.contains(['~', '^']) => Err(GitError::Shallow),
-            Err(_) => Err(GitError::UnknownRevision(revision.to_owned())),
+            Err(_) => Err(unresolved(handle, revision)),
         })
     }
 
@@ -50,6 +50,18 @@ impl Repository {
             };
             walk.take(limit).map(describe).collect()
         })
+    }
+}
+
+/// Says what to write instead, where that is plain. A checkout in CI often has only its remote's branches.
+fn unresolved(handle: &git2::Repository, revision: &str) -> GitError {
+    let name = revision.to_owned();
+    if revision.contains("..") {
+        GitError::Range(name)
+    } else if handle.find_reference(&format!("refs/remotes/origin/{revision}")).is_ok() {
+        GitError::RemoteBranch(name)
+    } else {
+        GitError::UnknownRevision(name)
     }
 }
 

@@ -35,8 +35,13 @@ fn revisions_resolve_to_commits_and_nothing_else() {
     for revision in ["v1", "main~1", "HEAD^", &first.short(), &first.to_string()] {
         assert_eq!(repository.resolve(revision).unwrap(), first, "{revision}");
     }
-    for revision in ["", "nope", "HEAD~9", "HEAD:a.py", "v1..main", "a\0b", &"f".repeat(40)] {
+    for revision in ["", "nope", "HEAD~9", "HEAD:a.py", "a\0b", &"f".repeat(40)] {
         assert!(matches!(repository.resolve(revision), Err(GitError::UnknownRevision(_))), "{revision}");
+    }
+    repo.git(&["update-ref", "refs/remotes/origin/release", "HEAD"]);
+    for (revision, remedy) in [("v1..main", "the base and the head apart"), ("release", "`origin/release`")] {
+        let error = repository.resolve(revision).unwrap_err();
+        assert!(error.names_nothing() && error.to_string().contains(remedy), "{error}");
     }
     assert!(repository.has_commit(first));
     assert!(!repository.has_commit(sha(&repo.git(&["rev-parse", "HEAD:a.py"]))));
