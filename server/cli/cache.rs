@@ -13,6 +13,7 @@ use tracegate_git::Repository;
 use tracegate_jobs::JobError;
 use tracegate_store::{Database, NewRepository, Origin, Payer, Store};
 
+use crate::failure;
 use crate::platform::create_private_dir;
 use crate::settings::Settings;
 
@@ -23,27 +24,45 @@ struct Opened {
 }
 
 /// Runs `work` on the cache. If the cache fails it, the cache is rebuilt and `work` runs once more.
+///
+/// Where none can be kept, as under a read-only home, a temporary one serves this command alone.
 pub async fn with<T>(
     settings: &Settings,
     repository: &Repository,
     work: impl AsyncFn(&Store, RepoId) -> Result<T, JobError>,
 ) -> Result<T> {
-    let folder = settings.data_dir()?.join("cache");
-    create_private_dir(&folder)?;
-    let unusable = || format!("The cache in {} cannot be used", folder.display());
-
-    let mut cache = open(&folder, repository, None).await.with_context(unusable)?;
+    let lasting = async {
+        let folder = settings.data_dir()?.join("cache");
+        create_private_dir(&folder)?;
+        anyhow::Ok((open(&folder, repository, None).await?, folder))
+    };
+    let temporary;
+    let (mut cache, folder) = match lasting.await {
+        Ok(opened) => opened,
+        Err(error) => {
+            let why = failure::describe(&error);
+            temporary = tempfile::tempdir()
+                .with_context(|| format!("{why} No temporary folder can be made either"))?;
+            tracing::warn!("{why} What is parsed now is not kept.");
+            (open(temporary.path(), repository, None).await?, temporary.path().to_owned())
+        }
+    };
     match work(&cache.store, cache.repo).await {
         Err(error) if error.cause().kind == CauseKind::Internal => {
             tracing::info!(%error, "rebuilding the cache")
         }
         outcome => return Ok(outcome?),
     }
-    cache = open(&folder, repository, Some(cache.generation)).await.with_context(unusable)?;
+    cache = open(&folder, repository, Some(cache.generation)).await?;
     Ok(work(&cache.store, cache.repo).await?)
 }
 
 async fn open(folder: &Path, repository: &Repository, damaged: Option<u32>) -> Result<Opened> {
+    let unusable = || format!("The cache in {} cannot be used", folder.display());
+    open_or_rebuild(folder, repository, damaged).await.with_context(unusable)
+}
+
+async fn open_or_rebuild(folder: &Path, repository: &Repository, damaged: Option<u32>) -> Result<Opened> {
     let path = folder.join("current");
     let (lock, current) = tokio::task::spawn_blocking(|| lock_current(path)).await??;
     if damaged != Some(current) {

@@ -61,3 +61,14 @@ async fn commands_share_a_cache_that_is_new_damaged_or_from_another_schema() {
         assert!(!folder(generation).exists());
     }
 }
+
+#[tokio::test]
+async fn a_command_runs_where_no_cache_can_be_kept() {
+    let (repo, shell) = (shop(), Shell::new());
+    fs::create_dir_all(shell.data().join("cache/current")).unwrap();
+    for _ in 0..2 {
+        let ran = shell.run(&["index", &repo.path().to_string_lossy(), "--json"]).await;
+        assert!(ran.stderr.contains("is not kept"), "{}", ran.stderr);
+        assert_eq!(ran.exits(0).json()["parsed"], 1);
+    }
+}
