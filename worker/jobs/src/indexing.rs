@@ -11,6 +11,9 @@ use tracegate_store::Store;
 
 use crate::{JobError, blocking};
 
+/// More blobs than this are parsed on threads of their own.
+const MAX_BLOBS_ON_SHARED_THREADS: usize = 100;
+
 pub struct Indexed {
     pub snapshot: Snapshot,
     /// How many blobs had to be parsed. The facts of the others were stored.
@@ -88,7 +91,8 @@ fn assemble(
         .map(|source| (&source.key, source))
         .collect();
     let parse = |(key, source): (&String, &Source)| Ok((key.clone(), Arc::new(source.parse(repository)?)));
-    let parsed: Vec<_> = missing.into_par_iter().map(parse).collect::<Result<_, GitError>>()?;
+    let parsed: Vec<_> =
+        parse_fairly(missing.len(), || missing.into_par_iter().map(parse).collect::<Result<_, GitError>>())?;
     let mut fresh: StoredFacts =
         parsed.par_iter().map(|(key, facts)| (key.clone(), facts.to_bytes())).collect();
     // In one order, so that two workers that store the same facts cannot deadlock.
@@ -98,4 +102,28 @@ fn assemble(
     let indexed =
         |source: Source| Some(IndexedFile { facts: facts.get(&source.key)?.clone(), path: source.path });
     Ok((Snapshot::new(commit, sources.into_iter().filter_map(indexed).collect()), fresh))
+}
+
+/// The shared pool finishes one task before it takes the next, so a first index there would hold up the diff of
+/// every other review.
+fn parse_fairly<T: Send>(blobs: usize, parse: impl FnOnce() -> T + Send) -> T {
+    match (blobs > MAX_BLOBS_ON_SHARED_THREADS).then(|| rayon::ThreadPoolBuilder::new().build()) {
+        Some(Ok(pool)) => pool.install(parse),
+        _ => parse(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn a_large_index_leaves_the_shared_threads_to_other_reviews() {
+        let threads = || HashSet::<_>::from_iter(rayon::broadcast(|_| thread::current().id()));
+        assert_eq!(parse_fairly(MAX_BLOBS_ON_SHARED_THREADS, threads), threads());
+        assert!(parse_fairly(MAX_BLOBS_ON_SHARED_THREADS + 1, threads).is_disjoint(&threads()));
+    }
 }
