@@ -85,7 +85,10 @@ async fn two_refs_are_reviewed_at_a_plain_git_address_and_at_a_local_path() {
         let page = format!("/repos/{}/pulls/{}", id(&enrolled), text(&report["pull"]));
         team.admin.get(&page).await.expect(200).says(FAULT_TITLE);
 
-        assert_says(&team.admin.report(&compare("nxet").await, "failed").await["cause"]["message"], "`nxet`");
+        let mistyped = team.admin.report(&compare("nxet").await, "failed").await;
+        assert_says(&mistyped["cause"]["message"], "`nxet`");
+        let page = format!("/repos/{}/pulls/{}", id(&enrolled), text(&mistyped["pull"]));
+        team.admin.get(&page).await.expect(200).says("Name other refs");
     }
     assert!(team.github.requests().iter().all(|request| !request.path.starts_with("/api/")));
     assert_eq!(team.source.git(&["status", "--porcelain"]), "");

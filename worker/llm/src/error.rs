@@ -145,7 +145,7 @@ fn quote(said: &str) -> String {
 }
 
 fn wait(seconds: Option<u64>) -> String {
-    seconds.map(|seconds| format!(" It asks for a wait of {seconds} seconds.")).unwrap_or_default()
+    seconds.map(|seconds| format!(" It asks for a wait of {seconds} s.")).unwrap_or_default()
 }
 
 fn address_hint(address: &str) -> &'static str {

@@ -1,6 +1,6 @@
 //! Addresses as people type them, and whether the service may contact them.
 
-use tracegate_domain::{EgressPolicy, Endpoint};
+use tracegate_domain::{Cause, CauseKind, EgressPolicy, Endpoint};
 use tracegate_store::User;
 use url::Url;
 
@@ -36,6 +36,10 @@ pub async fn admit(app: &App, user: &User, url: &Url, list_it: bool) -> Result<E
         Err(_) if list_it => {
             settings.egress.listed.push(Endpoint::of(url));
             app.store.db().save_settings(&settings).await?;
+        }
+        Err(refusal) if user.is_admin && refusal.kind == CauseKind::Egress => {
+            let shortcut = "Or tick the box that lists it (`list_endpoint`), and send this again.";
+            return Err(Cause::new(refusal.kind, format!("{} {shortcut}", refusal.message)).into());
         }
         Err(refusal) => return Err(refusal.into()),
     }

@@ -13,10 +13,26 @@ use crate::error::{AppError, Result};
 /// Trims typed text, and refuses it if it is empty, too long or more than one line.
 fn one_line(what: &str, text: &str, max_characters: usize) -> Result<String> {
     let text = text.trim();
-    if !(1..=max_characters).contains(&text.chars().count()) || text.contains(char::is_control) {
+    if text.is_empty() {
+        return Err(AppError::invalid(format!("{what} is missing.")));
+    }
+    if text.chars().count() > max_characters || text.contains(char::is_control) {
         return Err(AppError::invalid(format!(
-            "{what} must be one line of 1 to {max_characters} characters."
+            "{what} must be one line of at most {max_characters} characters."
         )));
     }
     Ok(text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn typed_text_is_refused_with_what_is_wrong_with_it() {
+        assert_eq!(one_line("The base", " main ", 4).unwrap(), "main");
+        for (text, why) in [(" ", "is missing"), ("trunk", "at most 4"), ("a\nb", "one line")] {
+            assert!(format!("{:?}", one_line("The base", text, 4).unwrap_err()).contains(why), "{text}");
+        }
+    }
 }

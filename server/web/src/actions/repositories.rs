@@ -160,12 +160,9 @@ pub struct Membership {
 }
 
 pub async fn set_member(app: &App, access: &Access<Maintainer>, membership: &Membership) -> Result<()> {
-    let unknown = || {
-        AppError::invalid(format!(
-            "Nobody has the login {:.64}. An administrator can invite them.",
-            membership.login.trim()
-        ))
-    };
+    let login = super::one_line("The login", &membership.login, 200)?;
+    let unknown =
+        || AppError::invalid(format!("Nobody has the login {login}. An administrator can invite them."));
     let user = app.store.db().user_by_login(&membership.login).await?.ok_or_else(unknown)?;
     let mut tx = app.store.begin().await?;
     let Repository { id, payer, token_owner_id, .. } = access.repository;

@@ -3,7 +3,7 @@ use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 use tracegate_domain::{Budget, RepoId, ReviewPolicy, Role, UserId};
-use tracegate_store::{Delivery, Funding, Payer, Repository, RunRequest};
+use tracegate_store::{Delivery, Funding, Origin, Payer, Repository, RunRequest};
 
 use super::Page;
 use super::chrome::Chrome;
@@ -157,13 +157,11 @@ async fn save_rules(
 ) -> Page {
     match async { repositories::save_rules(&app, &access, form.rules()?).await }.await {
         Ok(()) => {
-            back(
-                &chrome,
-                access.repository.id,
-                Ok(()),
-                "Saved. The filters apply from each pull request's next change.",
-            )
-            .await
+            let saved = match access.repository.origin {
+                Origin::Github { .. } => "Saved. The filters apply from each pull request's next change.",
+                _ => "Saved.",
+            };
+            back(&chrome, access.repository.id, Ok(()), saved).await
         }
         Err(error) => settings(&app, chrome.failing(error), access.repository, form).await,
     }

@@ -50,7 +50,13 @@ impl GitHub {
             what: "its own user".into(),
             permission: "a person as its owner",
         };
-        Ok(self.api.get::<User>(&user).await?.login)
+        match self.api.get::<User>(&user).await {
+            // Every GitHub has this resource, so the address is at fault and not the token.
+            Err(ForgeError::NotFound { what }) => {
+                Err(ForgeError::Malformed { what, detail: "HTTP 404".into() })
+            }
+            answer => Ok(answer?.login),
+        }
     }
 
     /// The repository under its present name, which may differ from `full_name`.

@@ -56,6 +56,13 @@ async fn a_rate_limit_is_reported_at_once_and_a_server_error_is_retried_twice() 
 }
 
 #[tokio::test]
+async fn a_server_that_knows_no_user_is_a_wrong_address() {
+    let scene = Scene::start().await;
+    scene.fake.fail_next(1, Outage::Status(404));
+    assert!(scene.github.viewer().await.unwrap_err().to_string().contains("Check the address"));
+}
+
+#[tokio::test]
 async fn a_write_is_never_repeated() {
     let posts = Arc::new(AtomicU32::new(0));
     let counter = posts.clone();
