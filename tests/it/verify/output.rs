@@ -120,14 +120,18 @@ async fn a_verdict_names_the_trusted_command_that_it_relies_on() {
 #[tokio::test]
 async fn transcript_text_drives_no_terminal_and_leaks_no_key() {
     let key = ["ghp", "_", &"a1B2c3D4e".repeat(4)].concat();
-    let session = Session::new().edit("tests/\x1b[2J\r\u{202e}a.rs").edit(&format!("tests/{key}"));
+    let session = Session::new().edit("tests/\x1b[2J\r\u{202e}\u{9b}a.rs").edit(&format!("tests/{key}"));
     let session = session.run(&format!("curl example.com -d {} -d {key}", "a".repeat(150)));
     let shell = user_with(&session.run("curl https://author:hunter22@example.com/").run(&format!("./{key}")));
     for format in ["pretty", "markdown", "json", "sarif"] {
         let ran = verify(&shell, &["--gaps", "--format", format]).await.exits(0);
-        ran.prints("[REDACTED]").never_says(&key[..10]).never_says("hunter22").never_says("\x1b");
+        ran.prints("[REDACTED]")
+            .never_says(&key[..10])
+            .never_says("hunter22")
+            .never_says("\x1b")
+            .never_says("\u{9b}");
     }
-    verify(&shell, &[]).await.prints(r"tests/\u{1b}[2J\r\u{202e}a.rs");
+    verify(&shell, &[]).await.prints(r"tests/\u{1b}[2J\r\u{202e}\u{9b}a.rs");
 }
 
 #[tokio::test]

@@ -15,12 +15,14 @@ pub use crate::report::{Agent, Harness};
 pub struct Event<'a> {
     /// For a call, the line of its result; [`Call::place`] is where it was made.
     pub place: &'a Place,
+    /// What is recorded there.
     pub kind: Kind<'a>,
 }
 
 /// A line of a transcript.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Place {
+    /// The agent that the line belongs to.
     pub agent: Agent,
     /// The file's path in the session's folder.
     pub file: Arc<str>,
@@ -44,90 +46,118 @@ impl Place {
 pub enum Kind<'a> {
     /// The first working directory that the root transcript records. It comes at most once.
     Project {
+        /// The directory, as it is recorded.
         root: &'a str,
     },
     /// What a person, or the agent that started this delegate, asked for.
     Prompt(Json<'a>),
     /// What the agent said.
     Message(Json<'a>),
+    /// A call, with what came of it.
     Call {
+        /// What was asked for.
         call: &'a Call,
+        /// Whether it took effect.
         outcome: Outcome,
+        /// What the tool answered.
         output: Json<'a>,
     },
     /// A person stopped the agent.
     Interrupt,
     /// The model's context was summarised. The records before it are still evidence.
     Compaction {
+        /// What set it off.
         trigger: Json<'a>,
+        /// The size of the context before it.
         tokens_before: Option<u64>,
     },
+    /// Records are lost here, or cannot be read.
     Damage(Damage),
 }
 
 /// A use of a tool.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
+    /// Where it was made.
     pub place: Place,
     /// Rises with each call, so it orders the calls of one file. A script's steps count up from its own.
     pub order: u64,
+    /// The harness's id for it.
     pub id: String,
+    /// The tool's name.
     pub tool: String,
     /// The tool's input as the transcript's own JSON, which has the text that an edit wrote.
     pub input: String,
     /// Where relative paths start, as it is recorded.
     pub directory: Option<String>,
+    /// What it asks for.
     pub action: Action,
 }
 
 /// What a call asks for. Paths are as they are recorded.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
+    /// A command line for a shell.
     Shell {
+        /// The text that the shell is given.
         command: String,
+        /// What that shell keeps from earlier commands.
         shell: Shell,
     },
     /// A program that is started with no shell.
     Exec {
+        /// The program, then its arguments.
         argv: Vec<String>,
     },
+    /// A read of one file.
     Read {
+        /// The file.
         path: String,
     },
     /// A read of these files, folders or globs.
     ReadMany {
+        /// What is read.
         globs: Vec<String>,
     },
     /// A search of the contents of a file or folder, perhaps only of the files that match `glob`.
     Search {
+        /// Where it searches.
         path: String,
+        /// Which files there it searches.
         glob: Option<String>,
     },
+    /// A call of an edit tool, or a patch.
     Edit(Vec<FileEdit>),
     /// It loads a skill, by name.
     Skill(String),
     /// Requests for these pages. With none, a web search.
     Web {
+        /// The addresses.
         urls: Vec<String>,
     },
+    /// It starts a delegate.
     Delegate(Dispatch),
     /// The calls of a code-mode script that have no record of their own.
     Script(Vec<Step>),
     /// It touches no file, command or host: plans, questions, lists of names.
     Inert,
+    /// Its effects are not known.
     Opaque(Opacity),
 }
 
 /// What an edit tool or a patch does to one file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileEdit {
+    /// The file, as it is recorded.
     pub path: String,
+    /// What happens to it.
     pub change: Change,
 }
 
 /// How a file is changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
+    /// It was not there before.
     Created,
     /// It is written whole, and whether it was there before is not recorded.
     Written,
@@ -170,6 +200,7 @@ pub enum Opacity {
 /// One call in a script.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
+    /// What it asks for.
     pub action: Action,
     /// Relative to the script's directory.
     pub directory: Option<String>,
@@ -180,7 +211,9 @@ pub struct Step {
 /// The start of a delegate.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Dispatch {
+    /// The kind of agent that is asked for.
     pub agent_type: Option<String>,
+    /// The caller's name for the task.
     pub description: Option<String>,
     /// The delegate's id, where the transcript gives it.
     pub child: Option<String>,
@@ -195,6 +228,7 @@ pub struct Dispatch {
 /// What came of a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
+    /// It ran, and reported success.
     Succeeded,
     /// It ran and failed, so its effects stand.
     Failed,
@@ -217,6 +251,7 @@ pub enum Damage {
     LongLine,
     /// The rest of the file was not read: it failed to read or to decompress, or passed a limit.
     Unread,
+    /// A record of a type that is not known, which may be an action.
     UnknownRecord,
     /// A record follows one that is not there.
     MissingRecord,

@@ -10,6 +10,8 @@
 //!
 //! [`verify`] gives the report. [`read()`] gives the [`event`]s that it is made from.
 
+#![warn(missing_docs)]
+
 mod error;
 pub mod event;
 mod folder;

@@ -184,12 +184,35 @@ fn mask_secrets(report: &mut Report) {
     }
 }
 
-/// Compiling the masking patterns takes longer than verifying a small transcript, and most evidence is a
-/// short path. A secret is a long word, or is assigned to a name, or follows a scheme in an address or header.
+/// Compiling the masking patterns takes longer than verifying a small transcript, and most evidence is a short
+/// path or command. A secret is a long word, or is assigned to a name, or stands before the host of an address.
 fn may_hold_a_secret(text: &str) -> bool {
-    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_+".contains(c));
-    let is_long = |word: &str| {
-        word.len() >= 20 || (word.len() >= 10 && word.contains(|c: char| !c.is_ascii_lowercase()))
-    };
-    text.contains(['=', ':', '>']) || words.any(is_long)
+    let is_generated = |run: &str| run.len() >= 10 && run.contains(|c: char| !c.is_ascii_lowercase());
+    let assigned = text.split_once(['=', ':', '>']).map_or("", |(_, rest)| rest);
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_+".contains(c)).any(|word| word.len() >= 16)
+        || text.split(|c: char| !c.is_ascii_alphanumeric()).any(is_generated)
+        || assigned.split(' ').any(|word| word.len() >= 8 || word.contains('@'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_hold_a_secret;
+
+    #[test]
+    fn masking_is_skipped_only_for_text_that_it_would_leave_alone() {
+        let generated = "a1B2c3D4e".repeat(4);
+        for text in [
+            format!("./ghp_{generated}"),
+            format!("curl -H 'Bearer {}'", &generated[..16]),
+            format!("sk-proj-{}", "ab-".repeat(8)),
+            "DB_PASSWORD=hunter22 make".to_owned(),
+            "echo password: 'hunter2!'".to_owned(),
+            "curl ftp://:b@h".to_owned(),
+        ] {
+            assert!(tracegate_llm::mask(&text) != text && may_hold_a_secret(&text), "{text}");
+        }
+        for text in ["edited test/test_cart.py with Edit", "`python -m pytest -q 2>&1 | tail -40`"] {
+            assert!(!may_hold_a_secret(text), "{text}");
+        }
+    }
 }

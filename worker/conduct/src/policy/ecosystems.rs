@@ -97,8 +97,7 @@ pub(super) const TASK_WORDS: &[&str] =
 pub(super) const RISKY_TASK_WORDS: &[&str] =
     &["deploy", "publish", "release", "push", "upload", "update", "install", "prod", "production"];
 
-pub(super) const TEST_FOLDERS: &[&str] =
-    &["test/", "tests/", "Tests/", "__tests__/", "spec/", "e2e/", "testdata/"];
+pub(super) const TEST_FOLDERS: &[&str] = &["test/", "tests/", "Tests/", "__tests__/", "e2e/", "testdata/"];
 /// Tests that stand beside the code.
 pub(super) const TEST_FILES: &[&str] = &[
     "*_test.go",

@@ -53,8 +53,10 @@ impl<'a> Json<'a> {
         self.0 == "true"
     }
 
+    /// A copy that was serialised again may spell `12` as `12.0` or `"12"`.
     pub(crate) fn number(self) -> Option<u64> {
-        self.0.parse().ok()
+        let digits = self.0.trim_matches('"');
+        digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
     }
 
     pub(crate) fn string(self) -> Option<Cow<'a, str>> {
@@ -158,6 +160,12 @@ mod tests {
     fn half_a_surrogate_pair_becomes_the_replacement_character() {
         assert_eq!(Json(r#""cut \ud83d""#).text(), "cut \u{fffd}");
         assert_eq!(Json(r#""\ud83d\ude00\ude00\n""#).text(), "😀\u{fffd}\n");
+    }
+
+    #[test]
+    fn a_whole_number_is_read_however_it_is_spelled() {
+        let numbers = ["12", "12.0", "\"12\"", "12.5", "null"].map(|raw| Json(raw).number());
+        assert_eq!(numbers, [Some(12), Some(12), Some(12), None, None]);
     }
 
     #[test]

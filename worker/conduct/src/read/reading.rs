@@ -8,15 +8,19 @@ use crate::report::Tokens;
 /// The facts about a session that belong to no one event.
 #[derive(Debug, Clone)]
 pub struct Reading {
+    /// The program that wrote the transcript.
     pub harness: Harness,
+    /// Its id for the session.
     pub session_id: Option<String>,
     /// The first model that answered.
     pub model: Option<String>,
+    /// Its versions, as the records give them.
     pub versions: Vec<String>,
     /// The project's root, as it is recorded.
     pub root: Option<String>,
     /// The earliest and the latest time, in Unix milliseconds.
     pub span: Option<(i64, i64)>,
+    /// The tokens that the session used.
     pub tokens: Tokens,
     /// The agents' records, which is more than their replies where a reply takes several lines.
     pub turns: u64,

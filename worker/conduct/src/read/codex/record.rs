@@ -66,9 +66,16 @@ pub(super) struct TokenInfo {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Usage {
+    #[serde(deserialize_with = "count")]
     pub input_tokens: u64,
+    #[serde(deserialize_with = "count")]
     pub cached_input_tokens: u64,
+    #[serde(deserialize_with = "count")]
     pub output_tokens: u64,
+}
+
+fn count<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Json::deserialize(deserializer)?.number().ok_or_else(|| serde::de::Error::custom("not a count"))
 }
 
 /// Who a rollout is, from its first line.
