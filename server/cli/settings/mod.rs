@@ -115,8 +115,8 @@ settings! {
         llm_output_price("DOLLARS"): Option<f64> = values::number(0.0..=100_000.0);
         "The tokens that one review may spend [default: as in the service]"
         llm_token_budget("TOKENS"): Option<u64> = values::number(1..=1_000_000_000_000);
-        "How many calls one review makes at once"
-        llm_parallel_calls("COUNT"): usize = values::number(1..=256), or "4";
+        "How many calls one review makes at once [default: 4, or 1 for Ollama]"
+        llm_parallel_calls("COUNT"): Option<usize> = values::number(1..=256);
     }
     ; never flags {
         master_key: Option<MasterKey> = values::master_key;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use secrecy::SecretString;
 use serde_json::json;
 use tokio::sync::{Mutex, Semaphore};
-use tracegate_domain::{ModelProfile, ToolMode, Usage};
+use tracegate_domain::{ModelProfile, Preset, ToolMode, Usage};
 use tracegate_net::Client;
 
 use crate::budget::Meter;
@@ -25,7 +25,8 @@ pub struct ModelOptions {
     pub retries: u32,
     /// Doubles with each retry, unless the provider says how long to wait.
     pub first_backoff: Duration,
-    pub parallel_calls: usize,
+    /// By default four, but one for Ollama: it answers one at a time, and waiting would use up the time-out.
+    pub parallel_calls: Option<usize>,
 }
 
 impl Default for ModelOptions {
@@ -35,7 +36,7 @@ impl Default for ModelOptions {
             timeout: Duration::from_secs(600),
             retries: 3,
             first_backoff: Duration::from_secs(1),
-            parallel_calls: 4,
+            parallel_calls: None,
         }
     }
 }
@@ -64,7 +65,8 @@ impl Model {
         journal: Option<Arc<dyn Journal>>,
         options: ModelOptions,
     ) -> Self {
-        let parallel_calls = options.parallel_calls.clamp(1, Semaphore::MAX_PERMITS);
+        let usual = if profile.preset == Preset::Ollama { 1 } else { 4 };
+        let parallel_calls = options.parallel_calls.unwrap_or(usual).clamp(1, Semaphore::MAX_PERMITS);
         Self(Arc::new(Shared {
             meter: Meter::new(options.token_budget),
             provider: Provider::new(client, profile, key, options),

@@ -128,7 +128,7 @@ async fn a_wrong_key_is_tried_once_and_shown_nowhere() {
     let mut setup = Setup::answering([Answer::text("Fine.")]).await;
     setup.provider.require_key("right");
     setup.key = Some("plain-words".to_owned());
-    setup.options.parallel_calls = 1;
+    setup.options.parallel_calls = Some(1);
     let model = setup.model();
     let (first, second) = (ask("One"), ask("Two"));
     let (first, second) = tokio::join!(model.chat(&first), model.chat(&second));

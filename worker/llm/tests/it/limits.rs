@@ -76,7 +76,7 @@ async fn parallel_calls_cannot_overshoot_the_budget() {
 async fn a_cancelled_call_gives_back_its_slot_and_its_reservation() {
     let mut setup =
         Setup::answering([Answer::text("Late.").held(&Hold::default()), Answer::text("Fine.")]).await;
-    (setup.options.token_budget, setup.options.parallel_calls) = (Some(10_000), 1);
+    (setup.options.token_budget, setup.options.parallel_calls) = (Some(10_000), Some(1));
     let (model, request) = (setup.model(), ask("One"));
     tokio::select! {
         result = model.chat(&request) => panic!("a held call ended with {result:?}"),
@@ -131,4 +131,14 @@ fn dense_text_counts_for_more_than_a_quarter_of_its_characters() {
     assert!(estimate_tokens("合计金额不能为负数") >= 9);
     assert!(estimate_tokens("[10, 20, 30, 40]") >= 15);
     assert!((9..=18).contains(&estimate_tokens("The total of a cart is never below zero")));
+}
+
+#[tokio::test]
+async fn ollama_gets_one_call_at_a_time_unless_told_otherwise() {
+    let mut setup = Setup::answering([Answer::text("Fine.")]).await;
+    assert_eq!(setup.model().parallel_calls(), 4);
+    setup.profile.preset = tracegate_domain::Preset::Ollama;
+    assert_eq!(setup.model().parallel_calls(), 1);
+    setup.options.parallel_calls = Some(2);
+    assert_eq!(setup.model().parallel_calls(), 2);
 }
