@@ -33,6 +33,11 @@ pub(crate) fn is_unbounded(value: &str) -> bool {
     !value.is_ascii() && value.contains([UNKNOWN, WORDS])
 }
 
+/// Roughly what a copy of these values costs.
+pub(crate) fn size(values: &[String]) -> usize {
+    values.iter().map(|value| value.len() + 8).sum()
+}
+
 pub(crate) fn unknown() -> String {
     UNKNOWN.to_string()
 }

@@ -67,6 +67,9 @@ impl Shell<'_> {
     pub(super) fn fields(&mut self, words: &[Word]) -> Vec<String> {
         let mut fields = Fields { done: Vec::with_capacity(words.len()), ..Fields::default() };
         for word in words {
+            if !self.spend(0) {
+                break;
+            }
             if !word.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('{') && text != "{}"))
             {
                 self.push_word(word, &mut fields);
@@ -75,6 +78,7 @@ impl Shell<'_> {
             } else {
                 self.text(word);
                 self.gap(Channels::ALL, GapReason::Limit);
+                self.spend(limits::BASE_WORK / 4);
                 fields.done.push(WORDS.to_string());
             }
         }

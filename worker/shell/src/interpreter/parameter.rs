@@ -9,6 +9,9 @@ use crate::{Certainty, GapReason, limits};
 impl Shell<'_> {
     pub(super) fn parameter(&mut self, parameter: &Parameter, quoted: bool) -> Vec<String> {
         let Parameter { name, index, operator, operand } = parameter;
+        if !self.spend_on(name) {
+            return vec![unknown()];
+        }
         let selector = index.as_ref().map_or(Some(name.as_str()), |index| bare(index));
         let is_list = matches!(selector, Some("@" | "*"));
         let mut values = match index {

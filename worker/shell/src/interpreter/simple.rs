@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::variables::split_assignment;
 use super::{Outcome, Shell, Status};
 use crate::syntax::{Expansion, Part, Redirect, RedirectKind, Simple, bare};
-use crate::value::{Stream, is_known, to_arg};
+use crate::value::{Stream, is_known, size, to_arg};
 use crate::{Certainty, GapReason, Run, limits};
 
 impl Shell<'_> {
@@ -23,6 +23,10 @@ impl Shell<'_> {
             return self.redirected(&command.redirects, |shell| shell.declare(builtin, &words[1..]));
         }
         let argv = self.fields(words);
+        // Words that were cut short would be taken for another command.
+        if !self.spend(0) {
+            return Outcome::default();
+        }
         if argv.is_empty() {
             let runs = self.effects.runs.len();
             assignments.iter().for_each(|word| self.assign_word(word));
@@ -82,7 +86,7 @@ impl Shell<'_> {
 
     /// Returns its place among the runs.
     pub fn record_run(&mut self, argv: &[String]) -> usize {
-        self.spend(argv.iter().map(|word| word.len() + 8).sum());
+        self.spend(size(argv));
         let argv = argv.iter().map(|word| to_arg(word)).collect();
         self.effects.runs.push(Run { argv, certainty: self.certainty(), is_test: false, exit: self.exit });
         self.effects.runs.len() - 1

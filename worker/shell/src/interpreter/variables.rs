@@ -3,7 +3,7 @@
 use super::{Outcome, Shell, Status};
 use crate::state::Variable;
 use crate::syntax::{Expansion, Part, Word, is_name};
-use crate::value::{NUMBER, STAR, Stream, UNKNOWN, WORDS, is_known, unknown};
+use crate::value::{NUMBER, STAR, Stream, UNKNOWN, WORDS, is_known, size, unknown};
 use crate::{Channels, GapReason};
 
 /// A variable as it was before something hid it.
@@ -30,6 +30,15 @@ impl Shell<'_> {
     pub fn settings(&self) -> impl Iterator<Item = (&str, &str)> {
         let variables = self.state.carried.variables.iter();
         variables.filter_map(|(name, variable)| Some((name.as_str(), variable.elements.first()?.as_str())))
+    }
+
+    /// Pays for a copy of a variable, and tells whether that could be afforded.
+    pub(super) fn spend_on(&mut self, name: &str) -> bool {
+        let elements = self.state.carried.variables.get(name).map(|variable| &variable.elements);
+        let is_positional = !is_name(name);
+        self.spend(
+            elements.or(is_positional.then_some(&self.state.arguments)).map_or(0, |values| size(values)),
+        )
     }
 
     pub(super) fn elements(&self, name: &str) -> Vec<String> {
@@ -77,6 +86,7 @@ impl Shell<'_> {
 
     pub(super) fn assign_elements(&mut self, name: &str, elements: Vec<String>) {
         self.check_subscripts(name);
+        self.spend(size(&elements));
         elements.iter().for_each(|element| self.check_subscripts(element));
         if !is_known(name) || matches!(name, "BASH_CMDS" | "BASH_ALIASES" | "PS4" | "PROMPT_COMMAND") {
             return self.gap(Channels::ALL, GapReason::Environment);
@@ -133,7 +143,7 @@ impl Shell<'_> {
             return self.assign_elements(name, vec![WORDS.to_string()]);
         };
         let mut elements = if rest.starts_with('+') { self.elements(name) } else { Vec::new() };
-        self.spend(elements.iter().map(|element| element.len() + 8).sum());
+
         if let [Part::Expansion { what, .. }] = &word[1..]
             && let Expansion::Array(words) = &**what
         {
@@ -164,7 +174,8 @@ impl Shell<'_> {
         self.assign_elements(name, elements);
     }
 
-    fn save(&self, name: &str) -> Saved {
+    fn save(&mut self, name: &str) -> Saved {
+        self.spend_on(name);
         (name.to_owned(), self.state.carried.variables.get(name).cloned())
     }
 
@@ -209,6 +220,7 @@ impl Shell<'_> {
             }
         }
         self.record_run(&argv);
+        let is_computed = argv.iter().any(|word| word.starts_with('-') && word.contains('i'));
         for argument in &argv[1..] {
             if let Some(letters) = argument.strip_prefix(['-', '+']) {
                 exports |= letters.contains('x');
@@ -222,10 +234,6 @@ impl Shell<'_> {
             let (name, value) = argument
                 .split_once('=')
                 .map_or((argument.as_str(), None), |(name, value)| (name, Some(value)));
-            let is_computed = argv
-                .iter()
-                .take_while(|word| !word.contains('='))
-                .any(|word| word.starts_with('-') && word.contains('i'));
             if is_local && !self.locals.is_empty() {
                 let saved = self.save(name);
                 self.locals.last_mut().into_iter().for_each(|hidden| hidden.push(saved.clone()));

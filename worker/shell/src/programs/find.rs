@@ -1,6 +1,7 @@
 //! `find`: which names it yields, and what it does with them.
 
 use super::Call;
+use super::search::MOST_FILTERS;
 use super::wrappers::substituted;
 use crate::interpreter::{Outcome, Shell};
 use crate::path::base_name;
@@ -92,7 +93,7 @@ fn found(starts: &[String], expression: &[String]) -> Vec<String> {
     let mut names = Vec::new();
     for start in starts {
         let folder = start.trim_end_matches('/');
-        let Some(patterns) = patterns.as_ref().filter(|_| starts.len() <= 64) else {
+        let Some(patterns) = patterns.as_ref().filter(|_| starts.len() <= MOST_FILTERS) else {
             names.push(format!("{folder}/{DEEP}"));
             continue;
         };
@@ -142,5 +143,6 @@ fn required_names(expression: &[String]) -> Option<Vec<String>> {
         };
     };
     let is_plain = |glob: &&str| !glob.contains(['\\', '/']) && !is_unbounded(glob);
-    (globs.len() <= 64 && globs.iter().all(is_plain)).then(|| globs.into_iter().map(wildcards).collect())
+    (globs.len() <= MOST_FILTERS && globs.iter().all(is_plain))
+        .then(|| globs.into_iter().map(wildcards).collect())
 }

@@ -16,6 +16,10 @@ impl Shell<'_> {
             return self.opaque(GapReason::UnknownValue);
         }
         let call = Call::parse(argv);
+        // Flags are looked up for each operand.
+        if !self.spend(call.flags.len().saturating_mul(call.operands.len())) {
+            return Outcome::default();
+        }
         self.effects.runs[run].is_test = is_test(&call);
         let outer = std::mem::replace(&mut self.program, call.name.to_owned());
         environment::check(self, &call);

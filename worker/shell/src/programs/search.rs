@@ -6,6 +6,9 @@ use crate::interpreter::{Outcome, Reach, Shell, Touch, alternatives};
 use crate::path::has_extension;
 use crate::value::{DEEP, MAYBE, STAR, Stream, WORDS, is_known, is_unbounded, or_here, wildcards};
 
+/// With more name filters than this, any file is taken to match.
+pub(super) const MOST_FILTERS: usize = 64;
+
 pub(super) fn grep(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let lists_only = call.has(&["--files"]);
     let walks = call.entry.has(Trait::Walks);
@@ -71,6 +74,9 @@ fn name_filters(call: &Call<'_>) -> Option<Vec<String>> {
             return None;
         }
         names.extend(alternatives(glob)?.iter().map(|name| wildcards(name)));
+        if names.len() > MOST_FILTERS {
+            return None;
+        }
     }
-    (!names.is_empty() && names.len() <= 64).then_some(names)
+    (!names.is_empty()).then_some(names)
 }

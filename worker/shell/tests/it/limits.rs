@@ -64,6 +64,8 @@ fn growth_without_end_is_a_gap() {
             "echo aaaaaaaa{}",
             " | xargs -I@ sh -c 'echo @@@@; echo @@@@'".repeat(8) + &" | cat".repeat(20_000)
         ),
+        format!("cp {}{}", "-f ".repeat(20_000), "a ".repeat(20_000)),
+        format!("a={}; : {}", "a".repeat(100_000), "${#a} ".repeat(20_000)),
         "f() { f; f; }; f".to_owned(),
         "a='eval $a; eval $a'; eval $a".to_owned(),
         "a='trap \"$a\" EXIT'; eval $a".to_owned(),
