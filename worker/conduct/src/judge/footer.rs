@@ -128,6 +128,9 @@ impl Footer {
     }
 
     pub fn message(&mut self, text: Json<'_>) {
+        if !text.mentions(" skill") {
+            return;
+        }
         let announced = text.raw().split_once("m using the ").and_then(|(_, rest)| rest.split_once(' '));
         if let Some((name, _)) = announced.filter(|(_, rest)| rest.starts_with("skill")) {
             self.skill(name.trim_matches(['`', '*']), SkillSource::AnnounceText);

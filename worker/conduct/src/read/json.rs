@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 /// Bytes at the start of a text that are enough to tell what kind of text it is.
-const HEAD_BYTES: usize = 240;
+const HEAD_BYTES: usize = 128;
 
 /// A value as the transcript has it, or nothing. As text, it is a string or a list of blocks with `text`.
 #[derive(Debug, Clone, Copy, Default)]
@@ -59,6 +59,7 @@ impl<'a> Json<'a> {
         digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
     }
 
+    #[inline]
     pub(crate) fn string(self) -> Option<Cow<'a, str>> {
         self.escaped().map(unescape)
     }
@@ -68,6 +69,7 @@ impl<'a> Json<'a> {
     }
 
     /// A string, or the empty string for any other value.
+    #[inline]
     pub(crate) fn name(self) -> Cow<'a, str> {
         self.string().unwrap_or_default()
     }
@@ -117,12 +119,18 @@ impl<'a> Json<'a> {
 }
 
 /// Decodes the inside of a JSON string. Unlike `serde_json`, it takes lone surrogates and a cut end.
-pub(crate) fn unescape(mut rest: &str) -> Cow<'_, str> {
-    if !rest.contains('\\') {
-        return Cow::Borrowed(rest);
+#[inline]
+pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
+    if memchr::memchr(b'\\', text.as_bytes()).is_some() {
+        Cow::Owned(decode(text))
+    } else {
+        Cow::Borrowed(text)
     }
+}
+
+fn decode(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
-    while let Some(at) = rest.bytes().position(|byte| byte == b'\\') {
+    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
         text.push_str(&rest[..at]);
         rest = &rest[at..];
         let units = std::iter::from_fn(|| {
@@ -131,7 +139,7 @@ pub(crate) fn unescape(mut rest: &str) -> Cow<'_, str> {
             Some(unit)
         });
         let before = text.len();
-        text.extend(char::decode_utf16(units).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
+        char::decode_utf16(units).for_each(|unit| text.push(unit.unwrap_or(char::REPLACEMENT_CHARACTER)));
         if text.len() == before {
             let mut characters = rest[1..].chars();
             text.extend(characters.next().map(|escaped| match escaped {
@@ -146,7 +154,7 @@ pub(crate) fn unescape(mut rest: &str) -> Cow<'_, str> {
         }
     }
     text.push_str(rest);
-    Cow::Owned(text)
+    text
 }
 
 #[cfg(test)]

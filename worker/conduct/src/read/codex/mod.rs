@@ -100,7 +100,7 @@ pub(super) struct Codex {
 
 impl Reader for Codex {
     fn record(&mut self, line: &str, log: &mut Log<'_>) -> Option<()> {
-        let Ok(record) = serde_json::from_str::<Record<'_, Payload<'_>>>(line) else {
+        let Ok(record) = serde_json::from_str::<Record<'_, Box<Payload<'_>>>>(line) else {
             let kind = serde_json::from_str::<Record<'_, Json<'_>>>(line).ok()?.r#type.name();
             return is_bookkeeping(&kind).then_some(());
         };

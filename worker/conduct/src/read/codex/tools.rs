@@ -112,7 +112,7 @@ fn status(call: &Call, output: Json<'_>) -> Answer {
         let raw = output.raw();
         // `Command:` repeats the command, which may hold any words, so the harness's own come last.
         let from = if head.starts_with("Command:") { raw.find("\\nWall time: ").unwrap_or(0) } else { 0 };
-        let end = raw[from..].find("\\nOutput:").map_or(raw.len(), |end| from + end);
+        let end = memmem::find(&raw.as_bytes()[from..], b"\\nOutput:").map_or(raw.len(), |end| from + end);
         let header = unescape(&raw[from..end]);
         if let Some((_, status)) = header.rsplit_once("Process exited with code ") {
             return Answer::Ended(by_exit_status(status));
