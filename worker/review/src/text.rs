@@ -1,7 +1,10 @@
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 use tracegate_domain::{CommitSha, Evidence};
 use tracegate_llm::mask;
+
+use crate::anchor::Haystack;
 
 /// How far git looks for the NUL byte that makes a file binary.
 const BINARY_PROBE_BYTES: usize = 8_000;
@@ -11,6 +14,7 @@ const BINARY_PROBE_BYTES: usize = 8_000;
 pub struct Text {
     content: String,
     line_starts: Vec<usize>,
+    haystack: OnceLock<Haystack>,
 }
 
 impl Text {
@@ -25,7 +29,12 @@ impl Text {
             .chain(memchr::memchr_iter(b'\n', content.as_bytes()).map(|newline| newline + 1))
             .filter(|start| *start < content.len())
             .collect();
-        Some(Self { content, line_starts })
+        Some(Self { content, line_starts, haystack: OnceLock::new() })
+    }
+
+    /// Made once, since a long file may be quoted by many drafts.
+    pub fn haystack(&self) -> &Haystack {
+        self.haystack.get_or_init(|| Haystack::new(self))
     }
 
     pub fn as_str(&self) -> &str {

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use tracegate_domain::{Edit, Evidence, FileVersion, Rejection};
 
-use self::quote::{Haystack, readings};
+pub use self::quote::Haystack;
+use self::quote::readings;
 use crate::diff::Comparison;
 use crate::draft::Citation;
 use crate::text::Text;
@@ -56,7 +57,6 @@ struct Source<'a> {
     side: Side,
     version: &'a FileVersion,
     text: Arc<Text>,
-    haystack: Haystack,
 }
 
 struct Place<'a> {
@@ -68,8 +68,7 @@ struct Place<'a> {
 
 pub fn locate(view: &View, citation: &Citation) -> Result<Anchor, Refusal> {
     let file = view.find_changed(&citation.path).map_err(Unreadable::Git)?;
-    let source =
-        |side, version, text: Arc<Text>| Source { side, version, haystack: Haystack::new(&text), text };
+    let source = |side, version, text| Source { side, version, text };
     let (head, base, edits) = match file.map(|file| &view.input.changes[file]) {
         Some(change) => {
             let Comparison { old, new, edits } = Comparison::of(view, change)?;
@@ -91,7 +90,7 @@ pub fn locate(view: &View, citation: &Citation) -> Result<Anchor, Refusal> {
         let removed = base.iter().filter(|_| reading.may_be_removed);
         let mut places = Vec::new();
         for source in present.chain(removed) {
-            for lines in source.haystack.find(reading) {
+            for lines in source.text.haystack().find(reading) {
                 let edit = edit_touching(&edits, source.side, &lines);
                 if source.side == Side::Head || edit.is_some() {
                     places.push(Place { source, lines, edit });

@@ -30,6 +30,7 @@ fn push_tokens(tokens: &mut String, line: &str) {
 }
 
 /// A text reduced to its tokens.
+#[derive(Debug)]
 pub struct Haystack {
     tokens: String,
     /// For each line, and then for the end, where the space before its first token is.
