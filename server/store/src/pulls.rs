@@ -162,6 +162,13 @@ impl Tx {
         self.update(TABLE, is("id", &id), values!["backlog" => false]).await.map(drop)
     }
 
+    /// Returns false for a pull request, whose state is its forge's to say.
+    pub async fn close_comparison(&mut self, id: PullId) -> Result<bool> {
+        self.lock_pull(id).await?;
+        let comparison = is("id", &id).and(Expr::col("request").is_null());
+        self.update(TABLE, comparison, values!["state" => PullState::Closed]).await
+    }
+
     pub async fn allow_pull(&mut self, id: PullId) -> Result<()> {
         self.lock_pull(id).await?;
         self.update(TABLE, is("id", &id), values!["allowed" => true, "backlog" => false]).await.map(drop)

@@ -124,7 +124,7 @@ impl Tx {
         self.hasten(&Job::Review { run }).await?;
         let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
         if pull.request.is_none() {
-            latest.extend(values!["updated_at" => now()]);
+            latest.extend(values!["updated_at" => now(), "state" => PullState::Open]);
         }
         self.update("pulls", is("id", &pull.id), latest).await?;
         Ok(run)

@@ -89,6 +89,13 @@ async fn two_refs_are_reviewed_at_a_plain_git_address_and_at_a_local_path() {
         assert_says(&mistyped["cause"]["message"], "`nxet`");
         let page = format!("/repos/{}/pulls/{}", id(&enrolled), text(&mistyped["pull"]));
         team.admin.get(&page).await.expect(200).says("Name other refs");
+
+        let open = format!("/api/v1/pulls?repository={}", id(&enrolled));
+        let open_count = async || team.admin.read(&open).await["items"].as_array().map(Vec::len);
+        team.admin.form(&format!("{page}/close"), &[]).await.expect(303);
+        assert_eq!(open_count().await, Some(1));
+        compare("nxet").await;
+        assert_eq!(open_count().await, Some(2));
     }
     assert!(team.github.requests().iter().all(|request| !request.path.starts_with("/api/")));
     assert_eq!(team.source.git(&["status", "--porcelain"]), "");

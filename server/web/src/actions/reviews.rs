@@ -83,6 +83,17 @@ pub async fn allow(app: &App, access: &Access<Member>, pull: &Pull) -> Result<()
     Ok(tx.commit().await?)
 }
 
+/// Takes a comparison off the open list. Reviewing it again brings it back.
+pub async fn close(app: &App, _: &Access<Member>, pull: &Pull) -> Result<()> {
+    let mut tx = app.store.begin().await?;
+    if !tx.close_comparison(pull.id).await? {
+        return Err(AppError::invalid(
+            "Only a comparison can be closed here. Close a pull request on GitHub.",
+        ));
+    }
+    Ok(tx.commit().await?)
+}
+
 pub async fn refresh(app: &App, access: &Access<Member>, pull: &Pull) -> Result<()> {
     let mut tx = app.store.begin().await?;
     tx.hasten(&Job::Sync { repo: access.repository.id }).await?;

@@ -30,6 +30,7 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(allow_pull))
         .routes(routes!(refresh_pull))
         .routes(routes!(compare))
+        .routes(routes!(close_comparison))
 }
 
 keywords! {
@@ -170,4 +171,10 @@ async fn compare(
     Json(comparison): Json<Comparison>,
 ) -> Started {
     started(&app, reviews::compare(&app, &access, &comparison).await?).await
+}
+
+/// Takes a comparison off the open list, until it is reviewed again.
+#[utoipa::path(post, path = "/repositories/{repo}/pulls/{pull}/close", responses((status = NO_CONTENT)))]
+async fn close_comparison(State(app): State<App>, target: PullAccess<Member>) -> Done {
+    reviews::close(&app, &target.access, &target.pull).await.map(done)
 }

@@ -31,6 +31,7 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/repos/{repo}/pulls/{pull}/cancel", cancel)
         .post("/repos/{repo}/pulls/{pull}/allow", allow)
         .post("/repos/{repo}/pulls/{pull}/refresh", refresh)
+        .post("/repos/{repo}/pulls/{pull}/close", close)
         .get("/repos/{repo}/runs/{run}", show_run)
         .get("/repos/{repo}/runs/{run}/live", live)
 }
@@ -123,4 +124,9 @@ async fn allow(State(app): State<App>, target: PullAccess<Member>) -> Page {
 async fn refresh(State(app): State<App>, chrome: Chrome, target: PullAccess<Member>) -> Page {
     let asked = reviews::refresh(&app, &target.access, &target.pull).await;
     chrome.report(&target.pull.url(), asked.map(|()| "Asking GitHub. Reload in a moment.")).await
+}
+
+async fn close(State(app): State<App>, chrome: Chrome, target: PullAccess<Member>) -> Page {
+    reviews::close(&app, &target.access, &target.pull).await?;
+    chrome.report(&format!("/repos/{}", target.pull.repo_id), Ok("The comparison is closed.")).await
 }
