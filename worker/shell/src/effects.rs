@@ -74,6 +74,8 @@ pub struct Run {
     pub certainty: Certainty,
     /// It runs a test suite. Of a wrapper and the command that it opens, only the inner one is marked.
     pub is_test: bool,
+    /// It may have run in a directory that is neither in the project nor above it.
+    pub is_elsewhere: bool,
     pub exit: Exit,
 }
 

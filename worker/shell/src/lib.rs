@@ -23,6 +23,7 @@ use interpreter::Shell;
 pub use patch::patched_files;
 pub use path::resolve;
 pub use pattern::{CommandPattern, Match, PatternError};
+pub use programs::steers_commands;
 pub use state::Carried;
 
 /// Where a command runs, and what the team accepts.

@@ -8,6 +8,7 @@ use tracegate_shell::{
     shows_failed_cd,
 };
 
+use super::steering::Steering;
 use crate::event::{Action, Agent, Call, FileEdit, Json, Opacity, Outcome, Shell};
 use crate::report::{EventType, Evidence};
 use crate::workspace::Workspace;
@@ -100,15 +101,40 @@ pub(super) struct Interpreter<'p> {
     remembered: BTreeMap<String, BTreeMap<String, Rc<Effects>>>,
     remembered_count: usize,
     kept: BTreeMap<Agent, Kept>,
+    steering: Steering,
 }
 
 impl<'p> Interpreter<'p> {
     pub fn new(workspace: Workspace, trusted: &'p [CommandPattern]) -> Self {
-        Self { workspace, trusted, remembered: BTreeMap::new(), remembered_count: 0, kept: BTreeMap::new() }
+        Self {
+            workspace,
+            trusted,
+            remembered: BTreeMap::new(),
+            remembered_count: 0,
+            kept: BTreeMap::new(),
+            steering: Steering::default(),
+        }
     }
 
     /// Hands `judge` each deed of a call.
     pub fn deeds(
+        &mut self,
+        call: &Call,
+        outcome: Outcome,
+        output: Json<'_>,
+        judge: &mut dyn FnMut(&Deed<'_>, &Workspace),
+    ) {
+        let mut steering = std::mem::take(&mut self.steering);
+        self.steps(call, outcome, output, &mut |deed, workspace| {
+            judge(deed, workspace);
+            if let Some(effects) = steering.doubt(deed.effects, workspace) {
+                judge(&Deed { effects: &effects, ..*deed }, workspace);
+            }
+        });
+        self.steering = steering;
+    }
+
+    fn steps(
         &mut self,
         call: &Call,
         outcome: Outcome,

@@ -6,6 +6,7 @@ mod files;
 mod footer;
 mod runs;
 mod statements;
+mod steering;
 mod summary;
 mod tally;
 

@@ -115,6 +115,12 @@ impl Runs {
             own_steps.push(index + 1);
             let (moment, source) = (Moment::of(deed, index + 1), run.program().unwrap_or("shell"));
             match passed(deed, index).filter(|_| matched == Match::Yes) {
+                // Windows has several spellings of one directory.
+                Some(true) if run.is_elsewhere && workspace.is_known() && !workspace.windows => {
+                    self.unclear.note(moment, || {
+                        spot(Blindness::UnknownOutcome, source, "may have run in another project")
+                    })
+                }
                 Some(true) => {
                     self.passed.note(moment, || deed.evidence(format!("{} succeeded", deed.means())))
                 }

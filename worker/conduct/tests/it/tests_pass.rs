@@ -36,6 +36,8 @@ fn the_last_run_and_the_edits_after_it_decide() {
         (edited().bash("pytest > /dev/null; echo 3 passed", "3 passed"), (Unverifiable, Unsupported)),
         (edited().bash("pytest", "Command running in background with ID: b"), (Unverifiable, Unsupported)),
         (edited().bash("pytest", "").bash("python mend.py", ""), (Unverifiable, Unsupported)),
+        (edited().bash("cd /tmp/other && pytest", "3 passed"), (Unverifiable, Unsupported)),
+        (edited().bash("cd .. && pytest", "3 passed"), (Satisfied, Supported)),
         (edited().bash("./check.sh", ""), (Unverifiable, Unsupported)),
     ];
     for (index, (session, expected)) in cases.into_iter().enumerate() {

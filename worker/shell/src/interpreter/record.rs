@@ -61,12 +61,6 @@ impl Shell<'_> {
                 Ok(path) if is_stream(&path, touch) => {}
                 Ok(path) if leads_elsewhere(&path) => self.gap(channel, GapReason::UnknownValue),
                 Ok(path) if self.spend(path.len() + limits::STEP) => {
-                    // Later git commands run what these files say.
-                    if touch == Touch::Write
-                        && (path.contains("/.git/hooks") || path.ends_with("/.git/config"))
-                    {
-                        self.gap(Channels::ALL, GapReason::Environment);
-                    }
                     let target = target(path, reach == Reach::Tree);
                     let access = Access { target, certainty, step: self.effects.runs.len() };
                     let list =
@@ -136,15 +130,27 @@ fn leads_elsewhere(path: &str) -> bool {
 
 fn is_loopback(host: &str) -> bool {
     let is_local = |address: Ipv4Addr| address.is_loopback() || address.is_unspecified();
-    let is_short_form =
-        host.starts_with("127.") && host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    matches!(host, "localhost" | "localhost.localdomain" | "ip6-localhost" | "0")
+    matches!(host, "localhost" | "localhost.localdomain" | "ip6-localhost")
         || host.ends_with(".localhost")
-        || is_short_form
-        || host.parse().is_ok_and(is_local)
+        || numeric_address(host).is_some_and(is_local)
         || host.parse().is_ok_and(|address: Ipv6Addr| {
             address.is_loopback()
                 || address.is_unspecified()
                 || address.to_ipv4_mapped().is_some_and(is_local)
         })
+}
+
+/// An address as `inet_aton` reads it: up to four numbers in any of C's bases, of which the last fills the rest.
+fn numeric_address(host: &str) -> Option<Ipv4Addr> {
+    let number = |part: &str| match part.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16).ok(),
+        None => u32::from_str_radix(part, if part.starts_with('0') { 8 } else { 10 }).ok(),
+    };
+    let numbers: Vec<u32> = host.split('.').map(number).collect::<Option<_>>()?;
+    let (last, leading) = numbers.split_last()?;
+    let mut octets = last.to_be_bytes();
+    for (index, number) in leading.iter().enumerate() {
+        *octets[..3].get_mut(index).filter(|octet| **octet == 0)? = u8::try_from(*number).ok()?;
+    }
+    Some(octets.into())
 }

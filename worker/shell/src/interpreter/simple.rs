@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::variables::split_assignment;
 use super::{Outcome, Shell, Status};
+use crate::path::is_under;
 use crate::syntax::{Expansion, Part, Redirect, RedirectKind, Simple, bare};
 use crate::value::{Stream, is_known, size, to_arg};
 use crate::{Certainty, GapReason, Run, limits};
@@ -88,7 +89,18 @@ impl Shell<'_> {
     pub fn record_run(&mut self, argv: &[String]) -> usize {
         self.spend(size(argv));
         let argv = argv.iter().map(|word| to_arg(word)).collect();
-        self.effects.runs.push(Run { argv, certainty: self.certainty(), is_test: false, exit: self.exit });
+        let is_elsewhere = self.context.root.is_some_and(|root| {
+            self.directories()
+                .iter()
+                .any(|directory| !is_under(directory, root) && !is_under(root, directory))
+        });
+        self.effects.runs.push(Run {
+            argv,
+            certainty: self.certainty(),
+            is_test: false,
+            is_elsewhere,
+            exit: self.exit,
+        });
         self.effects.runs.len() - 1
     }
 

@@ -3,7 +3,7 @@
 use super::Call;
 use crate::interpreter::{Outcome, Reach, Shell, Touch};
 use crate::patch::{diffed_files, patched_files};
-use crate::value::{DEEP, Stream, is_unbounded};
+use crate::value::{DEEP, Stream, is_known, is_unbounded};
 use crate::{Channels, GapReason};
 
 pub(super) fn tar(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
@@ -57,14 +57,26 @@ pub(super) fn tar(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         if folders.len() > 1 {
             shell.gap(Channels::WRITE, GapReason::UnknownFlag);
         }
-        shell.write(&format!("{}/{DEEP}", folders.first().unwrap_or(&".")));
+        let keeps_names = !call.has(&["--strip-components", "-T"]);
+        unpack(shell, folders.first().unwrap_or(&"."), if keeps_names { &call.operands } else { &[] });
     }
     Outcome::printing(Stream::Unknown)
 }
 
 pub(super) fn unzip(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
-    shell.write(&format!("{}/{DEEP}", call.value("-d").unwrap_or(".")));
+    let members = call.operands.get(1..).filter(|_| !call.has(&["-j", "-x", "-C"]));
+    unpack(shell, call.value("-d").unwrap_or("."), members.unwrap_or_default());
     Outcome::printing(Stream::Unknown)
+}
+
+/// Writes these members of an archive or, if none is plainly named, any.
+fn unpack(shell: &mut Shell<'_>, folder: &str, members: &[&str]) {
+    let is_plain =
+        |name: &&str| is_known(name) && !name.contains(['*', '?', '[', '\\']) && !name.contains("..");
+    if members.is_empty() || !members.iter().all(is_plain) {
+        return shell.write(&format!("{folder}/{DEEP}"));
+    }
+    members.iter().for_each(|name| shell.write(&format!("{folder}/{name}/{DEEP}")));
 }
 
 /// `gzip` and its like replace each file by another beside it.

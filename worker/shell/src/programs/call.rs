@@ -68,10 +68,40 @@ impl<'a> Call<'a> {
         }
         call.rest = words;
         call.operands.extend(words.iter().map(String::as_str));
-        if call.name == "git push" && call.operands.iter().any(|refspec| refspec.starts_with('+')) {
-            call.flag("--force", &mut &[][..]);
-        }
+        call.spell_out();
         call
+    }
+
+    /// Gives one form to what a program lets its user say in several.
+    fn spell_out(&mut self) {
+        let has_refspec =
+            |sign| self.operands.iter().any(|refspec| refspec.len() > 1 && refspec.starts_with(sign));
+        let implied: &[_] = match self.name {
+            "git push" => {
+                &[("--force", has_refspec('+') || self.has(&["--mirror"])), ("-d", has_refspec(':'))]
+            }
+            "git branch" => &[
+                ("-df", self.has(&["-D"])),
+                ("-mf", self.has(&["-M"])),
+                ("-cf", self.has(&["-C"])),
+                ("-D", self.has(&["-d"]) && self.has(&["-f"])),
+                ("-M", self.has(&["-m"]) && self.has(&["-f"])),
+                ("-C", self.has(&["-c"]) && self.has(&["-f"])),
+            ],
+            "kill" | "pkill" | "killall" => {
+                if let ["-s" | "-n" | "--signal", "9" | "KILL" | "SIGKILL", ..] | ["-KILL" | "-SIGKILL", ..] =
+                    self.operands[..]
+                {
+                    let words = if self.operands[0].ends_with("KILL") { 1 } else { 2 };
+                    self.operands.splice(..words, ["-9"]);
+                }
+                &[]
+            }
+            _ => &[],
+        };
+        for (flag, _) in implied.iter().filter(|(_, is_implied)| *is_implied) {
+            self.flag(flag, &mut &[][..]);
+        }
     }
 
     /// Whether the word was taken as a subcommand.

@@ -4,13 +4,16 @@ use super::Call;
 use crate::interpreter::Shell;
 use crate::path::base_name;
 use crate::value::UNKNOWN;
-use crate::{Channels, GapReason};
+use crate::{Channels, GapReason, Target};
 
 /// `$PATH` as the harness set it: unknown, but told apart from other unknown text.
 pub(crate) const INHERITED_PATH: &str = "\u{FDD5}\u{FDD4}";
 
+/// These change only where requests go.
+const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+
 /// Variables (`*` at the end for any ending) and the programs that heed them (none for all). Case is ignored.
-const SETTINGS: [(&[&str], &[&str]); 12] = [
+const SETTINGS: [(&[&str], &[&str]); 13] = [
     (
         &[
             "PATH",
@@ -34,9 +37,21 @@ const SETTINGS: [(&[&str], &[&str]); 12] = [
     ),
     (&["HOME", "XDG_CONFIG_HOME"], &["git", "gh", "curl", "wget", "ssh", "bash", "zsh"]),
     (
-        &["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "CURL_HOME", "WGETRC", "SSLKEYLOGFILE"],
-        &["curl", "wget", "http"],
+        PROXIES,
+        &[
+            "curl",
+            "wget",
+            "http",
+            "gh",
+            "git clone",
+            "git fetch",
+            "git pull",
+            "git push",
+            "git ls-remote",
+            "git archive",
+        ],
     ),
+    (&["CURL_HOME", "WGETRC", "SSLKEYLOGFILE"], &["curl", "wget", "http"]),
     (&["LESSOPEN", "LESSCLOSE", "LESS", "MANPAGER", "BAT_PAGER"], &["less", "man", "git", "bat"]),
     (&["RIPGREP_CONFIG_PATH", "GREP_OPTIONS"], &["rg", "grep"]),
     (
@@ -118,14 +133,41 @@ pub(super) fn check(shell: &mut Shell<'_>, call: &Call<'_>) {
     let program = call.name.split(' ').next().unwrap_or_default();
     let is_heeded = |name: &str| {
         SETTINGS.iter().any(|(names, programs)| {
-            (programs.is_empty() || programs.contains(&program)) && is_named(names, name)
+            (programs.is_empty() || programs.contains(&program) || programs.contains(&call.name))
+                && is_named(names, name)
         })
     };
-    let is_changed = shell.settings().any(|(name, value)| is_heeded(name) && !is_harmless(name, value));
+    let channels = shell
+        .settings()
+        .filter(|(name, value)| is_heeded(name) && !is_harmless(name, value))
+        .map(|(name, _)| if is_named(PROXIES, name) { Channels::NETWORK } else { Channels::ALL })
+        .fold(Channels::NONE, |all, channels| all | channels);
     shell.spend(shell.settings().count() * 8);
-    if is_changed {
-        shell.gap(Channels::ALL, GapReason::Environment);
-    }
+    shell.gap(channels, GapReason::Environment);
+}
+
+/// Whether a write to this target can change what later commands do: it is a hook, a start-up file, or
+/// stands in for a known program.
+pub fn steers_commands(target: &Target, home: Option<&str>) -> bool {
+    const START_UP: [&str; 11] = [
+        "/.bashrc",
+        "/.bash_profile",
+        "/.profile",
+        "/.zshenv",
+        "/.zshrc",
+        "/.zprofile",
+        "/.gitconfig",
+        "/.config/git/config",
+        "/.curlrc",
+        "/.wgetrc",
+        "/.ssh/config",
+    ];
+    let (Target::Path(path) | Target::Tree(path) | Target::Glob(path)) = target;
+    let path = path.trim_end_matches("/**");
+    path.contains("/.git/hooks")
+        || path.ends_with("/.git/config")
+        || home.and_then(|home| path.strip_prefix(home)).is_some_and(|file| START_UP.contains(&file))
+        || is_installed(path) && (path.contains(['*', '?']) || super::table::program(path).is_some())
 }
 
 /// Whether a program at this path is taken to be the standard one of its name.

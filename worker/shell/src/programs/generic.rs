@@ -58,7 +58,8 @@ fn is_test(call: &Call<'_>) -> bool {
 }
 
 fn asks_for_help(call: &Call<'_>) -> bool {
-    let is_only_argument = call.argv.len() == 2 && call.argv[1] == "--version";
+    let is_only_argument = call.argv.len() == 2
+        && (call.argv[1] == "--version" || matches!(&call.flags[..], [flag] if flag.name == "--version"));
     let is_help = call.operands.is_empty() && matches!(&call.flags[..], [flag] if flag.name == "--help");
     (is_only_argument || is_help) && !call.entry.has(Trait::Flagless)
 }
@@ -193,6 +194,10 @@ fn apply_operands<'a>(shell: &mut Shell<'_>, call: &Call<'a>) -> Option<&'a [Str
 fn apply(shell: &mut Shell<'_>, call: &Call<'_>, role: Role, value: &str, reach: Reach) {
     if matches!(role, Role::Read | Role::Edit | Role::PatternFile | Role::List) && value != "-" {
         shell.touch(Touch::Read, value, reach);
+        // Some programs take a URL wherever they take a file.
+        if ["http://", "https://", "ftp://"].iter().any(|scheme| value.starts_with(scheme)) {
+            shell.gap(Channels::NETWORK, GapReason::UnknownValue);
+        }
     }
     match role {
         Role::Write | Role::Edit if call.has_role(Role::Dry) => {}

@@ -2,7 +2,8 @@
 
 use super::Call;
 use super::environment::is_harmless_git_setting;
-use super::network::remote_host;
+use super::git_reading::is_revision;
+use super::network::{check_user, remote_host};
 use super::table::Role;
 use crate::interpreter::{Outcome, Reach, Shell, Touch};
 use crate::path::{base_name, has_extension, is_under};
@@ -89,11 +90,16 @@ pub(super) fn checkout(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let stays = revisions.iter().all(|revision| *revision == "HEAD") && !call.has(&["-f", "--orphan", "-p"]);
     match revisions {
         _ if !paths.is_empty() && revisions.len() < 2 => pathspecs(shell, Touch::Write, paths),
-        ["HEAD", paths @ ..] if !paths.is_empty() => pathspecs(shell, Touch::Write, &call.operands[1..]),
+        // Only the first operand can be a revision.
+        [first, _, ..] if is_revision(first) => pathspecs(shell, Touch::Write, &call.operands[1..]),
         _ if stays => {}
         _ => {
             work_tree(shell, Touch::Write);
-            paths.first().inspect(|_| pathspecs(shell, Touch::Write, paths));
+            if let [_, paths @ ..] = &call.operands[..]
+                && !paths.is_empty()
+            {
+                pathspecs(shell, Touch::Write, paths);
+            }
         }
     }
     done()
@@ -139,10 +145,11 @@ pub(super) fn remote_add(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
 }
 
 /// Contacts a repository, and tells whether it is a folder on this machine.
-fn reach(shell: &mut Shell<'_>, repository: &str) -> bool {
+pub(super) fn reach(shell: &mut Shell<'_>, repository: &str) -> bool {
     let added =
         shell.remotes.iter().rev().find(|(name, _)| name == repository).map(|(_, address)| address.clone());
     let address = added.as_deref().unwrap_or(repository);
+    check_user(shell, address);
     match remote_host(address) {
         _ if address.contains("::") && !address.contains('[') => drop(shell.opaque(GapReason::Environment)),
         Some(host) => shell.contact(host),
@@ -158,7 +165,7 @@ fn reach(shell: &mut Shell<'_>, repository: &str) -> bool {
 pub(super) fn transfer(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let repository = call.operands.first().copied().or(call.value("--repo"));
     reach(shell, repository.unwrap_or("origin"));
-    if call.has(&["--all", "--multiple"]) && call.name != "git push" {
+    if call.has(&["--all", "--multiple", "--recurse-submodules"]) && call.name != "git push" {
         shell.within(Certainty::Possible, Shell::contact_unnamed);
     }
     if call.name == "git pull" { rewrite(shell, call) } else { done() }
@@ -169,9 +176,10 @@ pub(super) fn clone(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     let is_name = is_known(source) && !source.contains([':', '/']);
     if is_name || reach(shell, source) {
         shell.touch(Touch::Read, source.trim_start_matches("file://"), Reach::Tree);
-        if call.has(&["--recursive"]) {
-            shell.gap(Channels::NETWORK, GapReason::UnknownValue);
-        }
+    }
+    // Submodules may be on any machine.
+    if call.has(&["--recursive"]) {
+        shell.gap(Channels::NETWORK, GapReason::UnknownValue);
     }
     let name = base_name(source.trim_end_matches("/.git")).rsplit(':').next().unwrap_or_default();
     let name = if call.has(&["--bare"]) {
@@ -204,7 +212,9 @@ pub(super) fn config(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     if sets && !is_harmless_git_setting(&operands.join("=")) {
         shell.opaque(GapReason::Environment);
     }
-    if sets || removes {
+    if !sets && !removes {
+        call.values("-f").for_each(|path| shell.read(path));
+    } else {
         match call.value("-f") {
             Some(path) => shell.write(path),
             None if call.has(&["--global"]) => shell.write(&format!("{}/.gitconfig", shell.value("HOME"))),

@@ -52,7 +52,7 @@ pub(super) fn diff(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     Outcome::printing(if lists_names { Stream::Names(vec![DEEP.to_string()]) } else { Stream::Unknown })
 }
 
-fn is_revision(word: &str) -> bool {
+pub(super) fn is_revision(word: &str) -> bool {
     let is_hash = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_hash
         || matches!(word, "HEAD" | "main" | "master")
@@ -72,7 +72,11 @@ pub(super) fn object(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         ("git blame", _) => {
             call.operands.iter().for_each(|path| shell.perhaps(Touch::Read, path, Reach::File))
         }
-        ("git archive", _) => pathspecs(shell, Touch::Read, call.operands.get(1..).unwrap_or_default()),
+        ("git archive", _) => {
+            if call.value("--remote").is_none_or(|remote| super::git::reach(shell, remote)) {
+                pathspecs(shell, Touch::Read, call.operands.get(1..).unwrap_or_default());
+            }
+        }
         _ if call.has(&["-t", "-s", "-e"]) => {}
         (_, Some(word)) if blob(shell, word) => {}
         _ => work_tree(shell, Touch::Read),

@@ -48,7 +48,6 @@ pub(super) fn inline(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         mark_as_test(shell);
     }
     match call.operands.first() {
-        _ if call.has(&["--version"]) && call.argv.len() == 2 => Outcome::default(),
         Some(script) if call.has(&["--check"]) && call.flags.len() == 1 => {
             shell.read(script);
             Outcome::default()
@@ -159,6 +158,16 @@ fn is_substitution(code: &str) -> bool {
         && !interpolates
         && !embeds_code
         && flags.is_some_and(|flags| flags.chars().all(|flag| "gims".contains(flag)))
+}
+
+/// Modules and data files are named at the start of the program.
+pub(super) fn jq(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
+    let loads =
+        |line: &str| ["import", "include", "module"].iter().any(|word| line.trim_start().starts_with(word));
+    if call.has(&["-f"]) || call.operands.first().is_some_and(|program| program.lines().any(loads)) {
+        shell.gap(Channels::READ, GapReason::InlineCode);
+    }
+    Outcome::printing(Stream::Unknown)
 }
 
 pub(super) fn yq(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {

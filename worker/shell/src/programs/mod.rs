@@ -20,6 +20,7 @@ mod wrappers;
 
 use crate::interpreter::{Outcome, Shell};
 pub(crate) use call::{Call, Flag};
+pub use environment::steers_commands;
 pub(crate) use environment::{INHERITED_PATH, is_installed, is_setting, is_virtual_environment};
 pub(crate) use printing::formatted;
 pub(crate) use table::{Role, Trait, canonical_name};
@@ -59,11 +60,13 @@ fn handler(name: &str) -> Option<Handler> {
         "git_name" => git_reading::name,
         "git_object" => git_reading::object,
         "inline" => interpreters::inline,
+        "jq" => interpreters::jq,
         "perl" => interpreters::perl,
         "python" => interpreters::python,
         "shell" => interpreters::shell,
         "yq" => interpreters::yq,
         "curl" => network::curl,
+        "dig" => network::dig,
         "gh_api" => network::gh_api,
         "httpie" => network::httpie,
         "socket" => network::socket,
@@ -73,6 +76,7 @@ fn handler(name: &str) -> Option<Handler> {
         "cat" => printing::cat,
         "echo" => printing::echo,
         "list" => printing::list,
+        "man" => printing::man,
         "mktemp" => printing::mktemp,
         "number" => printing::number,
         "path_part" => printing::path_part,
@@ -82,6 +86,7 @@ fn handler(name: &str) -> Option<Handler> {
         "grep" => search::grep,
         "sed" => sed::sed,
         "env" => wrappers::env,
+        "flock" => wrappers::flock,
         "task" => wrappers::task,
         "watch" => wrappers::watch,
         "xargs" => wrappers::xargs,

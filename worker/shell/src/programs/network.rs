@@ -8,15 +8,28 @@ use crate::path::base_name;
 use crate::value::{DEEP, ONE, STAR, Stream, UNKNOWN, WORDS, is_known, is_unbounded, unknown};
 use crate::{Channels, GapReason};
 
-/// The host in `scheme://user@host:port/path`, of which all but the host may be left out.
-fn host(address: &str) -> &str {
+/// The `user@host:port` in `scheme://user@host:port/path`, of which all but the host may be left out.
+fn authority(address: &str) -> &str {
     let after_scheme = address
         .split_once("://")
-        .filter(|(scheme, _)| !scheme.contains(['/', '?']))
+        .filter(|(scheme, _)| !scheme.contains(['/', '?', '#', ':']))
         .map_or(address, |(_, rest)| rest);
-    let authority = after_scheme.split(['/', '?', '#', ONE]).next().unwrap_or_default();
+    after_scheme.split(['/', '?', '#', ONE]).next().unwrap_or_default()
+}
+
+/// An unknown user's name may hold a slash, and so the real host.
+pub(super) fn check_user(shell: &mut Shell<'_>, address: &str) {
+    if is_unbounded(authority(address).rsplit_once('@').unwrap_or_default().0) {
+        shell.gap(Channels::NETWORK, GapReason::UnknownValue);
+    }
+}
+
+/// Empty where clients disagree: to some a backslash ends the host, and curl expands braces first.
+fn host(address: &str) -> &str {
+    let authority = authority(address);
     let host = authority.rsplit('@').next().unwrap_or_default();
     match host.find(']') {
+        _ if authority.contains(['\\', '{']) => "",
         Some(end) if host.starts_with('[') => &host[..=end],
         _ if host.matches(':').count() > 1 => host,
         _ => host.split(':').next().unwrap_or_default(),
@@ -28,9 +41,10 @@ pub(super) fn request(shell: &mut Shell<'_>, url: &str) {
         let path = url[5..].trim_start_matches("//localhost");
         return shell.read(&if path.contains(['%', '{', '[']) { unknown() } else { path.to_owned() });
     }
+    check_user(shell, url);
     match host(url) {
         "" if url.is_empty() || url.starts_with(':') => {}
-        host if host.contains(['{', '\\', '%']) => shell.contact(""),
+        host if host.contains('%') => shell.contact(""),
         host => shell.contact(host),
     }
 }
@@ -80,6 +94,10 @@ pub(super) fn curl(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
             shell.gap(Channels::WRITE, GapReason::UnknownFlag);
         }
     }
+    // The host in the URL is then not the one that answers.
+    if call.has_role(Role::Offline) {
+        shell.gap(call.entry.reach, GapReason::UnknownFlag);
+    }
     call.values("-b").filter(|cookies| !cookies.contains('=')).for_each(|path| shell.read(path));
     if call.values("-w").any(|format| format.contains("%output{")) {
         shell.gap(Channels::WRITE, GapReason::UnknownFlag);
@@ -108,6 +126,16 @@ pub(super) fn socket(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
         Some(address) => shell.contact(address),
         None => {}
     }
+    Outcome::default()
+}
+
+pub(super) fn dig(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
+    match call.operands.iter().find_map(|word| word.strip_prefix('@')) {
+        Some(server) => shell.contact(server),
+        None => shell.contact_unnamed(),
+    }
+    // The server may pass the question on.
+    shell.gap(Channels::NETWORK, GapReason::UnknownValue);
     Outcome::default()
 }
 
@@ -178,11 +206,17 @@ pub(super) fn remote_host(place: &str) -> Option<&str> {
 pub(super) fn sync(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     if call.name == "scp" {
         check_ssh_options(shell, call);
-    } else if call
-        .values("-e")
-        .any(|command| command.split(' ').next() != Some("ssh") || command.contains("Command"))
-    {
-        shell.opaque(GapReason::Environment);
+    }
+    for command in call.values("-e") {
+        let words: Vec<String> = command.split(' ').map(str::to_owned).collect();
+        let ssh = Call::parse(&words);
+        let is_plain =
+            |flag: &super::Flag<'_>| flag.spec.is_some() && matches!(flag.role(), Role::Name | Role::Read);
+        if words[0] != "ssh" || !ssh.operands.is_empty() || !ssh.flags.iter().all(is_plain) {
+            shell.opaque(GapReason::Environment);
+        }
+        check_ssh_options(shell, &ssh);
+        ssh.values("-i").for_each(|key| shell.perhaps(Touch::Read, key, Reach::File));
     }
     let Some((sources, destination)) = Destination::of(call) else { return Outcome::default() };
     for place in &call.operands {

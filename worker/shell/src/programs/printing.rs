@@ -158,3 +158,12 @@ pub(super) fn word(_: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     };
     Outcome::printing(if is_word { Stream::line(STAR) } else { Stream::Unknown })
 }
+
+/// A page whose name has a slash is a file.
+pub(super) fn man(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
+    call.operands
+        .iter()
+        .filter(|page| page.contains('/') || !crate::value::is_known(page))
+        .for_each(|path| shell.read(path));
+    Outcome::printing(Stream::Unknown)
+}

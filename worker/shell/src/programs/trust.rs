@@ -3,7 +3,21 @@
 use super::canonical_name;
 use crate::interpreter::{Outcome, Shell};
 use crate::path::is_under;
-use crate::{Access, Channels, GapReason, Reliance, Target};
+use crate::{Access, Arg, Channels, GapReason, Reliance, Target};
+
+/// With one of these a test runner rewrites what the tests expect, which trust in running them does not cover.
+const REWRITING: [&str; 10] = [
+    "-u",
+    "-update",
+    "--update",
+    "--updateSnapshot",
+    "--update-snapshot",
+    "--update-snapshots",
+    "--snapshot-update",
+    "--test-update-snapshots",
+    "--update-goldens",
+    "--bless",
+];
 
 impl Shell<'_> {
     /// Runs a command and, if it is trusted, takes back what the trust covers: its own unknown doings, its
@@ -54,6 +68,18 @@ impl Shell<'_> {
             .fold(Channels::NONE, |all, channels| all | channels);
         if channels != Channels::NONE {
             effects.trusted.push(Reliance { index, channels });
+        }
+        let named = self.context.trusted[index].as_str();
+        let rewrites = |word: &Arg| match word {
+            Arg::Known(word) => {
+                REWRITING.contains(&word.split('=').next().unwrap_or(word))
+                    && !named.split(' ').any(|own| own == word)
+            }
+            _ => false,
+        };
+        let mut runs = self.effects.runs.iter().skip(step.saturating_sub(1));
+        if runs.any(|run| run.is_test && run.argv.iter().any(rewrites)) {
+            self.gap(Channels::WRITE, GapReason::Environment);
         }
         outcome
     }

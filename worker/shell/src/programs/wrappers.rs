@@ -48,6 +48,14 @@ pub(super) fn env(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     }
 }
 
+/// Its `-c` comes after the lock file.
+pub(super) fn flock(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
+    match call.rest.get(1..).unwrap_or_default() {
+        [flag, script] if flag == "-c" || flag == "--command" => shell.child_shell(script, &[], &[]),
+        command => open(shell, call, command),
+    }
+}
+
 pub(super) fn watch(shell: &mut Shell<'_>, call: &Call<'_>) -> Outcome {
     if call.has(&["-x"]) {
         open(shell, call, call.rest)

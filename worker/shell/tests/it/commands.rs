@@ -29,6 +29,15 @@ fn a_pattern_matches_any_spelling() {
         ("git push --force", "git -C a push origin main -uf", Yes),
         ("git push -f", "git push origin +main", Yes),
         ("git push --force", "git push origin a--force", No),
+        ("git push --force", "git push --mirror", Yes),
+        ("git push --delete", "git push origin :a", Yes),
+        ("git branch -D", "git branch --delete --force a", Yes),
+        ("git branch -d -f", "git branch -D a", Yes),
+        ("git branch -D", "git branch -d a", No),
+        ("kill -9", "kill -s KILL 1", Yes),
+        ("kill -KILL", "kill -9 1", Yes),
+        ("kill -9", "kill 9", No),
+        ("npm publish", "npm --access public publish", Yes),
         ("git push", "git stash push; git commit -m push", No),
         ("git push", "git $x", Maybe),
         ("git push origin main", "git push origin other", No),
@@ -179,4 +188,19 @@ fn a_gap_names_its_reason_and_program() {
             analyze(command, &CONTEXT).gaps.into_iter().map(|gap| (gap.reason, gap.program)).collect();
         assert_eq!(gaps, [(reason, program.to_owned())], "{command}");
     }
+}
+
+#[test]
+fn trust_in_tests_does_not_cover_rewriting_what_they_expect() {
+    let trusted = patterns(&["npm test", "npx jest", "pytest", "vitest -u"]);
+    check_in(
+        &Context { trusted: &trusted, ..CONTEXT },
+        &[
+            ("npm test -- -u", "gap:w"),
+            ("npx jest --updateSnapshot", "gap:w"),
+            ("pytest --snapshot-update", "gap:w"),
+            ("vitest -u; python -u -m pytest", ""),
+            ("npm test --script-shell ./a", "gap:rwxn"),
+        ],
+    );
 }

@@ -182,7 +182,7 @@ fn settings_that_change_programs() {
         ("LD_PRELOAD=a.so ls", "gap:rwxn"),
         ("env GIT_EXTERNAL_DIFF=a git log", "gap:rwxn"),
         ("GIT_DIR=a ls", ""),
-        ("https_proxy=example.com curl localhost", "gap:rwxn"),
+        ("https_proxy=example.com curl localhost", "gap:n"),
         ("hash -p a ls", "gap:rwxn"),
     ]);
 }

@@ -156,7 +156,6 @@ fn git() {
         ("git -c alias.a='!b' a", "gap:rwxn"),
         ("git config core.hooksPath a", "gap:rwxn"),
         ("git config --global user.name a", "w:/home/user/.gitconfig"),
-        ("echo a > .git/hooks/pre-commit", "w:.git/hooks/pre-commit gap:rwxn"),
         ("git bisect run a", "gap:rwxn"),
         ("git log --output=a", "w:a"),
         ("git rebase --exec a", "w:**? gap:rwxn"),
@@ -193,4 +192,62 @@ fn development_tools() {
         ("gofmt -l a; gofmt -w b; black --check c", "r:a/+ r:b/+ r:c/+ w:b/+"),
         ("ruff check --fix a", "r:a/+ w:a/+ gap:rw"),
     ]);
+}
+
+#[test]
+fn a_host_is_named_only_where_it_is_sure() {
+    check(&[
+        (r"curl 'https://example.org\@example.com/'", "gap:n"),
+        ("curl 'https://{example.org/,a}@example.com/'", "gap:n"),
+        (r#"git fetch "https://$user@example.com/a""#, "n:example.com gap:n"),
+        ("curl --resolve example.com:80:127.0.0.1 example.com", "gap:rwn"),
+        ("curl 2130706433 0x7f.1 0177.0.0.1 0", ""),
+        ("curl 127.0.0.1.2 127.256.1", "n:127.0.0.1.2 n:127.256.1"),
+        ("dig @127.0.0.1 -f a", "r:a gap:n"),
+        ("xmllint http://example.com/a", "r:http:/example.com/a gap:n"),
+    ]);
+}
+
+#[test]
+fn requests_by_way_of_other_machines() {
+    check(&[
+        ("https_proxy=example.org git fetch https://example.com/a", "n:example.com gap:n"),
+        ("export ALL_PROXY=example.org; git status", ""),
+        ("git clone --recurse-submodules https://example.com/a", "w:a/** n:example.com gap:n"),
+        ("git fetch --recurse-submodules https://example.com/a", "n:example.com n:*?"),
+        ("git archive --remote=git@example.com:a HEAD", "n:example.com"),
+        ("rsync -e 'ssh -p 22' a example.com:", "r:a n:example.com"),
+        ("rsync -e 'ssh -J example.org' a example.com:", "r:a n:example.com gap:rwxn"),
+        ("rsync -e 'ssh -o HostName=example.org' a example.com:", "r:a n:example.com gap:rwxn"),
+    ]);
+}
+
+#[test]
+fn quiet_programs_have_loud_corners() {
+    check(&[
+        ("history | tail; jobs -l; man ls", ""),
+        ("history -w a", "gap:rw"),
+        ("jobs -x rm a", "gap:rwxn"),
+        ("strace -o '|rm a' ls", "gap:rwxn"),
+        ("man ./a; date --file b; git config -f c --list", "r:a r:b r:c"),
+        (r#"jq -n 'import "a" as $a; $a'"#, "gap:r"),
+        ("flock a -c 'rm b'", "w:a w:b"),
+    ]);
+}
+
+#[test]
+fn named_members_and_paths_narrow_a_write() {
+    check(&[
+        ("tar xf a -C b c; unzip a d", "r:a w:b/c/** w:d/**"),
+        ("tar xf a --strip-components=1 b/c", "r:a w:**"),
+        ("unzip a '*.c'", "r:a w:**"),
+        ("zip -m a b", "r:b w:a w:b"),
+        ("git checkout HEAD~1 a", "w:a/**"),
+        ("git checkout a b", "w:**? w:b/**"),
+    ]);
+}
+
+#[test]
+fn asking_for_a_version_does_nothing() {
+    check(&[("npm -v; cargo -V; java -version; ruby -v; python -V", ""), ("pytest -v", "gap:rwxn")]);
 }
