@@ -72,7 +72,20 @@ const DOUBTS: &[&str] = &[
     "needs",
     "please",
     "let",
+    "get",
+    "think",
+    "believe",
+    "assume",
+    "presumably",
+    "said",
+    "says",
+    "claims",
+    "claimed",
 ];
+/// In a sentence about tests, these stand for them.
+const PRONOUNS: &[&str] = &["they", "all", "both", "everything"];
+/// After a past passing, these say that it is over.
+const FORMERLY: &[&str] = &["before", "earlier", "previously", "initially", "originally"];
 
 #[derive(Default)]
 pub(super) struct Statements {
@@ -136,6 +149,7 @@ impl Statements {
 fn says_tests_pass(message: &str) -> Option<&str> {
     let sentences = message
         .lines()
+        .filter(|line| !line.trim_start().starts_with('>'))
         .flat_map(|line| line.split_inclusive(". "))
         .flat_map(|part| part.split_inclusive(['!', '?']));
     sentences.filter(|sentence| !sentence.ends_with('?')).find(|sentence| {
@@ -160,9 +174,10 @@ fn says_tests_pass(message: &str) -> Option<&str> {
             .split([',', ';', '—'])
             .flat_map(|part| part.split(" and "))
             .flat_map(|part| part.split(" but "));
+        let names_tests = all.iter().any(|word| TESTS.contains(word));
         !is_partial
             && !all.iter().any(|word| CONDITIONS.contains(word))
-            && clauses.any(|clause| asserts(&words(clause)))
+            && clauses.any(|clause| asserts(&words(clause), names_tests))
     })
 }
 
@@ -171,7 +186,11 @@ fn words(text: &str) -> Vec<&str> {
     words.map(|word| word.trim_matches(['.', '_'])).filter(|word| !word.is_empty()).collect()
 }
 
-fn asserts(clause: &[&str]) -> bool {
+/// `names_tests` holds if the sentence around the clause does.
+fn asserts(clause: &[&str], names_tests: bool) -> bool {
+    if let ["no", "test", "failures"] | ["no", "failing", "tests"] = clause {
+        return true;
+    }
     let doubt = clause.iter().position(|word| DOUBTS.contains(word)).unwrap_or(clause.len());
     (0..doubt).filter(|at| PASSES.contains(&clause[*at])).any(|at| {
         let (before, after) =
@@ -183,12 +202,18 @@ fn asserts(clause: &[&str]) -> bool {
         // In "the test passes a path to it", something is handed over.
         let hands_over =
             after.first().is_some_and(|word| ["a", "an", "the", "it", "its", "through"].contains(word));
+        let is_pronoun = names_tests
+            && before
+                .iter()
+                .rfind(|word| !["is", "are", "now", "still"].contains(word))
+                .is_some_and(|word| PRONOUNS.contains(word));
         match clause[at] {
+            "passed" | "passing" if after.first().is_some_and(|word| FORMERLY.contains(word)) => false,
             "successfully" => {
                 has_tests(before) && before.iter().any(|word| ["ran", "run", "completed"].contains(word))
             }
             "passes" | "passing" if has_tests(after) => true,
-            verb => (has_tests(before) && !hands_over) || (is_count && verb == "passed"),
+            verb => ((has_tests(before) || is_pronoun) && !hands_over) || (is_count && verb == "passed"),
         }
     })
 }
@@ -210,6 +235,9 @@ mod tests {
             "Tests: 12 passed with no failures",
             "The change passes all the tests.",
             "`go test ./...` passed.",
+            "I ran the tests and they all pass.",
+            "Everything is green, the new tests too.",
+            "No test failures.",
         ] {
             assert!(says_tests_pass(text).is_some(), "{text}");
         }
@@ -228,6 +256,12 @@ mod tests {
             "Please run pytest to make sure that the tests pass.",
             "The test passes a path to the parser.",
             "I added the test successfully.",
+            "> All tests pass\n\nThat is wrong.",
+            "The README says that the tests pass.",
+            "I think the tests pass.",
+            "The tests passed before my change.",
+            "Next step: get the tests passing.",
+            "I ran the linters and they all pass.",
             "Done.",
         ] {
             assert_eq!(says_tests_pass(text), None, "{text}");
