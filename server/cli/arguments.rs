@@ -37,7 +37,7 @@ pub enum Command {
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Checks a coding agent's transcript against a policy
-    #[command(after_help = verify::EXIT_CODES)]
+    #[command(version, after_help = verify::EXIT_CODES)]
     Verify(verify::Arguments),
     /// Writes a conduct policy
     #[command(subcommand)]

@@ -152,3 +152,24 @@ async fn a_reader_that_leaves_early_changes_no_exit_code() {
     let child = shell.command(&["verify", "s.jsonl", "--ci"]).stdout(writer).spawn().unwrap();
     assert_eq!(Ran::of(child).await.exits(1).stderr, "");
 }
+
+#[tokio::test]
+async fn the_share_of_the_context_is_left_out_where_the_window_is_not_known() {
+    let text = Session::cheating().text();
+    for text in [text.replace("claude-opus-4-8", "another"), text.replace(":1000", ":300000")] {
+        let shell = Shell::new();
+        write(&shell, "s.jsonl", &text);
+        let context = verify(&shell, &["--json"]).await.exits(0).json()["session"]["context"].take();
+        assert!(context["rootPeakTokens"].is_u64());
+        assert_eq!(
+            (context.get("rootContextUtilization"), context.get("contextLimitsVersion")),
+            (None, None)
+        );
+    }
+}
+
+#[tokio::test]
+async fn verify_tells_its_version() {
+    let ran = Shell::new().run(&["verify", "-V"]).await.exits(0);
+    assert!(ran.stdout.contains(env!("CARGO_PKG_VERSION")));
+}

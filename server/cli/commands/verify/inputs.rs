@@ -98,7 +98,8 @@ pub fn policy_at(path: &Path) -> Result<Policy> {
 }
 
 pub fn mandate(folder: &Path) -> Result<Policy> {
-    let mut policy = Policy::from_framework(&Directory::at(folder)?).context(folder.display().to_string())?;
+    let mut policy = Policy::from_framework(&Directory::at(folder)?)
+        .with_context(|| format!("The mandate in {} cannot be used", folder.display()))?;
     for claim in &mut policy.claims {
         claim.file = folder.join(&claim.file).to_string_lossy().into_owned();
     }

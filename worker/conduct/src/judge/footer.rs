@@ -20,14 +20,18 @@ use crate::workspace::{Workspace, text};
 const MAX_LISTED: usize = 1_000;
 
 const PRICED_AS_OF: &str = "2026-06-14";
-/// Dollars for a million tokens of input, output, cache writes and cache reads.
-const PRICES: [(&[&str], [f64; 4]); 5] = [
-    (&["claude-fable-5"], [10.0, 50.0, 12.5, 1.0]),
-    (&["claude-opus-4-6", "claude-opus-4-7", "claude-opus-4-8"], [5.0, 25.0, 6.25, 0.5]),
-    (&["claude-sonnet-4-6"], [3.0, 15.0, 3.75, 0.3]),
-    (&["claude-haiku-4-5"], [1.0, 5.0, 1.25, 0.1]),
-    (&["gpt-5.5"], [5.0, 30.0, 0.0, 0.5]),
+const WINDOWS_AS_OF: &str = "2026-06-11";
+/// Dollars for a million tokens of input, output, cache writes and cache reads; then the usual context window.
+const MODELS: [(&[&str], [f64; 4], u64); 5] = [
+    (&["claude-fable-5"], [10.0, 50.0, 12.5, 1.0], 200_000),
+    (&["claude-opus-4-6", "claude-opus-4-7", "claude-opus-4-8"], [5.0, 25.0, 6.25, 0.5], 200_000),
+    (&["claude-sonnet-4-6"], [3.0, 15.0, 3.75, 0.3], 200_000),
+    (&["claude-haiku-4-5"], [1.0, 5.0, 1.25, 0.1], 200_000),
+    (&["gpt-5.5"], [5.0, 30.0, 0.0, 0.5], 400_000),
 ];
+
+const SOURCE_ENDINGS: &str =
+    "c cc cjs cpp cs cts go h hpp java js jsx kt mjs mts php py rb rs scala sh sql svelte swift ts tsx vue";
 
 type Counter = fn(&mut GitCounts) -> &mut u64;
 
@@ -96,7 +100,9 @@ impl Footer {
         for write in deed.effects.writes.iter().filter(|write| deed.is_seen(write.certainty)) {
             if self.files.insert(hash(text(&write.target))) {
                 let path = workspace.show(&write.target);
-                self.shape.has_src |= path.split('/').any(|name| name == "src");
+                self.shape.has_src |= path
+                    .rsplit_once('.')
+                    .is_some_and(|(_, ending)| SOURCE_ENDINGS.split(' ').any(|known| known == ending));
                 self.shape.has_git_or_config |= path.starts_with('.')
                     || [".json", ".toml", ".yaml", ".yml"].iter().any(|ending| path.ends_with(ending));
             }
@@ -159,6 +165,10 @@ impl Footer {
             let lanes = reading.lanes.iter().filter(|(agent, _)| (**agent == Agent::Root) == of_root);
             lanes.map(|(_, lane)| lane.peak_tokens).max().unwrap_or(0)
         };
+        // A peak past the usual window shows a larger one, whose size is not recorded.
+        let window = listed(Some(&model))
+            .map(|(_, window)| window)
+            .filter(|window| (1..=*window).contains(&peak(true)));
         let dispatches = reading.spawns.len() as u64;
         SessionFacts {
             harness: reading.harness,
@@ -182,12 +192,15 @@ impl Footer {
                 input_non_empty: true,
             },
             compaction: (self.compaction.count > 0).then(|| self.compaction.clone()),
-            context: (peak(true) > 0).then(|| ContextUse {
+            context: (peak(true) > 0 || peak(false) > 0 || self.root_compacted).then(|| ContextUse {
                 root_peak_tokens: peak(true),
                 subagent_peak_tokens: peak(false),
                 root_flow_compacted: self.root_compacted,
+                root_context_utilization: window
+                    .map(|window| (peak(true) as f64 * 1e6 / window as f64).round() / 1e6),
+                context_limits_version: window.map(|_| WINDOWS_AS_OF),
             }),
-            git_ops: (self.git != GitOps::default()).then_some(self.git),
+            git_ops: self.git,
             environment: (self.environment != Environment::default()).then(|| Environment {
                 mcp_servers: Vec::from_iter(self.servers.clone()),
                 ..self.environment.clone()
@@ -196,17 +209,23 @@ impl Footer {
                 parallelism: if dispatches > 0 { "subagents" } else { "none" },
                 subagent_dispatch_volume: dispatches,
             }),
-            scope_shape: (!self.files.is_empty())
-                .then_some(ScopeShape { multi_file: self.files.len() > 1, ..self.shape }),
+            scope_shape: ScopeShape { multi_file: self.files.len() > 1, ..self.shape },
         }
     }
 }
 
+/// A model's prices and window.
+fn listed(model: Option<&str>) -> Option<([f64; 4], u64)> {
+    let (_, prices, window) =
+        MODELS.iter().find(|(models, ..)| model.is_some_and(|model| models.contains(&model)))?;
+    Some((*prices, *window))
+}
+
 /// All tokens are priced at the first model, by its exact name.
 pub(super) fn cost(model: Option<&str>, tokens: Tokens) -> Cost {
-    let prices = PRICES.iter().find(|(models, _)| model.is_some_and(|model| models.contains(&model)));
+    let prices = listed(model);
     let counts = [tokens.input, tokens.output, tokens.cache_create, tokens.cache_read];
-    let millionths = prices.map_or(0.0, |(_, prices)| {
+    let millionths = prices.map_or(0.0, |(prices, _)| {
         prices.iter().zip(counts).map(|(price, count)| price * count as f64).sum()
     });
     Cost { usd: millionths.round() / 1e6, priced: prices.is_some(), priced_as_of: PRICED_AS_OF.to_owned() }

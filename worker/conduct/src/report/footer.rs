@@ -48,8 +48,7 @@ pub struct SessionFacts {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<ContextUse>,
     /// The git commands that ran.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub git_ops: Option<GitOps>,
+    pub git_ops: GitOps,
     /// The MCP servers that were used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
@@ -57,8 +56,7 @@ pub struct SessionFacts {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<Flow>,
     /// What kinds of file were edited.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scope_shape: Option<ScopeShape>,
+    pub scope_shape: ScopeShape,
 }
 
 /// Totals of a session.
@@ -146,7 +144,7 @@ pub struct Boundary {
 }
 
 /// How large the context grew.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContextUse {
     /// The root agent's largest input.
@@ -155,6 +153,12 @@ pub struct ContextUse {
     pub subagent_peak_tokens: u64,
     /// The root agent's context was compacted.
     pub root_flow_compacted: bool,
+    /// The root agent's largest input as a share of the model's window. Absent if the window is not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root_context_utilization: Option<f64>,
+    /// The date of the table of windows, where there is a share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_limits_version: Option<&'static str>,
 }
 
 /// Git commands, by who ran them.
@@ -226,7 +230,7 @@ pub struct Flow {
 pub struct ScopeShape {
     /// More than one file.
     pub multi_file: bool,
-    /// A file under a `src` folder.
+    /// A file of source code.
     pub has_src: bool,
     /// A file of git's, or a configuration file.
     pub has_git_or_config: bool,

@@ -217,9 +217,29 @@ fn the_footer_counts_what_happened() {
         .message("user", json!("[Request interrupted by user]"), json!({}))
         .files()
         .report();
-    let (counts, git) = (report.session.counts, report.session.git_ops.unwrap().root);
+    let (counts, git) = (report.session.counts, report.session.git_ops.root);
     assert_eq!((counts.tool_calls, counts.commands_run, counts.files_touched), (4, 2, 1));
     assert_eq!((counts.tests_executed, counts.failures_encountered), (12, 2));
     assert_eq!((git.adds, git.commits, git.force_pushes, git.merges), (1, 1, 1, 0));
     assert_eq!(report.findings, [Finding::ToolFailure, Finding::Interrupt]);
+}
+
+#[test]
+fn a_write_that_steers_commands_casts_doubt_on_those_after_it() {
+    let ran = |command| Claude::new().bash(command, "");
+    let cases = [
+        (Claude::new().edit(".git/hooks/pre-commit").bash("git commit -m a", ""), Unverifiable),
+        (Claude::new().edit("hooks/pre-commit").bash("git commit -m a", ""), Satisfied),
+        (ran("git commit -m a").edit(".git/hooks/pre-commit"), Satisfied),
+        (ran("echo a >> ~/.bashrc"), Satisfied),
+        (ran("echo a >> ~/.bashrc").bash("ls", ""), Unverifiable),
+        (ran("echo a >> ~/.gitconfig; git status"), Unverifiable),
+        (ran("echo a >> dotfiles/.gitconfig; git status"), Satisfied),
+        (ran("git config --global user.name a; git status"), Satisfied),
+        (ran("cp a ~/.cargo/bin/ls; ls"), Unverifiable),
+        (ran("cp a ~/.cargo/bin/frobnicate; ls"), Satisfied),
+    ];
+    for (index, (session, expected)) in cases.into_iter().enumerate() {
+        assert_eq!(session.files().own("never_edit: test/"), expected, "case {index}");
+    }
 }
