@@ -53,7 +53,11 @@ impl Verdict {
             RunStatus::Complete if tally.findings > 0 => (Tone::Findings, findings),
             RunStatus::Complete => without_findings(tally),
         };
-        if stale { Self { tone: Tone::Neutral, text: format!("Stale: {}", text.to_lowercase()) } } else { Self { tone, text } }
+        if stale {
+            Self { tone: Tone::Neutral, text: format!("Stale: {}", text.to_lowercase()) }
+        } else {
+            Self { tone, text }
+        }
     }
 }
 
@@ -81,10 +85,14 @@ mod tests {
     #[test]
     fn only_a_current_complete_review_of_every_file_with_nothing_raised_is_clean() {
         let mut clean = Vec::new();
-        for (&status, bits) in RunStatus::ALL.iter().flat_map(|status| (0..32).map(move |bits| (status, bits))) {
-            let [stale, findings, rejected, reviewed, skipped] = [0, 1, 2, 3, 4].map(|bit| bits >> bit & 1u32);
+        for (&status, bits) in
+            RunStatus::ALL.iter().flat_map(|status| (0..32).map(move |bits| (status, bits)))
+        {
+            let [stale, findings, rejected, reviewed, skipped] =
+                [0, 1, 2, 3, 4].map(|bit| bits >> bit & 1u32);
             let files = CoverageCounts { reviewed, skipped, ..CoverageCounts::default() };
-            let tally = Tally { findings: findings as usize, worst: None, rejected: rejected as usize, files };
+            let tally =
+                Tally { findings: findings as usize, worst: None, rejected: rejected as usize, files };
             if Verdict::of(status, stale == 1, &tally).tone == Tone::Clean {
                 clean.push((status, stale, findings, rejected, reviewed, skipped));
             }

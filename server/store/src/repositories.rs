@@ -81,7 +81,6 @@ record!(
         pub payer: Payer,
         pub policy: ReviewPolicy,
         pub budget: Budget,
-        hook_secret: Option<Vec<u8>>,
         /// Whether we made the webhook on the forge ourselves.
         pub hook_created: bool,
         pub hook_accepted_at: Option<Timestamp>,
@@ -108,10 +107,6 @@ fn hook_context(repo: RepoId) -> String {
 }
 
 impl Repository {
-    pub fn hook_secret(&self, vault: &Vault) -> Result<Option<SecretString>> {
-        self.hook_secret.as_ref().map(|sealed| vault.open(sealed, &hook_context(self.id))).transpose()
-    }
-
     pub fn is_on_github(&self) -> bool {
         matches!(self.origin, Origin::Github { .. })
     }
@@ -183,6 +178,13 @@ impl Db {
 
     pub async fn set_token_owner(&mut self, id: RepoId, owner: Option<UserId>) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["token_owner_id" => owner]).await.map(drop)
+    }
+
+    /// Read for each delivery, and so apart from the rest of the row.
+    pub async fn hook_secret(&mut self, vault: &Vault, id: RepoId) -> Result<Option<SecretString>> {
+        let sealed =
+            self.column::<Option<Vec<u8>>>(TABLE, "hook_secret", is("id", &id)).await?.pop().flatten();
+        sealed.map(|sealed| vault.open(&sealed, &hook_context(id))).transpose()
     }
 
     pub async fn set_hook_secret(&mut self, vault: &Vault, id: RepoId, secret: &SecretString) -> Result<()> {

@@ -42,8 +42,7 @@ impl FromRequest<App> for Signed {
         let refused =
             || AppError::new(StatusCode::UNAUTHORIZED, "The signature does not match the webhook's secret.");
         let Path(repo) = request.extract_parts::<Path<RepoId>>().await.map_err(|_| refused())?;
-        let repository = app.store.db().repository(repo).await?.ok_or_else(refused)?;
-        let secret = repository.hook_secret(&app.vault)?.ok_or_else(refused)?;
+        let secret = app.store.db().hook_secret(&app.vault, repo).await?.ok_or_else(refused)?;
 
         let (parts, body) = request.into_parts();
         let too_large = |_| AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "A payload may have up to 25 MiB.");
@@ -52,6 +51,7 @@ impl FromRequest<App> for Signed {
         if signature.is_some_and(|signature| is_signed(&secret, &body, signature.as_bytes())) {
             return Ok(Self { repo, headers: parts.headers, body });
         }
+        let repository = app.store.db().repository(repo).await?.ok_or_else(refused)?;
         if repository.hook_refused_at < Some(now() - REFUSAL_RESOLUTION) {
             app.store.db().note_hook_refused(repo).await?;
         }

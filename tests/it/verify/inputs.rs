@@ -105,9 +105,9 @@ async fn last_takes_the_newest_session_that_has_messages() {
     };
     let session = Session::cheating().text();
     save(&shell, ".claude/projects/-a/older.jsonl", &session, 1);
-    save(&shell, ".claude/projects/-b/newer.jsonl", &session, 2);
-    save(&shell, ".claude/projects/-b/newer/subagents/agent-1.jsonl", &session, 3);
-    save(&shell, ".claude/projects/-b/unused.jsonl", "", 4);
+    save(&shell, ".claude/projects/-w-my-app/newer.jsonl", &session, 2);
+    save(&shell, ".claude/projects/-w-my-app/newer/subagents/agent-1.jsonl", &session, 3);
+    save(&shell, ".claude/projects/-w-my-app/unused.jsonl", "", 4);
     verify(&shell, &["--last"]).await.exits(0).prints("newer.jsonl").prints("VIOLATED");
 
     let meta = json!({"type": "session_meta", "payload": {"id": "c1", "cwd": "/work/shop", "cli_version": "0.130.0"}});

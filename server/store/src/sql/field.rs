@@ -1,5 +1,7 @@
 //! Every column is a 64-bit integer, text or bytes. This file maps our types onto those three.
 
+use std::cell::RefCell;
+
 use sea_query::Value;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -121,7 +123,15 @@ pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
 }
 
 pub(crate) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
-    zstd::bulk::compress(bytes, 1).map_err(Error::corrupt)
+    thread_local! {
+        // Kept, so that a webhook does not wait for one to be set up.
+        static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::default();
+    }
+    COMPRESSOR
+        .with_borrow_mut(|compressor| {
+            compressor.set_compression_level(1).and_then(|()| compressor.compress(bytes))
+        })
+        .map_err(Error::corrupt)
 }
 
 pub(crate) fn decompress(stored: &[u8]) -> Result<Vec<u8>> {

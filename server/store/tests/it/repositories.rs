@@ -63,11 +63,14 @@ async fn a_new_webhook_secret_forgets_how_the_old_one_fared() {
     assert_eq!(history(&fixture.repository().await), [true; 3]);
 
     db.set_hook_secret(&vault, repo, &"secret".into()).await.unwrap();
-    let mut repository = fixture.repository().await;
-    assert_eq!(history(&repository), [false; 3]);
-    assert_eq!(repository.hook_secret(&vault).unwrap().unwrap().expose_secret(), "secret");
-    repository.id.0 += 1;
-    assert!(matches!(repository.hook_secret(&vault), Err(Error::Unsealable)));
+    assert_eq!(history(&fixture.repository().await), [false; 3]);
+    assert_eq!(db.hook_secret(&vault, repo).await.unwrap().unwrap().expose_secret(), "secret");
+    let columns = "name, origin, payer, policy, budget, hook_secret, hook_created, created_at";
+    let copy = format!(
+        "INSERT INTO repositories (id, origin_hash, {columns}) SELECT 999, 'copy', {columns} FROM repositories"
+    );
+    fixture.database.sql(&copy).await;
+    assert!(matches!(db.hook_secret(&vault, 999.into()).await, Err(Error::Unsealable)));
 }
 
 #[tokio::test]
