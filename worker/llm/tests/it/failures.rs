@@ -150,7 +150,7 @@ async fn the_wait_that_a_provider_asks_for_replaces_the_backoff_unless_it_is_too
     let mut setup = Setup::answering([limited("0"), Answer::text("Fine.")]).await;
     setup.options.first_backoff = Duration::MAX;
     assert_eq!(setup.model().chat(&ask("Hello")).await.unwrap().turn.text, "Fine.");
-    assert_fails(limited("3600"), RateLimited, "3600 seconds", 1).await;
+    assert_fails(limited("3600"), RateLimited, "a wait of 3600 s", 1).await;
 }
 
 #[tokio::test]
