@@ -19,6 +19,26 @@ const REWRITING: [&str; 10] = [
     "--bless",
 ];
 
+/// Make variables that name the program which a recipe runs.
+const TOOL_VARIABLES: [&str; 12] =
+    ["SHELL", ".SHELLFLAGS", "MAKE", "CC", "CXX", "LD", "AR", "PYTHON", "PYTEST", "GO", "CARGO", "NODE"];
+
+/// As in `make test CC=./tool`, or a value that holds a whole command.
+fn replaces_a_tool(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, value)| {
+        !name.starts_with('-')
+            && (TOOL_VARIABLES.contains(&name) || value.contains([';', '|', '&', '`', '>']))
+    })
+}
+
+fn is_formatter(command: &str) -> bool {
+    command.split([' ', ':']).any(|word| ["fmt", "format", "fix"].contains(&word))
+}
+
+fn looks_like_a_path(word: &str) -> bool {
+    !word.starts_with('-') && word.trim_matches(['.', '/']).contains(['.', '/'])
+}
+
 impl Shell<'_> {
     /// Runs a command and, if it is trusted, takes back what the trust covers: its own unknown doings, its
     /// requests, and what it does to the project as a whole. Files that it is pointed at, and settings that make it
@@ -37,6 +57,7 @@ impl Shell<'_> {
         else {
             return outcome;
         };
+        let writes_are_known = self.effects.writes.len() > writes;
         let directories = self.directories().to_vec();
         // Trust in a bare wrapper does not cover what is known of the commands that it opens.
         let names_inner =
@@ -79,6 +100,12 @@ impl Shell<'_> {
         };
         let mut runs = self.effects.runs.iter().skip(step.saturating_sub(1));
         if runs.any(|run| run.is_test && run.argv.iter().any(rewrites)) {
+            self.gap(Channels::WRITE, GapReason::Environment);
+        }
+        let mut added = argv[1..].iter().filter(|word| !named.split(' ').any(|own| own == *word));
+        if ["make", "gmake"].contains(&program) && added.clone().any(|word| replaces_a_tool(word)) {
+            self.gap(Channels::ALL, GapReason::Environment);
+        } else if is_formatter(named) && !writes_are_known && added.any(|word| looks_like_a_path(word)) {
             self.gap(Channels::WRITE, GapReason::Environment);
         }
         outcome

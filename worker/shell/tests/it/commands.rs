@@ -204,3 +204,19 @@ fn trust_in_tests_does_not_cover_rewriting_what_they_expect() {
         ],
     );
 }
+
+#[test]
+fn trust_does_not_cover_a_replaced_tool_or_a_file_handed_to_a_formatter() {
+    let trusted = patterns(&["make test", "cargo fmt", "npm run format"]);
+    check_in(
+        &Context { trusted: &trusted, ..CONTEXT },
+        &[
+            ("make test CC=./tool", "gap:rwxn"),
+            ("make test 'FLAGS=; rm a'", "gap:rwxn"),
+            ("make test V=1 PKG=./cart", ""),
+            ("cargo fmt -- tests/a.rs", "gap:w"),
+            ("npm run format -- a.test.js", "gap:w"),
+            ("cargo fmt --all -- --check; npm run format .", ""),
+        ],
+    );
+}
