@@ -181,7 +181,13 @@ impl View {
             let mut alike = self.changed.keys().filter(|path| path.ends_with(&ending) || shown(path) == bare);
             alike.next().filter(|_| alike.next().is_none())
         };
-        exact.or_else(by_appearance).map(String::as_str)
+        // Models make up a checkout, such as `/home/user/shop/`, and put it in front.
+        let under_a_checkout = || {
+            let mut tails =
+                unnumbered.strip_prefix('/')?.match_indices('/').map(|(at, _)| &unnumbered[at + 2..]);
+            tails.find_map(|tail| self.changed.get_key_value(tail)).map(|(path, _)| path)
+        };
+        exact.or_else(by_appearance).or_else(under_a_checkout).map(String::as_str)
     }
 
     /// For a link, its target.

@@ -48,6 +48,7 @@ async fn each_tool_reads_the_commit() {
         ),
         ("read_file", json!({"path": "./src/cart.py", "version": "base", "end_line": null}), "3 | TAX = 20"),
         ("list_directory", json!({}), "- README.md\n- logo.png\n- src/\n</"),
+        ("read_file", json!({"path": "/home/user/shop/src/cart.py", "version": "base"}), "3 | TAX = 20"),
         ("list_directory", json!({"path": "./src/"}), "<untrusted>\n- big/\n- cart.py\n</"),
         ("search_code", json!({"query": "(100 + TAX)"}), "- src/cart.py:9| return math.ceil("),
         (
