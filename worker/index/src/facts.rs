@@ -15,6 +15,7 @@ pub struct FileFacts {
     pub skipped: Option<SkipReason>,
     /// One bit for each line, set if the line is blank.
     pub(crate) blank_lines: Vec<u8>,
+    pub(crate) names: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -22,6 +23,8 @@ pub struct FileFacts {
 pub enum SkipReason {
     Binary,
     Minified,
+    /// Its first lines say that a tool wrote it, and it is large.
+    Generated,
     TooLarge,
     /// Parsing took far more steps than source code of that size does.
     TooComplex,
@@ -43,6 +46,8 @@ pub struct Definition {
     pub comment_line: u32,
     /// A hash of what tells it from its namesakes: its parameters or trait, and those of its parents.
     pub signature: u32,
+    /// Whether its name or an annotation marks it as a test. See [`crate::Snapshot::is_test`].
+    pub(crate) is_test: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -66,6 +71,8 @@ pub enum DefinitionKind {
     Field,
     /// A Rust `impl` block, named after its type.
     Impl,
+    /// A test that has a title and no name, such as `it("adds up", ...)`.
+    Test,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,8 @@
 
 mod changed;
 mod facts;
+mod format;
+mod graph;
 mod highlight;
 mod languages;
 mod parser;
@@ -18,6 +20,8 @@ pub use changed::changed_symbols;
 pub use facts::{
     Definition, DefinitionKind, FACTS_VERSION, FactsError, FileFacts, Import, ImportedName, SkipReason,
 };
+pub use format::Format;
+pub use graph::{Certainty, Edge, EdgeKind, FileId, Graph, Misfit, Place, Reach, Target, is_test_path};
 pub use highlight::highlight;
 pub use languages::Language;
 pub use parser::{MAX_FILE_BYTES, parse};

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 
 use tree_sitter::{LogType, ParseOptions, ParseState, Parser, Tree};
 
-use crate::{FileFacts, Language, SkipReason, walker};
+use crate::{FileFacts, Format, Language, SkipReason, walker};
 
 pub const MAX_FILE_BYTES: u64 = 2 << 20;
 
@@ -34,7 +34,8 @@ thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
-pub fn parse(language: Language, source: &[u8]) -> FileFacts {
+pub fn parse(format: impl Into<Format>, source: &[u8]) -> FileFacts {
+    let Format::Code(language) = format.into() else { return FileFacts::default() };
     if source.len() as u64 > MAX_FILE_BYTES {
         return FileFacts::too_large();
     }

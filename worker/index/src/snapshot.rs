@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use tracegate_domain::CommitSha;
 
-use crate::{Definition, DefinitionKind, FileFacts};
+use crate::{Definition, DefinitionKind, Edge, FileFacts, FileId, Graph, Language, Place};
 
 #[derive(Clone, Debug)]
 pub struct IndexedFile {
@@ -17,15 +17,14 @@ pub struct IndexedFile {
 pub struct Snapshot {
     commit: CommitSha,
     files: Vec<IndexedFile>,
+    graph: OnceLock<Graph>,
     /// Each definition's name in lower case, sorted. Made for the first lookup.
-    names: OnceLock<Vec<(Box<str>, Place)>>,
+    names: OnceLock<Vec<(Box<str>, (u32, u32))>>,
 }
-
-/// A file's position, and a definition's in that file.
-type Place = (u32, u32);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol<'a> {
+    pub place: Place,
     pub path: &'a str,
     /// Qualified, such as `Cart.total`.
     pub name: String,
@@ -44,23 +43,87 @@ enum Fit {
 }
 
 impl Snapshot {
+    /// Takes every file that has a [`crate::Format`]: source code, and the manifests that say how it imports.
     pub fn new(commit: CommitSha, mut files: Vec<IndexedFile>) -> Self {
+        files.retain(|file| Language::of_path(&file.path).is_some());
         files.sort_by(|left, right| left.path.cmp(&right.path));
-        Self { commit, files, names: OnceLock::new() }
+        Self { commit, files, graph: OnceLock::new(), names: OnceLock::new() }
     }
 
     pub fn commit(&self) -> CommitSha {
         self.commit
     }
 
-    /// Sorted by path.
+    /// The source files, sorted by path.
     pub fn files(&self) -> &[IndexedFile] {
         &self.files
     }
 
     pub fn facts(&self, path: &str) -> Option<&FileFacts> {
-        let position = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
-        Some(&self.files[position].facts)
+        Some(&self.file(self.file_id(path)?).facts)
+    }
+
+    pub fn file_id(&self, path: &str) -> Option<FileId> {
+        self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok().map(|at| FileId(at as u32))
+    }
+
+    pub fn file(&self, id: FileId) -> &IndexedFile {
+        &self.files[id.0 as usize]
+    }
+
+    /// Resolved on the first call, which blocks for a time that grows with the repository.
+    pub fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| Graph::new(Vec::new()))
+    }
+
+    /// As it is written on the edge's line.
+    pub fn edge_name(&self, edge: &Edge) -> &str {
+        &self.file(edge.from.file).facts.names[edge.name as usize]
+    }
+
+    pub fn definition(&self, place: Place) -> Option<&Definition> {
+        self.file(place.file).facts.definitions.get(place.definition? as usize)
+    }
+
+    /// `None` for the place of a whole file.
+    pub fn symbol_at(&self, place: Place) -> Option<Symbol<'_>> {
+        Some(self.symbol((place.file.0, place.definition?)))
+    }
+
+    /// The innermost definition that covers the line, or else the file.
+    pub fn place_at(&self, file: FileId, line: u32) -> Place {
+        let covers = |definition: &Definition| (definition.start_line..=definition.end_line).contains(&line);
+        Place {
+            file,
+            definition: self.file(file).facts.definitions.iter().rposition(covers).map(|at| at as u32),
+        }
+    }
+
+    /// By qualified name, as a [`tracegate_domain::ChangedSymbol`] has it. Of namesakes, the one nearest to `line`.
+    pub fn place_named(&self, path: &str, name: &str, line: u32) -> Option<Place> {
+        let file = self.file_id(path)?;
+        let facts = &self.file(file).facts;
+        let is_meant =
+            |found: &Definition| name.ends_with(&found.name) && facts.qualified_name(found) == name;
+        let namesakes = (0..).zip(&facts.definitions).filter(|(_, found)| is_meant(found));
+        let (position, _) = namesakes.min_by_key(|(_, found)| found.start_line.abs_diff(line))?;
+        Some(Place::of_definition(file, position))
+    }
+
+    /// The place, the definitions around it, and last its file.
+    pub fn outward(&self, place: Place) -> impl Iterator<Item = Place> {
+        std::iter::successors(Some(place), |inner| {
+            Some(Place { file: inner.file, definition: self.definition(*inner)?.parent })
+        })
+    }
+
+    /// The place, and every definition inside it.
+    pub fn with_members(&self, place: Place) -> impl Iterator<Item = Place> {
+        let first = place.definition.map_or(0, |position| position + 1);
+        let count = self.file(place.file).facts.definitions.len() as u32;
+        let later = (first..count).map(move |position| Place::of_definition(place.file, position));
+        std::iter::once(place)
+            .chain(later.take_while(move |inner| self.outward(*inner).any(|outer| outer == place)))
     }
 
     /// By exact name, plain or with any of its qualifiers: `total`, `Cart.total` or `Cart::total`.
@@ -113,7 +176,7 @@ impl Snapshot {
             .collect()
     }
 
-    fn names(&self) -> &[(Box<str>, Place)] {
+    fn names(&self) -> &[(Box<str>, (u32, u32))] {
         self.names.get_or_init(|| {
             let mut names = Vec::new();
             for (file_position, file) in (0..).zip(&self.files) {
@@ -126,14 +189,15 @@ impl Snapshot {
         })
     }
 
-    fn at(&self, (file, position): Place) -> (&IndexedFile, &Definition) {
+    fn at(&self, (file, position): (u32, u32)) -> (&IndexedFile, &Definition) {
         let file = &self.files[file as usize];
         (file, &file.facts.definitions[position as usize])
     }
 
-    fn symbol(&self, place: Place) -> Symbol<'_> {
+    fn symbol(&self, place: (u32, u32)) -> Symbol<'_> {
         let (file, definition) = self.at(place);
-        Symbol { path: &file.path, name: file.facts.qualified_name(definition), definition }
+        let place = Place::of_definition(FileId(place.0), place.1);
+        Symbol { place, path: &file.path, name: file.facts.qualified_name(definition), definition }
     }
 }
 

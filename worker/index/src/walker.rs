@@ -138,6 +138,7 @@ impl<'a> Walker<'a> {
             name_line,
             comment_line: preamble.map_or(start_line, |known| known.first_line),
             signature: self.signature(found.node),
+            is_test: name.starts_with("test"),
         });
         Some(self.facts.definitions.len() as u32 - 1)
     }
