@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use askama::Template;
 use axum::Form;
-use axum::extract::{Query, State};
+use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
 use axum::response::sse::Event;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 use tracegate_domain::TraceEvent;
 use tracegate_store::Run;
 
@@ -47,29 +47,27 @@ async fn show_pull(
     State(app): State<App>,
     chrome: Chrome,
     target: PullAccess,
-    Query(place): Query<Place>,
+    RawQuery(query): RawQuery,
 ) -> Page {
-    let mut db = app.store.db();
-    let run = db.latest_run(&target.pull).await?;
+    let run = app.store.db().latest_run(&target.pull).await?;
     respond!(PullPage {
         chrome,
-        review: Review::load(&mut db, target.access, target.pull, run, place).await?
+        review: Review::load(app, target.access, target.pull, run, Place::of(query)?).await?
     })
 }
 
 async fn load(app: &App, access: Access, run: Run, place: Place) -> Result<Review> {
-    let mut db = app.store.db();
-    let pull = db.pull(run.pull_id).await?.found()?;
-    Review::load(&mut db, access, pull, Some(run), place).await
+    let pull = app.store.db().pull(run.pull_id).await?.found()?;
+    Review::load(app.clone(), access, pull, Some(run), place).await
 }
 
 async fn show_run(
     State(app): State<App>,
     chrome: Chrome,
     target: RunAccess,
-    Query(place): Query<Place>,
+    RawQuery(query): RawQuery,
 ) -> Page {
-    respond!(PullPage { chrome, review: load(&app, target.access, target.run, place).await? })
+    respond!(PullPage { chrome, review: load(&app, target.access, target.run, Place::of(query)?).await? })
 }
 
 /// Each message is the whole picture, so a reader who reconnects needs only the newest.
@@ -77,11 +75,11 @@ async fn live(
     State(app): State<App>,
     target: RunAccess,
     headers: HeaderMap,
-    Query(place): Query<Place>,
-) -> Response {
-    let access = target.access.clone();
-    follow::stream(app.clone(), target, follow::last_seen(&headers, place.after), move |run, seen| {
-        let (app, access) = (app.clone(), access.clone());
+    RawQuery(query): RawQuery,
+) -> Page {
+    let (access, place) = (target.access.clone(), Place::of(query)?);
+    Ok(follow::stream(app.clone(), target, follow::last_seen(&headers, place.after), move |run, seen| {
+        let (app, access, place) = (app.clone(), access.clone(), place.clone());
         async move {
             if place.tab == Tab::Diff && !changes_the_diff(&app, &run, seen).await? {
                 return Ok(Vec::new());
@@ -93,7 +91,7 @@ async fn live(
             }
             Ok(vec![Event::default().id(id.to_string()).data(html)])
         }
-    })
+    }))
 }
 
 /// The diff is costly to draw, and most events leave it as it is.

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use sha2::{Digest, Sha256};
 use tracegate_domain::{
     BlobId, CommitSha, DiffRow, Evidence, FileChange, FileVersion, Finding, hunks, with_lines_in_view,
 };
 use tracegate_index::highlight;
+use tracegate_store::Run;
+
+use super::Linked;
 
 const CONTEXT_LINES: u32 = 3;
 /// A page ends once it has about this many rows. A file is never divided.
@@ -25,8 +29,6 @@ pub struct Row {
 }
 
 pub struct FileDiff {
-    /// Among all changed files.
-    pub position: usize,
     pub change: FileChange,
     /// Empty if the file has no text to show.
     pub hunks: Vec<Vec<Row>>,
@@ -56,7 +58,6 @@ pub fn pages(changes: &[FileChange]) -> Vec<Range<usize>> {
 
 impl FileDiff {
     pub fn new(
-        position: usize,
         change: FileChange,
         texts: &HashMap<BlobId, String>,
         findings: &[Finding],
@@ -101,18 +102,29 @@ impl FileDiff {
                 laid_out.push(hunk.rows.into_iter().map(&mut row).collect());
             }
         }
-        Self {
-            position,
-            hunks: laid_out,
-            unplaced: unplaced.into_iter().map(|(index, _)| index).collect(),
-            change,
-        }
+        Self { hunks: laid_out, unplaced: unplaced.into_iter().map(|(index, _)| index).collect(), change }
     }
 }
 
-/// The numbered, highlighted lines of a quotation.
-pub fn quoted_lines(evidence: &Evidence) -> Vec<(u32, String)> {
-    (evidence.start_line..).zip(highlight(&evidence.path, &evidence.quote)).collect()
+/// The id of a file in the diff. It comes from the path alone, so it holds from one run to the next.
+pub fn anchor(path: &str) -> String {
+    format!("file-{}", hex::encode(&Sha256::digest(path)[..6]))
+}
+
+pub trait DiffLink {
+    /// The page of the diff that shows a changed file, without a fragment.
+    fn diff_url(&self, path: &str) -> String;
+
+    fn file_url(&self, path: &str) -> String {
+        format!("{}#{}", self.diff_url(path), anchor(path))
+    }
+}
+
+impl DiffLink for Run {
+    fn diff_url(&self, path: &str) -> String {
+        let path: String = url::form_urlencoded::byte_serialize(path.as_bytes()).collect();
+        format!("{}?tab=diff&path={path}", self.url())
+    }
 }
 
 #[cfg(test)]
@@ -157,7 +169,7 @@ mod tests {
             steps: Vec::new(),
         };
 
-        let diff = FileDiff::new(0, change, &texts, &[finding], Some(head));
+        let diff = FileDiff::new(change, &texts, &[finding], Some(head));
 
         let flagged: Vec<_> = diff.hunks[1]
             .iter()
