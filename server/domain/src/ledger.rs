@@ -17,6 +17,8 @@ keywords! {
         SecretFile,
         Lockfile,
         Minified,
+        /// The repository's settings leave the path out.
+        Ignored,
         TooLarge,
         NoModel,
         Budget,
@@ -38,6 +40,7 @@ impl CoverageReason {
                 | Self::SecretFile
                 | Self::Lockfile
                 | Self::Minified
+                | Self::Ignored
         )
     }
 }
@@ -54,6 +57,8 @@ pub struct LedgerEntry {
     pub reason: Option<CoverageReason>,
     /// A sentence for people: the cause of a failure, a mode change, the target of a link.
     pub detail: Option<String>,
+    /// Whether an earlier run reviewed it, and neither it nor what it depends on has changed since.
+    pub carried_over: bool,
 }
 
 impl LedgerEntry {
@@ -67,6 +72,7 @@ impl LedgerEntry {
             coverage: Coverage::Pending,
             reason: None,
             detail: None,
+            carried_over: false,
         }
     }
 

@@ -20,21 +20,26 @@ mod report;
 mod role;
 mod run;
 mod time;
+mod tool;
 mod trace;
 mod verdict;
 
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
 pub use egress::{EgressPolicy, Endpoint, EndpointError};
-pub use finding::{Evidence, Finding, FindingSource, RejectedFinding, Rejection, Severity};
+pub use finding::{
+    Answer, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Evidence, Fate, Finding, FindingCheck,
+    FindingOrigin, FindingSource, Fold, RejectedFinding, Rejection, Severity,
+};
 pub use ids::{BlobId, CommitSha, InvalidObjectId, JobId, PullId, RepoId, RunId, UserId};
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
 pub use model::{Budget, ModelProfile, Preset, ToolMode, Usage};
 pub use policy::{PolicyError, ReviewPolicy, SkipCause};
 pub use pull::{Check, CheckState, PullRequest, PullState};
-pub use report::{ChangedSymbol, Report, SymbolChange};
+pub use report::{ChangedSymbol, Memo, Report, SymbolChange};
 pub use role::Role;
 pub use run::{Cause, CauseKind, RunStatus};
 pub use time::Timestamp;
+pub use tool::{ToolInfo, ToolLimits, ToolPermission};
 pub use trace::{Node, StepOutcome, TraceEvent};
 pub use verdict::{Tally, Tone, Verdict, counted};

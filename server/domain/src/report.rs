@@ -1,7 +1,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Cause, CoverageCounts, Finding, LedgerEntry, RejectedFinding, RunStatus, Usage};
+use crate::{
+    Cause, CoverageCounts, DismissedFinding, EarlierFinding, Finding, LedgerEntry, RejectedFinding,
+    RunStatus, Usage,
+};
 
 keywords! {
     pub enum SymbolChange { Added, Modified, Removed }
@@ -19,6 +22,10 @@ pub struct ChangedSymbol {
     pub end_line: u32,
 }
 
+/// What one review leaves for the next, so that it can pass over what has not changed. Only a review reads it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Memo(pub String);
+
 /// All that a review concluded: the same from the command line, the API and a download.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
@@ -32,7 +39,14 @@ pub struct Report {
     /// The most severe first.
     pub findings: Vec<Finding>,
     pub rejected: Vec<RejectedFinding>,
+    /// What became of each finding of the run before, unless it was dismissed.
+    pub earlier: Vec<EarlierFinding>,
+    /// Dismissed findings that still apply, as they stand at this head. They are not among the findings.
+    pub dismissed: Vec<DismissedFinding>,
     pub usage: Usage,
+    /// No part of the report's JSON: it is kept beside it.
+    #[serde(skip)]
+    pub memo: Memo,
 }
 
 impl Report {
@@ -46,7 +60,10 @@ impl Report {
             symbols: Vec::new(),
             findings: Vec::new(),
             rejected: Vec::new(),
+            earlier: Vec::new(),
+            dismissed: Vec::new(),
             usage: Usage::default(),
+            memo: Memo::default(),
         }
     }
 

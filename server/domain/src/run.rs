@@ -66,6 +66,8 @@ keywords! {
         TooLarge,
         /// A changed file may hold code, but cannot be shown to a model.
         Unreadable,
+        /// The repository's `.tracegate.yaml` or instructions cannot be used.
+        Settings,
         Git,
         Forge,
         Filtered,

@@ -8,7 +8,7 @@ use tracegate_domain::{
 };
 use tracegate_git::{GitError, Repository};
 use tracegate_llm::Model;
-use tracegate_review::{Input, Recorder, Subject, displayable_text, is_secret_change};
+use tracegate_review::{Background, Input, Recorder, Subject, displayable_text, is_secret_change};
 use tracegate_store::Store;
 
 use crate::indexing::{index_commit, index_files};
@@ -23,6 +23,8 @@ pub struct Diff {
     pub merge_base: CommitSha,
     pub head: CommitSha,
     pub changes: Vec<FileChange>,
+    /// Where the repository's settings are read.
+    pub default_head: Option<CommitSha>,
 }
 
 impl Diff {
@@ -40,7 +42,7 @@ impl Diff {
             merge_base.short(),
             head.short()
         );
-        Ok((Self { repository, merge_base, head, changes }, summary))
+        Ok((Self { repository, merge_base, head, changes, default_head: None }, summary))
     }
 }
 
@@ -64,11 +66,25 @@ pub async fn review(
     store: &Store,
     repo: RepoId,
     subject: Subject,
+    background: Background,
     diff: Diff,
     model: Option<Model>,
     recorder: Arc<dyn Recorder>,
 ) -> Result<Report, JobError> {
-    let Diff { repository, merge_base, head, changes } = diff;
+    let input = input(store, repo, subject, background, diff, &*recorder).await?;
+    Ok(tracegate_review::review(input, model, recorder).await)
+}
+
+/// What a review, or a question on one of its findings, works on.
+pub async fn input(
+    store: &Store,
+    repo: RepoId,
+    subject: Subject,
+    background: Background,
+    diff: Diff,
+    recorder: &dyn Recorder,
+) -> Result<Input, JobError> {
+    let Diff { repository, merge_base, head, changes, default_head } = diff;
     let index = async {
         let replaced = changes.iter().filter_map(|change| change.old.clone()).collect();
         let (base, head) = tokio::try_join!(
@@ -79,9 +95,18 @@ pub async fn review(
         let summary = format!("{files} at the head; parsed {}, and the rest were cached.", head.parsed);
         Ok(((Arc::new(base.snapshot), Arc::new(head.snapshot)), summary))
     };
-    let (base_index, head_index) = step(&*recorder, Node::Index, index).await?;
-    let input = Input { subject, repository, merge_base, head, changes, head_index, base_index };
-    Ok(tracegate_review::review(input, model, recorder).await)
+    let (base_index, head_index) = step(recorder, Node::Index, index).await?;
+    Ok(Input {
+        subject,
+        background,
+        default_head,
+        repository,
+        merge_base,
+        head,
+        changes,
+        head_index,
+        base_index,
+    })
 }
 
 /// Stores both sides of each changed file, masked, for the page that shows the diff.

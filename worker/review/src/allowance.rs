@@ -3,14 +3,15 @@
 use tracegate_llm::{Message, Request, ToolSpec};
 
 use crate::tools;
+use crate::view::View;
 
 const INSTRUCTIONS: &str = include_str!("../prompts/analyst.md");
 const METHOD: &str = include_str!("../prompts/analyst_method.md");
 
 /// With less room than this, the analyst gets the short instructions and the essential tools.
-const AMPLE_ROOM: usize = 6_000;
+pub const AMPLE_ROOM: usize = 6_000;
 /// Attention fades long before a large window is full.
-const MAX_ROOM: usize = 64_000;
+pub const MAX_ROOM: usize = 64_000;
 const MAX_DIFF_TOKENS: usize = 16_000;
 
 /// In estimated tokens.
@@ -24,23 +25,23 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    pub fn new(prompt_room: usize) -> Self {
+    pub fn new(view: &View, prompt_room: usize) -> Self {
         let ample = prompt_room >= AMPLE_ROOM;
         let instructions = if ample { [INSTRUCTIONS, METHOD].concat() } else { INSTRUCTIONS.to_owned() };
         let messages = vec![Message::System(instructions.clone())];
-        let fixed = Request { messages, tools: tools::specs(ample), answer_schema: None };
+        let fixed = Request { messages, tools: tools::specs(view, ample), answer_schema: None };
         let room = prompt_room.min(MAX_ROOM);
         Self { free: room.saturating_sub(fixed.estimated_tokens()), instructions, tools: fixed.tools, room }
     }
 
     /// For the parts of a batch that proved too much.
-    pub fn halved(&self) -> Self {
-        Self::new((self.room / 2).max(self.room.min(AMPLE_ROOM / 2)))
+    pub fn halved(&self, view: &View) -> Self {
+        Self::new(view, (self.room / 2).max(self.room.min(AMPLE_ROOM / 2)))
     }
 
     /// For a batch too small to split. Without tools its prompt is shorter, and servers can enforce the schema.
-    pub fn without_tools(&self) -> Self {
-        Self { tools: Vec::new(), ..self.halved() }
+    pub fn without_tools(&self, view: &View) -> Self {
+        Self { tools: Vec::new(), ..self.halved(view) }
     }
 
     pub fn diff(&self) -> usize {

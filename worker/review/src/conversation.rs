@@ -16,7 +16,6 @@ use crate::{schema, tools};
 const MAX_TOOL_TURNS: usize = 8;
 const MAX_CALLS_PER_TURN: usize = 8;
 const MAX_ANSWER_RETRIES: usize = 2;
-const MAX_RESULT_TOKENS: usize = 6_000;
 const MIN_RESULT_TOKENS: usize = 150;
 /// Kept free for our words around a tool's result, and for a request to answer again.
 const FRAME_TOKENS: usize = 100;
@@ -125,7 +124,7 @@ impl<'a> Conversation<'a> {
             let older = request.messages.len();
             request.messages.push(Message::Assistant(turn));
             let room = (result_room / calls.len()).saturating_sub(FRAME_TOKENS);
-            let room = room.clamp(MIN_RESULT_TOKENS, MAX_RESULT_TOKENS);
+            let room = room.clamp(MIN_RESULT_TOKENS, tools::MAX_RESULT_TOKENS);
             for (position, (call, label)) in calls.into_iter().zip(&labels).enumerate() {
                 let mut content = tools::call(session, self.step, &call, room).await;
                 results.push(format!("## Result of {label}\n{content}\n"));

@@ -10,11 +10,13 @@
 
 mod allowance;
 mod anchor;
+mod ask;
 mod batch;
 mod conversation;
 mod diff;
 mod disguise;
 mod draft;
+mod identity;
 mod ledger;
 mod nodes;
 mod outcome;
@@ -30,10 +32,14 @@ mod trace;
 mod triage;
 mod view;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use ask::{MAX_QUESTION_BYTES, Question, ask};
 pub use pipeline::review;
-use tracegate_domain::{CommitSha, FileChange, TraceEvent};
+use serde::{Deserialize, Serialize};
+pub use tools::tools;
+use tracegate_domain::{CommitSha, DismissedFinding, FileChange, Memo, Report, TraceEvent};
 use tracegate_git::Repository;
 use tracegate_index::Snapshot;
 pub use view::{displayable_text, is_secret_change};
@@ -49,9 +55,32 @@ pub struct Subject {
     pub description: String,
 }
 
+/// What the pull request's last finished run left.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Earlier {
+    pub report: Report,
+    pub memo: Memo,
+}
+
+/// What earlier runs and people have settled. A resumed run replays its journal only if this is the same.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Background {
+    /// With an empty memo, its findings are followed, but every file is reviewed again.
+    pub earlier: Option<Earlier>,
+    /// All of this pull request, from any run.
+    pub dismissed: Vec<DismissedFinding>,
+    /// What maintainers have accepted as true of the repository, the newest first.
+    pub memories: Vec<String>,
+    /// The names of the tools that administrators switched off.
+    pub disabled_tools: BTreeSet<String>,
+}
+
 #[derive(Clone)]
 pub struct Input {
     pub subject: Subject,
+    pub background: Background,
+    /// The default branch's commit. Settings and instructions are read there, so a change cannot loosen them.
+    pub default_head: Option<CommitSha>,
     pub repository: Repository,
     pub merge_base: CommitSha,
     pub head: CommitSha,

@@ -160,7 +160,16 @@ async fn judge(
     let subject = subject(diff)?;
     cache::with(settings, &diff.repository, async |store, repo| {
         recorder.record(TraceEvent::Status { status: RunStatus::Running, cause: None });
-        pipeline::review(store, repo, subject.clone(), diff.clone(), model.clone(), recorder.clone()).await
+        pipeline::review(
+            store,
+            repo,
+            subject.clone(),
+            Default::default(),
+            diff.clone(),
+            model.clone(),
+            recorder.clone(),
+        )
+        .await
     })
     .await
 }

@@ -180,20 +180,20 @@ pub fn profile(base_url: &str) -> ModelProfile {
 }
 
 pub fn complete(severities: &[Severity]) -> Report {
-    let finding = |&severity| Finding {
-        source: FindingSource::Model,
-        rule: "correctness".into(),
-        severity,
-        title: "Totals are cut off".into(),
-        explanation: "`int` truncates.".into(),
-        suggestion: None,
-        path: "total.py".into(),
-        start_line: 1,
-        end_line: 1,
-        evidence: Vec::new(),
-        steps: Vec::new(),
+    let finding = |(line, &severity)| {
+        let (path, commit) = ("total.py".into(), tracegate_domain::CommitSha([2; 20]));
+        let quote = "int(total)".into();
+        let evidence = tracegate_domain::Evidence { path, commit, start_line: line, end_line: line, quote };
+        Finding {
+            fingerprint: format!("{line:016x}"),
+            explanation: "`int` truncates.".into(),
+            ..Finding::new(FindingSource::Model, "correctness", severity, "Totals are cut off", evidence)
+        }
     };
-    Report { findings: severities.iter().map(finding).collect(), ..Report::empty(RunStatus::Complete, None) }
+    Report {
+        findings: (1..).zip(severities).map(finding).collect(),
+        ..Report::empty(RunStatus::Complete, None)
+    }
 }
 
 pub fn delivery(repo: RepoId, guid: &str) -> NewDelivery<'_> {

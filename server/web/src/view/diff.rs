@@ -149,25 +149,14 @@ mod tests {
         };
         let old: String = (1..=40).map(|line| format!("old <{line}>\n")).collect();
         let texts = HashMap::from([(BlobId([2; 20]), format!("new\n{old}")), (BlobId([1; 20]), old)]);
-        let finding = Finding {
-            source: FindingSource::Model,
-            rule: "correctness".into(),
-            severity: Severity::High,
-            title: String::new(),
-            explanation: String::new(),
-            suggestion: None,
+        let evidence = Evidence {
             path: "notes.txt".into(),
+            commit: head,
             start_line: 30,
             end_line: 31,
-            evidence: vec![Evidence {
-                path: "notes.txt".into(),
-                commit: head,
-                start_line: 30,
-                end_line: 31,
-                quote: String::new(),
-            }],
-            steps: Vec::new(),
+            quote: String::new(),
         };
+        let finding = Finding::new(FindingSource::Model, "correctness", Severity::High, "", evidence);
 
         let diff = FileDiff::new(change, &texts, &[finding], Some(head));
 

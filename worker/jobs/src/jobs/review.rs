@@ -119,8 +119,16 @@ impl Attempt<'_> {
         };
         let (title, description) = self.worker.store.db().wording(self.run.id).await?;
         let subject = Subject { repository: self.repository.name.clone(), title, description };
-        let report =
-            pipeline::review(&self.worker.store, self.repository.id, subject, diff, model, recorder).await?;
+        let report = pipeline::review(
+            &self.worker.store,
+            self.repository.id,
+            subject,
+            Default::default(),
+            diff,
+            model,
+            recorder,
+        )
+        .await?;
         match journal.as_deref().and_then(RunJournal::interruption) {
             Some(Ok(spent_budget)) => Ok(Ending::Waits(spent_budget)),
             Some(Err(error)) => Err(error),

@@ -50,7 +50,7 @@ pub async fn run(
     contexts: &[Context],
     ledger: &mut Ledger,
 ) -> Analyses {
-    let allowance = Allowance::new(model.prompt_room());
+    let allowance = Allowance::new(&session.view, model.prompt_room());
     let (batches, failures) = prepare(session, ledger.pending(), allowance.diff()).await;
     ledger.decide(failures.iter().map(|(file, cause)| (*file, Some(cause))));
     if batches.is_empty() {
@@ -138,8 +138,14 @@ impl Analyst<'_> {
         let cause = failure.cause();
         let retry = match batch.halved() {
             _ if !failure.is_too_much() || tools.is_empty() || splits == MAX_SPLITS => None,
-            Some(parts) => Some((format!("in {} parts", parts.len()), parts, allowance.halved())),
-            None => Some(("without tools".to_owned(), vec![batch.clone()], allowance.without_tools())),
+            Some(parts) => {
+                Some((format!("in {} parts", parts.len()), parts, allowance.halved(&self.session.view)))
+            }
+            None => Some((
+                "without tools".to_owned(),
+                vec![batch.clone()],
+                allowance.without_tools(&self.session.view),
+            )),
         };
         let Some((how, parts, smaller)) = retry else {
             if matches!(cause.kind, CauseKind::Provider | CauseKind::Timeout | CauseKind::RateLimited) {

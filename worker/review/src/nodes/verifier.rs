@@ -66,7 +66,7 @@ fn verify(view: &View, mut drafts: Vec<Draft>) -> Verified {
 }
 
 fn finding(view: &View, mut draft: Draft, anchor: Anchor) -> Finding {
-    let mut evidence = vec![anchor.evidence];
+    let mut evidence = vec![anchor.evidence.clone()];
     for citation in &draft.support {
         match anchor::locate(view, citation) {
             Ok(support) if evidence.contains(&support.evidence) => {}
@@ -79,17 +79,15 @@ fn finding(view: &View, mut draft: Draft, anchor: Anchor) -> Finding {
         }
     }
     Finding {
-        source: FindingSource::Model,
+        fingerprint: crate::identity::fingerprint(&draft.rule, None, &anchor.evidence.quote),
         explanation: draft.explanation_with_notes(),
-        rule: draft.rule,
-        severity: draft.severity,
-        title: draft.title,
         suggestion: draft.suggestion,
         path: anchor.path,
         start_line: *anchor.lines.start(),
         end_line: *anchor.lines.end(),
         evidence,
         steps: draft.steps,
+        ..Finding::new(FindingSource::Model, &draft.rule, draft.severity, &draft.title, anchor.evidence)
     }
 }
 

@@ -12,7 +12,7 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tracegate_domain::Cause;
+use tracegate_domain::{Cause, ToolInfo, ToolLimits, ToolPermission};
 use tracegate_index::Symbol;
 use tracegate_llm::{ToolCall, ToolSpec, mask};
 
@@ -24,6 +24,7 @@ use crate::view::{Unreadable, View};
 use crate::{schema, search};
 
 const MAX_ARGUMENT_BYTES: usize = 2_000;
+pub const MAX_RESULT_TOKENS: usize = 6_000;
 const MAX_ERROR_BYTES: usize = 500;
 
 const REGISTRY: &[Entry] = &[
@@ -42,6 +43,7 @@ trait Tool: DeserializeOwned + JsonSchema {
     const DESCRIPTION: &str;
     /// Whether it is offered even in the smallest window.
     const ESSENTIAL: bool = false;
+    const PERMISSION: ToolPermission = ToolPermission::ReadRepository;
     const MAX_ROWS: usize;
     /// What to do about output that was cut.
     const WHEN_CUT: &str;
@@ -66,6 +68,8 @@ enum ToolError {
 struct Entry {
     name: &'static str,
     essential: bool,
+    permission: ToolPermission,
+    rows: usize,
     spec: fn() -> ToolSpec,
     run: fn(&View, &str, usize) -> Result<String, ToolError>,
 }
@@ -77,12 +81,34 @@ impl Entry {
             description: T::DESCRIPTION.to_owned(),
             parameters: schema::compact::<T>(),
         };
-        Self { name: T::NAME, essential: T::ESSENTIAL, spec, run: run::<T> }
+        Self {
+            name: T::NAME,
+            essential: T::ESSENTIAL,
+            permission: T::PERMISSION,
+            rows: T::MAX_ROWS,
+            spec,
+            run: run::<T>,
+        }
     }
 }
 
-pub fn specs(all: bool) -> Vec<ToolSpec> {
-    REGISTRY.iter().filter(|entry| all || entry.essential).map(|entry| (entry.spec)()).collect()
+/// Every tool that a review can be given.
+pub fn tools() -> Vec<ToolInfo> {
+    let info = |entry: &Entry| {
+        let ToolSpec { name, description, parameters } = (entry.spec)();
+        let limits =
+            ToolLimits { rows: entry.rows, tokens: MAX_RESULT_TOKENS, seconds: search::TIME_LIMIT.as_secs() };
+        ToolInfo { name, description, schema: parameters, permission: entry.permission, limits }
+    };
+    REGISTRY.iter().map(info).collect()
+}
+
+fn enabled(view: &View) -> impl Iterator<Item = &'static Entry> {
+    REGISTRY.iter().filter(|entry| !view.input.background.disabled_tools.contains(entry.name))
+}
+
+pub fn specs(view: &View, all: bool) -> Vec<ToolSpec> {
+    enabled(view).filter(|entry| all || entry.essential).map(|entry| (entry.spec)()).collect()
 }
 
 /// Runs and records a call. Its result has about `room` tokens at most, and a failure is a result too.
@@ -97,8 +123,8 @@ pub async fn call(session: &Session, step: &Step, call: &ToolCall, room: usize) 
 }
 
 async fn dispatch(session: &Session, call: &ToolCall, room: usize) -> Result<String, ToolError> {
-    let entry = REGISTRY.iter().find(|entry| entry.name == call.name).ok_or_else(|| {
-        let names: Vec<_> = REGISTRY.iter().map(|entry| entry.name).collect();
+    let entry = enabled(&session.view).find(|entry| entry.name == call.name).ok_or_else(|| {
+        let names: Vec<_> = enabled(&session.view).map(|entry| entry.name).collect();
         ToolError::Refused(format!("There is no such tool. The tools are {}.", names.join(", ")))
     })?;
     if call.arguments.len() > MAX_ARGUMENT_BYTES {

@@ -10,7 +10,7 @@ use tracegate_git::Repository;
 use tracegate_index::{IndexedFile, Language, Snapshot, parse};
 use tracegate_llm::{Journal, Model, ModelOptions};
 use tracegate_net::{Network, ProxySettings};
-use tracegate_review::{Input, Recorder, Subject, review};
+use tracegate_review::{Background, Input, Recorder, Subject, review};
 use tracegate_testkit::provider::{Answer, ProviderRequest, ScriptedProvider};
 use tracegate_testkit::repo::TestRepo;
 use tracegate_testkit::reviewer::{Fault, ModelNode, Reviewer};
@@ -60,6 +60,8 @@ impl Change {
                 title: "Tidy totals".into(),
                 description: "No change in behaviour.".into(),
             },
+            background: Background::default(),
+            default_head: Some(merge_base),
             head_index: index(&repository, head, repository.tree(head).unwrap()),
             base_index: index(&repository, merge_base, old),
             repository,
