@@ -1,4 +1,4 @@
-use axum::extract::Path;
+use axum::extract::{Path, RawQuery};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use rust_embed::Embed;
@@ -15,11 +15,10 @@ pub fn url(file: &str) -> String {
     format!("/static/{file}?v={}", version.unwrap_or_default())
 }
 
-pub async fn serve(Path(file): Path<String>) -> Result<Response> {
+pub async fn serve(Path(file): Path<String>, RawQuery(version): RawQuery) -> Result<Response> {
     let asset = Assets::get(&file).found()?;
-    let headers = [
-        (header::CONTENT_TYPE, asset.metadata.mimetype()),
-        (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
-    ];
+    // A script imports its modules by their plain names.
+    let keep = if version.is_some() { "public, max-age=31536000, immutable" } else { "no-cache" };
+    let headers = [(header::CONTENT_TYPE, asset.metadata.mimetype()), (header::CACHE_CONTROL, keep)];
     Ok((headers, asset.data.clone()).into_response())
 }

@@ -1,0 +1,12 @@
+//! Maps of a commit's code, as nodes and edges for `static/map.js` to draw.
+//!
+//! Invariants:
+//! - No file, network, clock or random source is touched: the same snapshot gives the same map.
+//! - Nothing is left out silently. A map has its totals, and a cursor for what it does not show.
+//! - A node's id is made of paths and qualified names, so it means the same at another commit.
+//! - An edge keeps the certainty that the index gave it.
+
+mod id;
+mod map;
+
+pub use map::{Map, MapEdge, MapNode, NodeKind, Relation};
