@@ -9,6 +9,7 @@ mod keyword;
 
 mod change;
 mod diff;
+mod discussion;
 mod egress;
 mod finding;
 mod ids;
@@ -26,6 +27,10 @@ mod verdict;
 
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
+pub use discussion::{
+    Discussion, DiscussionGap, DiscussionPart, IssueState, LineComment, LinkedIssue, Post, PullCommit,
+    PullReview, ReviewStance,
+};
 pub use egress::{EgressPolicy, Endpoint, EndpointError};
 pub use finding::{
     Answer, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Evidence, Fate, Finding, FindingCheck,

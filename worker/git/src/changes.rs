@@ -110,9 +110,16 @@ fn kind(old: Option<&FileVersion>, new: Option<&FileVersion>) -> ChangeKind {
 }
 
 fn edits(before: &[u8], after: &[u8]) -> Result<Vec<Edit>, git2::Error> {
-    let mut options = DiffOptions::new();
+    edits_with(&mut DiffOptions::new(), before, after)
+}
+
+pub(crate) fn edits_with(
+    options: &mut DiffOptions,
+    before: &[u8],
+    after: &[u8],
+) -> Result<Vec<Edit>, git2::Error> {
     options.context_lines(0).force_text(true).indent_heuristic(true);
-    let patch = Patch::from_buffers(before, None, after, None, Some(&mut options))?;
+    let patch = Patch::from_buffers(before, None, after, None, Some(options))?;
     // For a side without lines git names the line before the edit, and we the line after it.
     let start = |start: u32, lines: u32| start + u32::from(lines == 0);
     (0..patch.num_hunks())

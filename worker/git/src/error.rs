@@ -23,6 +23,8 @@ pub enum GitError {
     Range(String),
     #[error("The repository has no file content with the id {0}.")]
     UnknownBlob(BlobId),
+    #[error("The commit {} has no file `{path}`.", commit.short())]
+    UnknownFile { commit: CommitSha, path: String },
     #[error("The commits {} and {} share no history, so there is nothing to compare.", .0.short(), .1.short())]
     Unrelated(CommitSha, CommitSha),
     #[error("The repository is a shallow clone and lacks history. Run `git fetch --unshallow` in it.")]

@@ -1,5 +1,5 @@
 use git2::{ErrorCode, Oid, Sort};
-use tracegate_domain::CommitSha;
+use tracegate_domain::{CommitSha, Timestamp};
 
 use crate::repository::id_bytes;
 use crate::{GitError, Repository};
@@ -7,7 +7,26 @@ use crate::{GitError, Repository};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Commit {
     pub sha: CommitSha,
+    pub parents: Vec<CommitSha>,
+    /// The name alone.
+    pub author: String,
+    /// When it was committed, which for a rebased commit is later than when it was written.
+    pub at: Timestamp,
     pub message: String,
+}
+
+impl Commit {
+    pub(crate) fn read(handle: &git2::Repository, id: Oid) -> Result<Self, GitError> {
+        let commit = handle.find_commit(id)?;
+        let author = String::from_utf8_lossy(commit.author().name_bytes()).into_owned();
+        Ok(Self {
+            sha: CommitSha(id_bytes(id)?),
+            parents: commit.parent_ids().map(|id| id_bytes(id).map(CommitSha)).collect::<Result<_, _>>()?,
+            author,
+            at: Timestamp(commit.time().seconds().saturating_mul(1000)),
+            message: String::from_utf8_lossy(commit.message_bytes()).trim_end().to_owned(),
+        })
+    }
 }
 
 impl Repository {
@@ -43,12 +62,7 @@ impl Repository {
             walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
             walk.push(find_commit(handle, to)?.id())?;
             walk.hide(find_commit(handle, from)?.id())?;
-            let describe = |id: Result<Oid, git2::Error>| {
-                let commit = handle.find_commit(id?)?;
-                let message = String::from_utf8_lossy(commit.message_bytes()).trim_end().to_owned();
-                Ok(Commit { sha: CommitSha(id_bytes(commit.id())?), message })
-            };
-            walk.take(limit).map(describe).collect()
+            walk.take(limit).map(|id| Commit::read(handle, id?)).collect()
         })
     }
 }

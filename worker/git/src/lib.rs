@@ -6,10 +6,12 @@
 //! - Trees and diffs depend on the objects alone. No attribute or git setting changes them.
 //! - libgit2 opens no socket and sees no URL or token of a server: `tracegate_net` carries its bytes.
 
+mod blame;
 mod changes;
 mod error;
 mod fetch;
 mod history;
+mod log;
 mod mirror;
 mod remote;
 mod renames;
@@ -17,9 +19,13 @@ mod repository;
 mod setup;
 mod transport;
 mod tree;
+mod walk;
 
+pub use blame::{Blame, BlamedLines};
 pub use changes::MAX_TEXT_BYTES;
 pub use error::GitError;
 pub use history::Commit;
+pub use log::Log;
 pub use remote::{Remote, RemoteRefs};
 pub use repository::Repository;
+pub use walk::Stop;

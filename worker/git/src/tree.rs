@@ -98,7 +98,7 @@ fn entries(
 }
 
 /// A name as text. No two names share a spelling: one that looks escaped already is escaped too.
-fn spell(name: &[u8]) -> String {
+pub(crate) fn spell(name: &[u8]) -> String {
     match str::from_utf8(name) {
         Ok(text) if !text.contains("\\x") && !text.contains('/') => text.to_owned(),
         _ => {

@@ -6,6 +6,7 @@ mod changes;
 mod history;
 mod http;
 mod mirror;
+mod past;
 
 use tempfile::TempDir;
 use tracegate_domain::CommitSha;
