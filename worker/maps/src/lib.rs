@@ -8,5 +8,7 @@
 
 mod id;
 mod map;
+mod repository;
 
 pub use map::{Map, MapEdge, MapNode, NodeKind, Relation};
+pub use repository::{Atlas, MapError, MapQuery};
