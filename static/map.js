@@ -39,7 +39,7 @@ class Explorer {
     const { drawing } = this;
     drawing.graph.on("tap", ({ target }) => this.select(target === drawing.graph ? null : target.id()));
     drawing.graph.on("dbltap", "node", () => this.activate());
-    this.allEdges.addEventListener("change", () => drawing.showEdges(this.allEdges.checked));
+    this.allEdges.addEventListener("change", () => this.select(this.selected));
     this.part("canvas").addEventListener("keydown", (event) => {
       if (!event.ctrlKey && !event.metaKey && !event.altKey && this.press(event.key)) event.preventDefault();
     });
@@ -84,7 +84,6 @@ class Explorer {
       if (!response.ok) throw new Error(body.error.message);
       this.map = body;
       this.drawing.draw(body, positions);
-      this.drawing.showEdges(this.allEdges.checked);
       this.select(wanted ?? this.map.selected);
       const group = this.map.open.includes(this.selected ?? "") ? this.selected : this.node()?.parent;
       this.drawing.fit(group);
@@ -99,14 +98,14 @@ class Explorer {
   summarise() {
     const { nodes, total_nodes, cursor, notes } = this.map;
     const { strands } = this.drawing;
-    const strong = strands.filter((strand) => strand.strong).length;
     const shown = nodes.filter((node) => node.kind !== "more").length;
     const words = [`${shown} of ${total_nodes.toLocaleString("en")} nodes.`, ...notes];
-    if (strong < strands.length) {
+    if (this.drawing.isBusy()) {
       words.push(
-        `The strongest ${strong} of ${strands.length} lines are drawn; select a node for all of its own.`,
+        `At rest, the main ties stand for ${strands.length} lines; select a node for all of its own.`,
       );
     }
+    this.allEdges.parentElement?.toggleAttribute("hidden", !this.drawing.isBusy());
     const status = this.part("status");
     status.replaceChildren(`${words.join(" ")} `);
     if (this.url.searchParams.has("cursor")) {
@@ -159,7 +158,7 @@ class Explorer {
       this.select(next);
       this.drawing.bringIntoView(next);
     };
-    this.drawing.highlight(id);
+    this.drawing.highlight(id, this.allEdges.checked);
     const { map, drawing } = this;
     panel.replaceChildren(
       ...(node ? details(map, node, drawing.strands, this.actions(node), choose) : overview(map, choose)),

@@ -2,7 +2,8 @@
 
 import { arrange } from "./layout.js";
 import { caption, styles, toneOf, widthOf } from "./look.js";
-import { strands } from "./strands.js";
+import { rectangleOf, route } from "./route.js";
+import { betweenSiblings, FEW, strands } from "./strands.js";
 
 const MARGIN = 24;
 /** Fitting never enlarges past this. */
@@ -18,6 +19,7 @@ export class Drawing {
     this.strands = [];
     /** @type {Set<string>} */
     this.tones = new Set();
+    this.graph.on("dragfree", () => this.bend());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
   }
 
@@ -32,47 +34,73 @@ export class Drawing {
   draw(map, saved) {
     this.strands = strands(map.edges);
     this.tones = new Set(map.nodes.map(toneOf));
-    const positions = { ...arrange(map.nodes, this.strands, widthOf), ...saved };
-    const heaviest = Math.log(Math.max(20, this.strands[0]?.count ?? 0));
+    const ties = betweenSiblings(map);
+    const boxes = arrange(map.nodes, ties, widthOf);
+    const summary = this.isBusy() ? [...ties.values()].flat().filter((tie) => tie.strong) : [];
+    const heaviest = Math.log(
+      Math.max(50, this.strands[0]?.count ?? 0, ...summary.map(({ count }) => count)),
+    );
+    /** @param {Strand} strand @param {string} role */
+    const line = ({ from, to, status, count }, role) => ({
+      data: { source: from, target: to, width: 1 + 2.5 * (Math.log(count) / heaviest) ** 2 },
+      classes: [status, role, "away"],
+    });
     this.graph.elements().remove();
     this.paint();
     this.graph.add([
-      ...map.nodes.map((node) => ({
-        data: {
-          id: node.id,
-          parent: node.parent ?? undefined,
-          label: node.label,
-          caption: caption(node).join("\n"),
-          width: widthOf(node),
-        },
-        position: positions[node.id] && { ...positions[node.id] },
-        classes: toneOf(node),
-      })),
-      ...this.strands.map(({ from, to, status, count, strong }) => ({
-        data: { source: from, target: to, strong, width: 1 + 2.5 * (Math.log(count) / heaviest) ** 2 },
-        classes: status,
-      })),
+      ...map.nodes.map((node) => {
+        const { x = 0, y = 0, width = 0, height = 0 } = boxes.get(node.id) ?? {};
+        const { id, parent, label } = node;
+        return {
+          data: { id, parent: parent ?? undefined, label, caption: caption(node).join("\n"), width },
+          position: { x: x + width / 2, y: y + height / 2, .../** @type {{}} */ (saved[id]) },
+          classes: toneOf(node),
+        };
+      }),
+      ...this.strands.map((strand) => line(strand, "own")),
+      ...summary.map((tie) => line(tie, "summary")),
     ]);
     // Dragging the inside of a group moves the view: there may be nothing else in sight.
     this.graph.nodes(":parent").panify();
   }
 
-  /** @param {boolean} all */
-  showEdges(all) {
-    this.graph.edges("[!strong]").toggleClass("weak", !all);
+  /** Whether only the main ties are drawn at rest. */
+  isBusy() {
+    return this.strands.length > FEW;
   }
 
-  /** @param {string | null} id */
-  highlight(id) {
+  /**
+   * @param {string | null} id the node whose own lines stand out
+   * @param {boolean} everyLine
+   */
+  highlight(id, everyLine) {
+    const node = this.graph.getElementById(id ?? "");
+    const own = node.connectedEdges(".own");
     this.graph.batch(() => {
-      this.graph.elements().removeClass("chosen aside sent received");
-      const node = this.graph.getElementById(id ?? "");
-      if (node.empty()) return;
+      this.graph.elements().removeClass("chosen aside sent received away");
+      this.graph
+        .edges(this.isBusy() && !everyLine ? ".own" : ".summary")
+        .difference(own)
+        .addClass("away");
       node.addClass("chosen");
-      if (node.isParent()) return;
-      node.outgoers("edge").addClass("sent");
-      node.incomers("edge").addClass("received");
-      this.graph.elements("edge, :childless").difference(node.closedNeighborhood()).addClass("aside");
+      own.filter((edge) => edge.source().same(node)).addClass("sent");
+      own.filter((edge) => edge.target().same(node)).addClass("received");
+      if (node.nonempty() && !node.isParent()) {
+        const near = own.union(own.connectedNodes()).union(node);
+        this.graph.elements("edge, :childless").difference(near).addClass("aside");
+      }
+    });
+    this.bend();
+  }
+
+  bend() {
+    const rectangles = this.graph.nodes(":childless").map(rectangleOf);
+    rectangles.sort((left, right) => left.x1 - right.x1);
+    // A group's size is not known inside a batch.
+    const lines = this.graph.edges().not(".away");
+    const bends = lines.map((edge) => route(edge, rectangles));
+    this.graph.batch(() => {
+      for (const [at, bend] of bends.entries()) lines[at].data(bend);
     });
   }
 

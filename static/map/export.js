@@ -84,11 +84,17 @@ function addNode(root, node) {
  */
 function addEdge(root, edge) {
   const [start, end] = [edge.sourceEndpoint(), edge.targetEndpoint()];
-  const bend = edge.controlPoints()?.[0] ?? start;
+  const controls = edge.controlPoints() ?? [start];
+  const bend = controls[controls.length - 1];
+  // Each curve ends halfway to the next control point.
+  const curves = controls.map(({ x, y }, at) => {
+    const next = controls[at + 1];
+    return `Q${x} ${y} ${next ? `${(x + next.x) / 2} ${(y + next.y) / 2}` : `${end.x} ${end.y}`}`;
+  });
   const [stroke, opacity] = [edge.style("line-color"), edge.style("opacity")];
   const group = add(root, "g", { opacity });
   add(group, "path", {
-    d: `M${start.x} ${start.y}Q${bend.x} ${bend.y} ${end.x} ${end.y}`,
+    d: `M${start.x} ${start.y}${curves.join("")}`,
     fill: "none",
     stroke,
     "stroke-width": edge.data("width"),

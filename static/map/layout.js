@@ -1,59 +1,48 @@
 // Places nodes in columns inside their parents: what uses on the left, what is used on the right.
 
-export const NODE_HEIGHT = 42;
+import { sum } from "./strands.js";
+
+export const NODE_HEIGHT = 40;
 export const PADDING = 14;
 const HEADING = 24;
-const COLUMN_GAP = 56;
-const ROW_GAP = 12;
+const COLUMN_GAP = 64;
+const ROW_GAP = 20;
 /** The shape, width over height, that a group aims for. */
-const ASPECT = 1.7;
+const ASPECT = 1.5;
 
-/** @typedef {{ id: string, width: number, height: number, x: number, y: number, inside: Box[] }} Box */
+/** @typedef {{ width: number, height: number, x: number, y: number, inside: Box[] }} Box */
 /** @typedef {{ from: Box, to: Box, count: number, strong: boolean }} Pull */
 
 /**
  * @param {MapNode[]} nodes
- * @param {Strand[]} strands
+ * @param {Map<string | null, Strand[]>} ties between siblings, by their parent
  * @param {(node: MapNode) => number} widthOf
- * @returns {Positions} the centre of each node that has none inside it
+ * @returns {Map<string | null, Box>}
  */
-export function arrange(nodes, strands, widthOf) {
-  /** @type {Box} */
-  const root = { id: "", width: 0, height: 0, x: 0, y: 0, inside: [] };
-  /** Each node's box, after those around it. @type {Map<string | null, Box[]>} */
-  const chains = new Map();
+export function arrange(nodes, ties, widthOf) {
+  /** @param {number} width @returns {Box} */
+  const newBox = (width) => ({ width, height: NODE_HEIGHT, x: 0, y: 0, inside: [] });
+  const root = newBox(0);
+  /** @type {Map<string | null, Box>} */
+  const boxes = new Map([[null, root]]);
+  /** @param {string | null} id */
+  const boxOf = (id) => boxes.get(id) ?? root;
   for (const node of nodes) {
-    const box = { id: node.id, width: widthOf(node), height: NODE_HEIGHT, x: 0, y: 0, inside: [] };
-    const around = chains.get(node.parent) ?? [root];
-    around[around.length - 1].inside.push(box);
-    chains.set(node.id, [...around, box]);
+    boxes.set(node.id, newBox(widthOf(node)));
+    boxOf(node.parent).inside.push(boxOf(node.id));
   }
 
-  /** A line pulls on the two siblings that hold its ends. @type {Map<Box, Pull[]>} */
-  const pulls = new Map();
-  for (const { from, to, count, strong } of strands) {
-    const [start = [], end = []] = [chains.get(from), chains.get(to)];
-    const depth = start.findIndex((box, at) => box !== end[at]);
-    if (!end[depth]) continue;
-    const known = pulls.get(start[depth - 1]) ?? [];
-    known.push({ from: start[depth], to: end[depth], count, strong });
-    pulls.set(start[depth - 1], known);
+  for (const [id, group] of [...boxes].reverse()) {
+    const pulls = (ties.get(id) ?? []).map((tie) => ({ ...tie, from: boxOf(tie.from), to: boxOf(tie.to) }));
+    if (group.inside.length) pack(group, pulls);
   }
-
-  const groups = [root, ...[...chains.values()].map((chain) => chain[chain.length - 1])];
-  for (const group of groups.toReversed()) {
-    if (group.inside.length) pack(group, pulls.get(group) ?? []);
-  }
-  /** @type {Positions} */
-  const positions = {};
-  for (const group of groups) {
+  for (const group of boxes.values()) {
     for (const box of group.inside) {
       box.x += group.x;
       box.y += group.y;
-      if (!box.inside.length) positions[box.id] = { x: box.x + box.width / 2, y: box.y + box.height / 2 };
     }
   }
-  return positions;
+  return boxes;
 }
 
 /**
@@ -77,7 +66,7 @@ function pack(group, pulls) {
     const limit = Math.max(tallest, 4 * (NODE_HEIGHT + ROW_GAP), stretch * Math.sqrt(area / ASPECT));
     return [
       { columns: layers.flatMap((layer) => wrap(layer, limit)), handicap: 1 },
-      { columns: wrap(layers.flat(), limit), handicap: 1.25 },
+      { columns: wrap(layers.flat(), limit), handicap: 1.35 },
     ];
   });
   /** @param {(typeof candidates)[number]} candidate */
@@ -94,6 +83,9 @@ function pack(group, pulls) {
         column.sort((upper, lower) => (wishes.get(upper) ?? 0) - (wishes.get(lower) ?? 0));
       }
       const width = columnWidth(column);
+      const leaves = column.filter((box) => !box.inside.length);
+      const widest = Math.max(...leaves.map((box) => box.width));
+      for (const leaf of leaves) leaf.width = widest;
       let y = HEADING + PADDING + (height - columnHeight(column)) / 2;
       for (const box of column) {
         Object.assign(box, { x: x + (width - COLUMN_GAP - box.width) / 2, y });
@@ -160,7 +152,9 @@ function wrap(boxes, limit) {
   const columns = [];
   for (const box of boxes) {
     const last = columns.at(-1);
-    if (last && columnHeight([...last, box]) <= limit) last.push(box);
+    // Lines to a small node above a wide group would have to cross the group.
+    const isAlike = !last?.[0].inside.length === !box.inside.length;
+    if (last && isAlike && columnHeight([...last, box]) <= limit) last.push(box);
     else columns.push([box]);
   }
   return columns;
@@ -180,10 +174,3 @@ function levelOfNeighbours(box, pulls) {
 const columnWidth = (column) => Math.max(...column.map((box) => box.width)) + COLUMN_GAP;
 /** @param {Box[]} column */
 const columnHeight = (column) => sum(column, (box) => box.height + ROW_GAP);
-
-/**
- * @template T
- * @param {T[]} items
- * @param {(item: T) => number} measure
- */
-const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);

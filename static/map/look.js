@@ -105,17 +105,25 @@ export function styles(within, tones) {
       selector: "edge",
       style: {
         width: "data(width)",
-        opacity: 0.42,
+        opacity: 0.5,
         events: "no",
-        "curve-style": "bezier",
         "line-color": line,
         "target-arrow-color": line,
         "target-arrow-shape": "triangle",
         "arrow-scale": 0.85,
       },
     },
+    {
+      selector: "edge[weights]",
+      style: {
+        "curve-style": "unbundled-bezier",
+        "edge-distances": "node-position",
+        "control-point-weights": "data(weights)",
+        "control-point-distances": "data(distances)",
+      },
+    },
     { selector: "edge.inferred", style: { "line-style": "dashed", "target-arrow-shape": "vee" } },
-    { selector: "edge.weak", style: { display: "none" } },
+    { selector: "edge.away", style: { display: "none" } },
     { selector: "edge.aside", style: { opacity: 0.1 } },
     { selector: "node.aside", style: { "text-opacity": 0.45, "border-opacity": 0.3 } },
     .../** @type {const} */ ([
@@ -124,7 +132,6 @@ export function styles(within, tones) {
     ]).map(([name, tone]) => ({
       selector: `edge.${name}`,
       style: /** @type {const} */ ({
-        display: "element",
         opacity: 0.8,
         "line-color": tone,
         "target-arrow-color": tone,

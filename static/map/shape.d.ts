@@ -40,7 +40,7 @@ interface Strand {
   status: MapEdge["status"];
   count: number;
   edges: MapEdge[];
-  /** Drawn while nothing is selected. */
+  /** Whether it is one of the main ties. */
   strong: boolean;
 }
 
