@@ -81,6 +81,7 @@ fn people(schema: &mut Schema) {
                 text("endpoint"),
                 text("profile").nullable(),
                 bytes("sealed").nullable(),
+                bytes("sealed_headers").nullable(),
                 number("updated_at"),
             ],
         )
@@ -225,12 +226,21 @@ fn runs(schema: &mut Schema) {
                 number("run_id"),
                 number("repo_id"),
                 key("purse"),
+                number("user_id").nullable(),
                 number("tokens"),
-                text("usage"),
+                number("input_tokens"),
+                number("cache_read_tokens"),
+                number("cache_write_tokens"),
+                number("known_cost_micros"),
+                number("unpriced"),
+                number("estimated"),
+                number("day"),
                 number("at"),
             ],
         )
         .index(["run_id"])
         .index(["repo_id", "at"])
-        .index(["purse", "at"]);
+        .index(["user_id", "at"])
+        .index(["purse", "at"])
+        .index(["at"]);
 }

@@ -33,7 +33,7 @@ for (const presets of document.querySelectorAll("select[name=preset]")) {
   const address = presets.form?.elements.namedItem("base_url");
   if (!(address instanceof HTMLInputElement)) continue;
   const suggest = () => {
-    address.placeholder = presets.selectedOptions[0]?.dataset.url || "https://models.example.com/v1";
+    address.placeholder = presets.selectedOptions[0]?.dataset.url ?? "";
   };
   presets.addEventListener("change", suggest);
   suggest();

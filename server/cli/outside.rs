@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tracegate_domain::{Cause, CauseKind, EgressPolicy, ModelProfile};
+use tracegate_domain::{Cause, CauseKind, EgressPolicy, ModelProfile, ModelSecrets};
 use tracegate_forge::{GitHub, GitHubHost};
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_net::{Client, Network};
@@ -16,14 +16,14 @@ const MODEL_TEST_TIMEOUT: Duration = Duration::from_secs(45);
 
 pub struct ThroughNetwork(pub Network);
 
-/// One tiny call, made once: a person is waiting.
+/// One tiny call for each model, made once: a person is waiting.
 pub async fn test_model(
     client: Client,
     profile: ModelProfile,
-    key: Option<SecretString>,
+    secrets: ModelSecrets,
 ) -> Result<String, Cause> {
     let options = ModelOptions { timeout: MODEL_TEST_TIMEOUT, retries: 0, ..ModelOptions::default() };
-    Model::new(client, profile, key, None, options).probe().await.map_err(|error| error.cause())
+    Model::new(client, profile, secrets, None, options).probe().await
 }
 
 fn refusal(error: tracegate_net::NetError) -> Cause {
@@ -51,9 +51,9 @@ impl Outside for ThroughNetwork {
         &self,
         egress: &EgressPolicy,
         profile: ModelProfile,
-        key: Option<SecretString>,
+        secrets: ModelSecrets,
     ) -> Result<String, Cause> {
-        test_model(self.client(egress)?, profile, key).await
+        test_model(self.client(egress)?, profile, secrets).await
     }
 
     async fn forge_login(&self, access: ForgeAccess) -> Result<String, Cause> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use ipnet::IpNet;
 use secrecy::SecretString;
-use tracegate_domain::{ModelProfile, Preset, ToolMode};
+use tracegate_domain::{CustomHeaders, Preset, ToolMode};
 use tracegate_net::Network;
 use tracegate_store::MasterKey;
 use tracing_subscriber::filter::Targets;
@@ -99,20 +99,36 @@ settings! {
         poll_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "60";
     }
     MODEL_HEADING {
-        "What stands before /chat/completions [default: the preset's]"
+        "What stands before /chat/completions or /messages [default: the preset's]"
         llm_base_url("URL"): Option<Url> = values::http_url;
         "The model's name"
         llm_model("NAME"): Option<String> = values::text;
-        "openai, deepseek, openrouter, ollama, vllm or custom [default: by the base URL]"
+        "openai, anthropic, azure, deepseek, openrouter, ollama, vllm or custom [default: by the base URL]"
         llm_preset("PRESET"): Option<Preset> = values::word(Preset::ALL);
         "native, or json for a model without tool calling"
         llm_tool_mode("MODE"): ToolMode = values::word(ToolMode::ALL), or "native";
         "The tokens that prompt and answer may take together [default: the preset's]"
-        llm_context_window("TOKENS"): Option<u32> = values::number(ModelProfile::MIN_CONTEXT_WINDOW..=10_000_000);
+        llm_context_window("TOKENS"): Option<u32> = values::context_window;
         "US dollars for a million prompt tokens"
-        llm_input_price("DOLLARS"): Option<f64> = values::number(0.0..=100_000.0);
+        llm_input_price("DOLLARS"): Option<f64> = values::price;
         "US dollars for a million answer tokens"
-        llm_output_price("DOLLARS"): Option<f64> = values::number(0.0..=100_000.0);
+        llm_output_price("DOLLARS"): Option<f64> = values::price;
+        "US dollars for a million prompt tokens read from the provider's cache"
+        llm_cache_read_price("DOLLARS"): Option<f64> = values::price;
+        "US dollars for a million prompt tokens written to the provider's cache"
+        llm_cache_write_price("DOLLARS"): Option<f64> = values::price;
+        "A cheaper model at the same address, for the plan and the summary"
+        llm_light_model("NAME"): Option<String> = values::text;
+        "The light model's window [default: the preset's or the main model's, whichever is smaller]"
+        llm_light_context_window("TOKENS"): Option<u32> = values::context_window;
+        "As --llm-input-price, for the light model"
+        llm_light_input_price("DOLLARS"): Option<f64> = values::price;
+        "As --llm-output-price, for the light model"
+        llm_light_output_price("DOLLARS"): Option<f64> = values::price;
+        "As --llm-cache-read-price, for the light model"
+        llm_light_cache_read_price("DOLLARS"): Option<f64> = values::price;
+        "As --llm-cache-write-price, for the light model"
+        llm_light_cache_write_price("DOLLARS"): Option<f64> = values::price;
         "The tokens that one review may spend [default: as in the service]"
         llm_token_budget("TOKENS"): Option<u64> = values::number(1..=1_000_000_000_000);
         "How many calls one review makes at once [default: 4, or 1 for Ollama]"
@@ -121,6 +137,7 @@ settings! {
     ; never flags {
         master_key: Option<MasterKey> = values::master_key;
         llm_api_key: Option<SecretString> = values::secret;
+        llm_headers: Option<CustomHeaders> = values::headers;
     }
 }
 
@@ -159,8 +176,12 @@ mod tests {
 
     #[test]
     fn every_setting_is_in_the_manual() {
-        let manual =
-            [include_str!("../../../docs/deploy.md"), include_str!("../../../docs/command-line.md")].concat();
+        let manual = [
+            include_str!("../../../docs/deploy.md"),
+            include_str!("../../../docs/command-line.md"),
+            include_str!("../../../docs/models.md"),
+        ]
+        .concat();
         for name in NAMES {
             assert!(manual.contains(&format!("| `{}` |", sources::variable_name(name))), "{name}");
         }

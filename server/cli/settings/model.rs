@@ -1,6 +1,6 @@
 //! The model that the command line reviews with. The service keeps its models in the database.
 
-use tracegate_domain::{Budget, ModelProfile, Preset};
+use tracegate_domain::{Budget, LightModel, ModelProfile, ModelSecrets, Preset, Prices};
 use tracegate_llm::{Model, ModelOptions};
 
 use super::Settings;
@@ -12,31 +12,55 @@ impl Settings {
         let base_url = self.llm_base_url.clone().or_else(|| self.llm_preset?.base_url()?.parse().ok());
         let (base_url, name) = match (base_url, self.llm_model.clone()) {
             (Some(base_url), Some(name)) => (base_url, name),
-            (None, None) if self.llm_api_key.is_none() && self.llm_preset.is_none() => return Ok(None),
+            (None, None)
+                if self.llm_api_key.is_none()
+                    && self.llm_preset.is_none()
+                    && self.llm_light_model.is_none() =>
+            {
+                return Ok(None);
+            }
             (None, None) => return Err(lacks("TRACEGATE_LLM_BASE_URL and TRACEGATE_LLM_MODEL")),
             (None, Some(_)) => return Err(lacks("TRACEGATE_LLM_BASE_URL")),
             (Some(_), None) => return Err(lacks("TRACEGATE_LLM_MODEL")),
         };
         let serving = Preset::serving(&base_url);
-        if matches!(serving, Preset::Openai | Preset::Deepseek | Preset::Openrouter)
-            && self.llm_api_key.is_none()
-        {
+        if serving.needs_key() && self.llm_api_key.is_none() && self.llm_headers.is_none() {
             return Err(lacks("TRACEGATE_LLM_API_KEY"));
         }
-        let (input_price, output_price) = match (self.llm_input_price, self.llm_output_price) {
-            (Some(_), None) => return Err(lacks("TRACEGATE_LLM_OUTPUT_PRICE")),
-            (None, Some(_)) => return Err(lacks("TRACEGATE_LLM_INPUT_PRICE")),
-            both_or_neither => both_or_neither,
+        let mut profile = ModelProfile::new(self.llm_preset.unwrap_or(serving), base_url, name);
+        profile.tool_mode = self.llm_tool_mode;
+        profile.context_window = self.llm_context_window.unwrap_or(profile.context_window);
+        let prices = Prices {
+            input_price: self.llm_input_price,
+            output_price: self.llm_output_price,
+            cache_read_price: self.llm_cache_read_price,
+            cache_write_price: self.llm_cache_write_price,
         };
-        let usual = ModelProfile::new(self.llm_preset.unwrap_or(serving), base_url, name);
-        let context_window = self.llm_context_window.unwrap_or(usual.context_window);
-        Ok(Some(ModelProfile {
-            tool_mode: self.llm_tool_mode,
-            context_window,
-            input_price,
-            output_price,
-            ..usual
-        }))
+        profile.prices = whole(prices, "TRACEGATE_LLM")?;
+        profile.light = self.light_model(&profile)?;
+        Ok(Some(profile))
+    }
+
+    fn light_model(&self, main: &ModelProfile) -> Result<Option<LightModel>, UsageError> {
+        let prices = Prices {
+            input_price: self.llm_light_input_price,
+            output_price: self.llm_light_output_price,
+            cache_read_price: self.llm_light_cache_read_price,
+            cache_write_price: self.llm_light_cache_write_price,
+        };
+        match self.llm_light_model.clone() {
+            Some(model) => Ok(Some(LightModel {
+                model,
+                context_window: self.llm_light_context_window.unwrap_or(main.usual_light_window()),
+                prices: whole(prices, "TRACEGATE_LLM_LIGHT")?,
+            })),
+            None if prices == Prices::default() && self.llm_light_context_window.is_none() => Ok(None),
+            None => Err(lacks("TRACEGATE_LLM_LIGHT_MODEL")),
+        }
+    }
+
+    pub fn model_secrets(&self) -> ModelSecrets {
+        ModelSecrets { key: self.llm_api_key.clone(), headers: self.llm_headers.clone().unwrap_or_default() }
     }
 
     pub fn model(&self) -> anyhow::Result<Option<Model>> {
@@ -47,13 +71,17 @@ impl Settings {
             parallel_calls: self.llm_parallel_calls,
             ..ModelOptions::default()
         };
-        Ok(Some(Model::new(
-            self.network()?.unrestricted()?,
-            profile,
-            self.llm_api_key.clone(),
-            None,
-            options,
-        )))
+        Ok(Some(Model::new(self.network()?.unrestricted()?, profile, self.model_secrets(), None, options)))
+    }
+}
+
+/// Any price needs those for tokens in and out beside it.
+fn whole(prices: Prices, prefix: &str) -> Result<Prices, UsageError> {
+    match (prices.input_price, prices.output_price) {
+        _ if prices == Prices::default() => Ok(prices),
+        (None, _) => Err(lacks(&format!("{prefix}_INPUT_PRICE"))),
+        (_, None) => Err(lacks(&format!("{prefix}_OUTPUT_PRICE"))),
+        _ => Ok(prices),
     }
 }
 

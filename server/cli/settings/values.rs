@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use secrecy::SecretString;
+use tracegate_domain::{CustomHeaders, HeaderError, ModelProfile, Prices};
 use tracegate_store::MasterKey;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
@@ -40,6 +41,20 @@ pub fn number<T: FromStr + PartialOrd + Display>(range: RangeInclusive<T>) -> im
         let number = given.text.parse().ok().filter(|number| range.contains(number));
         number.ok_or_else(|| format!("a number from {} to {}", range.start(), range.end()))
     }
+}
+
+pub fn price(given: &Given) -> Parsed<f64> {
+    number(0.0..=Prices::MAX)(given)
+}
+
+pub fn context_window(given: &Given) -> Parsed<u32> {
+    number(ModelProfile::MIN_CONTEXT_WINDOW..=ModelProfile::MAX_CONTEXT_WINDOW)(given)
+}
+
+pub fn headers(given: &Given) -> Parsed<CustomHeaders> {
+    let expected =
+        |error: HeaderError| format!("headers, one a line. {}", error.to_string().trim_end_matches('.'));
+    given.text.parse().map_err(expected)
 }
 
 pub fn seconds(range: RangeInclusive<u64>) -> impl Parser<Duration> {
@@ -76,7 +91,8 @@ pub fn origin(given: &Given) -> Parsed<Url> {
 
 pub fn address_ranges(given: &Given) -> Parsed<Vec<IpNet>> {
     let range = |text: &str| text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
-    let ranges: Option<_> = given.text.split([',', ' ']).filter(|text| !text.is_empty()).map(range).collect();
+    let ranges: Option<_> =
+        given.text.split([',', ' ', '\n']).filter(|text| !text.is_empty()).map(range).collect();
     ranges.ok_or("a list of IP addresses and ranges, such as 10.0.0.0/8,::1".into())
 }
 

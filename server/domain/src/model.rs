@@ -1,18 +1,23 @@
-use std::ops::AddAssign;
-
 use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::Prices;
+
+const AZURE_DOMAINS: &[&str] =
+    &[".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com"];
+
 keywords! {
-    /// A provider that speaks OpenAI's chat completions.
-    pub enum Preset { Openai, Deepseek, Openrouter, Ollama, Vllm, Custom }
+    /// A provider. `anthropic` speaks the Messages API, and the others OpenAI's chat completions.
+    pub enum Preset { Openai, Anthropic, Azure, Deepseek, Openrouter, Ollama, Vllm, Custom }
 }
 
 impl Preset {
     pub fn label(self) -> &'static str {
         match self {
             Self::Openai => "OpenAI",
+            Self::Anthropic => "Anthropic",
+            Self::Azure => "Azure OpenAI",
             Self::Deepseek => "DeepSeek",
             Self::Openrouter => "OpenRouter",
             Self::Ollama => "Ollama",
@@ -24,16 +29,33 @@ impl Preset {
     pub fn base_url(self) -> Option<&'static str> {
         match self {
             Self::Openai => Some("https://api.openai.com/v1"),
+            Self::Anthropic => Some("https://api.anthropic.com/v1"),
             Self::Deepseek => Some("https://api.deepseek.com/v1"),
             Self::Openrouter => Some("https://openrouter.ai/api/v1"),
             Self::Ollama => Some("http://127.0.0.1:11434/v1"),
             Self::Vllm => Some("http://127.0.0.1:8000/v1"),
-            Self::Custom => None,
+            Self::Azure | Self::Custom => None,
         }
     }
 
-    /// The preset whose usual address has the same scheme, host and port.
+    /// The usual address, or what one looks like where there is none.
+    pub fn example_url(self) -> &'static str {
+        match self {
+            Self::Azure => "https://RESOURCE.openai.azure.com",
+            _ => self.base_url().unwrap_or("https://models.example.com/v1"),
+        }
+    }
+
+    /// A local model may need none.
+    pub fn needs_key(self) -> bool {
+        !matches!(self, Self::Ollama | Self::Vllm | Self::Custom)
+    }
+
+    /// The preset whose usual address has the same scheme, host and port, or whose domain it is in.
     pub fn serving(url: &Url) -> Self {
+        if url.domain().is_some_and(|host| AZURE_DOMAINS.iter().any(|domain| host.ends_with(domain))) {
+            return Self::Azure;
+        }
         let serves = |usual: &str| Url::parse(usual).is_ok_and(|usual| usual.origin() == url.origin());
         Self::ALL.iter().copied().find(|preset| preset.base_url().is_some_and(serves)).unwrap_or(Self::Custom)
     }
@@ -41,7 +63,8 @@ impl Preset {
     /// In tokens. On the low side, since Ollama cuts an oversized prompt without saying so.
     fn context_window(self) -> u32 {
         match self {
-            Self::Openai => 128_000,
+            Self::Anthropic => 200_000,
+            Self::Openai | Self::Azure => 128_000,
             Self::Deepseek | Self::Openrouter => 64_000,
             Self::Vllm | Self::Custom => 32_768,
             Self::Ollama => 4_096,
@@ -63,21 +86,21 @@ keywords! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ModelProfile {
     pub preset: Preset,
-    /// What stands before `/chat/completions`.
+    /// What stands before `/chat/completions` or `/messages`.
     #[schema(value_type = String)]
     pub base_url: Url,
     pub model: String,
     pub tool_mode: ToolMode,
     /// Tokens that prompt and answer may take together.
     pub context_window: u32,
-    /// US dollars for a million prompt tokens.
-    pub input_price: Option<f64>,
-    /// US dollars for a million answer tokens.
-    pub output_price: Option<f64>,
+    #[serde(flatten)]
+    pub prices: Prices,
+    pub light: Option<LightModel>,
 }
 
 impl ModelProfile {
     pub const MIN_CONTEXT_WINDOW: u32 = 4_096;
+    pub const MAX_CONTEXT_WINDOW: u32 = 10_000_000;
 
     pub fn new(preset: Preset, base_url: Url, model: String) -> Self {
         Self {
@@ -86,49 +109,34 @@ impl ModelProfile {
             model,
             tool_mode: ToolMode::default(),
             context_window: preset.context_window(),
-            input_price: None,
-            output_price: None,
+            prices: Prices::default(),
+            light: None,
         }
     }
 
     /// The share of the window that is kept free for the answer, reasoning included.
     pub fn max_output_tokens(&self) -> u32 {
-        let cap = if self.preset == Preset::Openai { 16_384 } else { 8_192 };
+        let cap = if matches!(self.preset, Preset::Openai | Preset::Anthropic | Preset::Azure) {
+            16_384
+        } else {
+            8_192
+        };
         (self.context_window / 4).min(cap)
     }
 
-    /// In millionths of a US dollar; unknown without prices.
-    pub fn cost(&self, input_tokens: u64, output_tokens: u64) -> Option<u64> {
-        Some((input_tokens as f64 * self.input_price? + output_tokens as f64 * self.output_price?).round()
-            as u64)
+    /// For a light model whose window is not given: on the low side of both what is known and what is usual.
+    pub fn usual_light_window(&self) -> u32 {
+        self.context_window.min(self.preset.context_window())
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Usage {
-    pub calls: u32,
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// Millionths of a US dollar; absent when the model has no prices.
-    pub cost_micros: Option<u64>,
-    /// Whether the provider left some counts out, so that they are our estimate.
-    pub estimated: bool,
-}
-
-impl Usage {
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens + self.output_tokens
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.calls += other.calls;
-        self.input_tokens += other.input_tokens;
-        self.output_tokens += other.output_tokens;
-        self.cost_micros = self.cost_micros.into_iter().chain(other.cost_micros).reduce(u64::saturating_add);
-        self.estimated |= other.estimated;
-    }
+/// A cheaper model for the nodes that only outline and sum up, at the same address and with the same key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LightModel {
+    pub model: String,
+    pub context_window: u32,
+    #[serde(flatten)]
+    pub prices: Prices,
 }
 
 /// Token limits of a repository.

@@ -1,12 +1,12 @@
 //! Model keys and forge tokens.
 
 use sea_query::{Expr, ExprTrait, Order};
-use secrecy::SecretString;
-use tracegate_domain::{Endpoint, ModelProfile, Timestamp, UserId};
+use secrecy::{ExposeSecret, SecretString};
+use tracegate_domain::{CustomHeaders, Endpoint, ModelProfile, ModelSecrets, Timestamp, UserId};
 use url::Url;
 
 use crate::sql::{is, select};
-use crate::{Db, Result, Vault, digest, now};
+use crate::{Db, Error, Result, Vault, digest, now};
 
 /// A place for one secret. What refers to a slot is mended as soon as the slot is filled again.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,12 +44,18 @@ record!(
         /// Present for a model.
         pub profile: Option<ModelProfile>,
         sealed: Option<Vec<u8>>,
+        sealed_headers: Option<Vec<u8>>,
         pub updated_at: Timestamp,
     }
 );
 
 fn context(slot: &str, profile: Option<&ModelProfile>, endpoint: &str) -> String {
     format!("{slot}\n{}", profile.map_or(endpoint, |profile| profile.base_url.as_str()))
+}
+
+/// Apart from the key's, so that neither opens in the other's column.
+fn headers_context(context: &str) -> String {
+    format!("{context}\nheaders")
 }
 
 impl Credential {
@@ -62,6 +68,20 @@ impl Credential {
         let context = context(&self.slot, self.profile.as_ref(), &self.endpoint);
         self.sealed.as_ref().map(|sealed| vault.open(sealed, &context)).transpose()
     }
+
+    pub fn has_headers(&self) -> bool {
+        self.sealed_headers.is_some()
+    }
+
+    pub fn headers(&self, vault: &Vault) -> Result<CustomHeaders> {
+        let Some(sealed) = &self.sealed_headers else { return Ok(CustomHeaders::default()) };
+        let context = headers_context(&context(&self.slot, self.profile.as_ref(), &self.endpoint));
+        vault.open(sealed, &context)?.expose_secret().parse().map_err(Error::corrupt)
+    }
+
+    pub fn model_secrets(&self, vault: &Vault) -> Result<ModelSecrets> {
+        Ok(ModelSecrets { key: self.secret(vault)?, headers: self.headers(vault)? })
+    }
 }
 
 impl Db {
@@ -70,9 +90,9 @@ impl Db {
         vault: &Vault,
         slot: &Slot,
         profile: &ModelProfile,
-        key: Option<&SecretString>,
+        secrets: &ModelSecrets,
     ) -> Result<()> {
-        self.save_credential(vault, slot, profile.base_url.as_str(), Some(profile), key).await
+        self.save_credential(vault, slot, profile.base_url.as_str(), Some(profile), secrets).await
     }
 
     pub async fn save_forge_token(
@@ -83,8 +103,8 @@ impl Db {
         token: &SecretString,
     ) -> Result<()> {
         let host = Endpoint::of(host);
-        self.save_credential(vault, &Slot::Forge(user, host.clone()), &host.to_string(), None, Some(token))
-            .await
+        let secrets = ModelSecrets { key: Some(token.clone()), ..ModelSecrets::default() };
+        self.save_credential(vault, &Slot::Forge(user, host.clone()), &host.to_string(), None, &secrets).await
     }
 
     async fn save_credential(
@@ -93,15 +113,18 @@ impl Db {
         slot: &Slot,
         endpoint: &str,
         profile: Option<&ModelProfile>,
-        secret: Option<&SecretString>,
+        ModelSecrets { key, headers }: &ModelSecrets,
     ) -> Result<()> {
         let context = context(&slot.name(), profile, endpoint);
+        let headers =
+            (!headers.is_empty()).then(|| vault.seal(&headers.to_lines(), &headers_context(&context)));
         let credential = values![
             "slot" => slot.name(),
             "owner_id" => slot.owner(),
             "endpoint" => endpoint.to_owned(),
             "profile" => profile.cloned(),
-            "sealed" => secret.map(|secret| vault.seal(secret, &context)).transpose()?,
+            "sealed" => key.as_ref().map(|key| vault.seal(key, &context)).transpose()?,
+            "sealed_headers" => headers.transpose()?,
             "updated_at" => now(),
         ];
         self.upsert("credentials", &["slot"], credential).await

@@ -1,10 +1,10 @@
-//! A run's model replies, saved before they are used, and what they cost.
+//! A run's model replies, saved before they are used.
 
 use sea_query::ExprTrait;
 use tracegate_domain::{RunId, Usage};
 
 use crate::sql::{compress, decompress, is};
-use crate::{Db, Purse, Result, Tx, now};
+use crate::{Db, Purse, Result, Tx};
 
 impl Db {
     pub async fn model_reply(&mut self, run: RunId, request_hash: &str) -> Result<Option<Vec<u8>>> {
@@ -15,15 +15,6 @@ impl Db {
             .as_deref()
             .map(decompress)
             .transpose()
-    }
-
-    /// Every call that was paid for, over all attempts.
-    pub async fn usage(&mut self, run: RunId) -> Result<Usage> {
-        let mut total = Usage::default();
-        for usage in self.column("spending", "usage", is("run_id", &run)).await? {
-            total += usage;
-        }
-        Ok(total)
     }
 }
 
@@ -40,14 +31,6 @@ impl Tx {
         let reply =
             values!["run_id" => run, "request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
         self.insert_missing("model_replies", &["run_id", "request_hash"], vec![reply]).await?;
-        let spent = values![
-            "run_id" => run,
-            "repo_id" => repo,
-            "purse" => purse,
-            "tokens" => i64::from(u32::try_from(usage.tokens()).unwrap_or(u32::MAX)),
-            "usage" => usage,
-            "at" => now(),
-        ];
-        self.insert::<i64>("spending", spent).await.map(drop)
+        self.note_spending(run, repo, purse, usage).await
     }
 }

@@ -3,12 +3,14 @@
 use sea_query::{Expr, ExprTrait};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{Cause, CauseKind, ModelProfile, RepoId, UserId, keywords};
+use tracegate_domain::{Cause, CauseKind, ModelProfile, ModelSecrets, RepoId, UserId};
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::sql::{is, is_any};
+use crate::sql::is;
 use crate::{Db, Repository, Result, RunRequest, Slot, Vault, now};
+
+const PERSONAL: &str = "personal";
 
 /// Whose model key pays for a repository's automatic reviews.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -22,19 +24,42 @@ pub enum Payer {
     },
 }
 
-keywords! {
-    /// Which daily budgets a model call counts against: none, the repository's, or that and the shared key's.
-    pub enum Purse { Personal, Sponsor, Shared }
+/// Whose key a model call is made with, and so which daily budgets it counts against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purse {
+    /// None.
+    Personal(UserId),
+    /// The repository's.
+    Sponsor(UserId),
+    /// The repository's, and the shared key's.
+    Shared,
+}
+
+impl Purse {
+    pub(crate) fn kind(self) -> String {
+        match self {
+            Self::Personal(_) => PERSONAL,
+            Self::Sponsor(_) => "sponsor",
+            Self::Shared => "shared",
+        }
+        .to_owned()
+    }
+
+    pub(crate) fn owner(self) -> Option<UserId> {
+        match self {
+            Self::Personal(user) | Self::Sponsor(user) => Some(user),
+            Self::Shared => None,
+        }
+    }
 }
 
 json_fields!(Payer);
-word_fields!(Purse);
 
 pub enum Funding {
     Ready {
         purse: Purse,
         profile: Box<ModelProfile>,
-        key: Option<SecretString>,
+        secrets: ModelSecrets,
     },
     NoModel,
     /// The run waits until this is mended.
@@ -49,10 +74,10 @@ impl Db {
         request: RunRequest,
     ) -> Result<Funding> {
         let (purse, slot) = match (request, repository.payer) {
-            (RunRequest::OwnKey { user }, _) => (Purse::Personal, Slot::Model(user)),
+            (RunRequest::OwnKey { user }, _) => (Purse::Personal(user), Slot::Model(user)),
             (_, Payer::Nobody) => return Ok(Funding::NoModel),
             (_, Payer::Shared) => (Purse::Shared, Slot::SharedModel),
-            (_, Payer::Sponsor { user }) => (Purse::Sponsor, Slot::Model(user)),
+            (_, Payer::Sponsor { user }) => (Purse::Sponsor(user), Slot::Model(user)),
         };
         let lends_key = match slot {
             Slot::Model(user) => self.belongs(repository.id, user).await?,
@@ -62,8 +87,8 @@ impl Db {
         let Some((profile, credential)) = credential.and_then(|found| Some((found.profile.clone()?, found)))
         else {
             return Ok(match purse {
-                Purse::Personal => Funding::NoModel,
-                Purse::Sponsor => {
+                Purse::Personal(_) => Funding::NoModel,
+                Purse::Sponsor(_) => {
                     lost_key("The sponsor's model key is gone, or the sponsor has left the repository.")
                 }
                 Purse::Shared => lost_key("The shared model key is gone."),
@@ -71,7 +96,11 @@ impl Db {
         };
         Ok(match self.spent_budget(repository, purse).await? {
             Some(cause) => Funding::Blocked(cause),
-            None => Funding::Ready { purse, profile: Box::new(profile), key: credential.secret(vault)? },
+            None => Funding::Ready {
+                purse,
+                profile: Box::new(profile),
+                secrets: credential.model_secrets(vault)?,
+            },
         })
     }
 
@@ -105,7 +134,7 @@ impl Db {
             );
             Ok(Some(Cause::new(CauseKind::DailyBudget, message)))
         };
-        if purse != Purse::Personal
+        if !matches!(purse, Purse::Personal(_))
             && self.spent_today(repository.id).await? >= repository.budget.daily_tokens
         {
             return spent("The repository's", "a maintainer");
@@ -120,11 +149,11 @@ impl Db {
 
     /// Tokens, on the repository's key.
     pub async fn spent_today(&mut self, repo: RepoId) -> Result<u64> {
-        self.tokens_today(is("repo_id", &repo).and(is_any("purse", &[Purse::Sponsor, Purse::Shared]))).await
+        self.tokens_today(is("repo_id", &repo).and(is("purse", &PERSONAL.to_owned()).not())).await
     }
 
     pub async fn shared_key_spent_today(&mut self) -> Result<u64> {
-        self.tokens_today(is("purse", &Purse::Shared)).await
+        self.tokens_today(is("purse", &Purse::Shared.kind())).await
     }
 
     async fn tokens_today(&mut self, scope: Expr) -> Result<u64> {

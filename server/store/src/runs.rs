@@ -31,6 +31,8 @@ pub enum RunRequest {
 pub struct RunModel {
     pub endpoint: String,
     pub name: String,
+    /// The model of the Planner and the Report Composer, if it is another.
+    pub light_name: Option<String>,
     /// Equal for runs with the same model settings, budget and prompts.
     pub settings_hash: String,
 }

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tracegate_domain::{Cause, EgressPolicy, ModelProfile};
+use tracegate_domain::{Cause, EgressPolicy, ModelProfile, ModelSecrets};
 use url::Url;
 
 pub struct ForgeAccess {
@@ -24,7 +24,7 @@ pub trait Outside: Send + Sync {
         &self,
         egress: &EgressPolicy,
         profile: ModelProfile,
-        key: Option<SecretString>,
+        secrets: ModelSecrets,
     ) -> Result<String, Cause>;
 
     async fn forge_login(&self, access: ForgeAccess) -> Result<String, Cause>;

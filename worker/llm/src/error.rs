@@ -35,11 +35,11 @@ pub enum LlmError {
          model's settings give. Raise that setting if the model has a larger window."
     )]
     TooLong { tokens: usize, window: u32 },
-    #[error("The provider's content filter refused the prompt.{}", quote(said))]
-    PromptFiltered { said: String },
+    #[error("The provider's content filter refused the prompt{}.{}", over(categories), quote(said))]
+    PromptFiltered { categories: String, said: String },
     #[error("The provider failed with HTTP {status}.{}", quote(said))]
     Provider { status: u16, said: String },
-    #[error("The provider's response is not a chat completion in JSON.{}", quote(said))]
+    #[error("The provider's response is not a model's answer in the JSON of its API.{}", quote(said))]
     Malformed { said: String },
     #[error("The call to the model failed. {0}")]
     Unreachable(String),
@@ -71,8 +71,10 @@ pub enum Unusable {
          the context window in the model's settings."
     )]
     CutOff { tokens: u64 },
-    #[error("The provider's content filter stopped the answer.")]
-    Filtered,
+    #[error("The provider's content filter stopped the answer{}.", over(categories))]
+    Filtered { categories: String },
+    #[error("The answer was cut off when it filled the model's context window. {}", window_hint(Some(*tokens)))]
+    WindowFull { tokens: u64 },
     #[error("The model refused to answer.{}", quote(said))]
     Refused { said: String },
     #[error("The provider broke the answer off, with the reason `{reason}`.")]
@@ -91,7 +93,9 @@ impl LlmError {
             Self::KeyMalformed | Self::KeyRefused { .. } => CauseKind::KeyRefused,
             Self::NoCredit { .. } => CauseKind::NoCredit,
             Self::RateLimited { .. } => CauseKind::RateLimited,
-            Self::Overflow { .. } | Self::TooLong { .. } | Self::Unusable(Unusable::PromptCut { .. }) => {
+            Self::Overflow { .. }
+            | Self::TooLong { .. }
+            | Self::Unusable(Unusable::PromptCut { .. } | Unusable::WindowFull { .. }) => {
                 CauseKind::ContextWindow
             }
             Self::NotFound { .. }
@@ -144,13 +148,19 @@ fn quote(said: &str) -> String {
     if said.is_empty() { String::new() } else { format!(" It said: {said}") }
 }
 
+fn over(categories: &str) -> String {
+    if categories.is_empty() { String::new() } else { format!(" over {categories}") }
+}
+
 fn wait(seconds: Option<u64>) -> String {
     seconds.map(|seconds| format!(" It asks for a wait of {seconds} s.")).unwrap_or_default()
 }
 
 fn address_hint(address: &str) -> &'static str {
-    if address.ends_with("/v1/chat/completions") {
+    if ["/v1/chat/completions", "/v1/messages"].iter().any(|path| address.ends_with(path)) {
         "Check the base URL and the model's name."
+    } else if address.contains("/openai/deployments/") {
+        "Check the base URL, its api-version and the deployment's name."
     } else {
         "Check the base URL: for most providers it ends in /v1."
     }

@@ -1,14 +1,17 @@
-//! Calls to a model behind an OpenAI-compatible API, with a journal, a budget and masking.
+//! Calls to a model behind OpenAI's or Anthropic's API, with a journal, a budget and masking.
 //!
 //! Invariants:
 //! - An answer that is empty, cut off, filtered, or given to a fragment of the prompt is an error.
 //! - A finished reply is journaled before it is used, and a journaled one is never asked for again.
-//! - All text is masked on its way out and on its way in. The key appears in no error and no log.
-//! - Callers see the same turns and tool calls whether or not the model has tool calling of its own.
+//! - All text is masked on its way out and on its way in. Key and custom headers appear in no error or log.
+//! - Callers see the same turns and tool calls whatever the provider, and whether or not the model has tool
+//!   calling of its own.
 
 mod answer;
 mod budget;
+mod completion;
 mod error;
+mod headers;
 mod journal;
 mod json_tools;
 mod mask;

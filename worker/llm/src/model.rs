@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use secrecy::SecretString;
 use serde_json::json;
 use tokio::sync::{Mutex, Semaphore};
-use tracegate_domain::{ModelProfile, Preset, ToolMode, Usage};
+use tracegate_domain::{Cause, LightModel, ModelProfile, ModelSecrets, Preset, ToolMode, Usage};
 use tracegate_net::Client;
 
 use crate::budget::Meter;
 use crate::journal::{Record, repeat_key, request_key};
 use crate::provider::Provider;
+use crate::wire::without_deployment;
 use crate::{Journal, LlmError, Message, PaidReply, Reply, Request, ToolSpec};
 
 #[derive(Clone, Debug)]
@@ -41,45 +41,66 @@ impl Default for ModelOptions {
     }
 }
 
-/// Make one for each run. Its clones share the budget and the limit on parallel calls.
+/// Make one for each run. Its clones and its light model share budget, journal and the limit on parallel calls.
 #[derive(Clone)]
-pub struct Model(Arc<Shared>);
+pub struct Model {
+    shared: Arc<Shared>,
+    line: Arc<Line>,
+}
 
 struct Shared {
-    provider: Provider,
+    light: Option<Arc<Line>>,
     journal: Option<Arc<dyn Journal>>,
     meter: Meter,
     parallel_calls: usize,
     slots: Semaphore,
-    /// The first error that made further calls pointless.
-    ended: OnceLock<LlmError>,
     /// By request key.
     unusable_replies: Mutex<HashMap<String, u32>>,
+}
+
+/// The way to one model. A light one that fails does not stop the other.
+struct Line {
+    provider: Provider,
+    /// The first error that made further calls pointless.
+    ended: OnceLock<LlmError>,
 }
 
 impl Model {
     pub fn new(
         client: Client,
         profile: ModelProfile,
-        key: Option<SecretString>,
+        secrets: ModelSecrets,
         journal: Option<Arc<dyn Journal>>,
         options: ModelOptions,
     ) -> Self {
         let usual = if profile.preset == Preset::Ollama { 1 } else { 4 };
         let parallel_calls = options.parallel_calls.unwrap_or(usual).clamp(1, Semaphore::MAX_PERMITS);
-        Self(Arc::new(Shared {
-            meter: Meter::new(options.token_budget),
-            provider: Provider::new(client, profile, key, options),
+        let line = |profile| {
+            let provider = Provider::new(client.clone(), profile, secrets.clone(), options.clone());
+            Arc::new(Line { provider, ended: OnceLock::new() })
+        };
+        let light = profile.light.clone().map(|LightModel { model, context_window, prices }| {
+            let base_url = without_deployment(&profile);
+            line(ModelProfile { base_url, model, context_window, prices, light: None, ..profile.clone() })
+        });
+        let shared = Shared {
+            light,
             journal,
+            meter: Meter::new(options.token_budget),
             parallel_calls,
             slots: Semaphore::new(parallel_calls),
-            ended: OnceLock::new(),
             unusable_replies: Mutex::default(),
-        }))
+        };
+        Self { shared: Arc::new(shared), line: line(profile) }
+    }
+
+    /// For work that only outlines or sums up: the cheaper model if the profile names one, and else this one.
+    pub fn light(&self) -> Self {
+        Self { shared: self.shared.clone(), line: self.shared.light.as_ref().unwrap_or(&self.line).clone() }
     }
 
     pub fn profile(&self) -> &ModelProfile {
-        &self.0.provider.profile
+        &self.line.provider.profile
     }
 
     /// The tokens that a request may hold: the window, less the answer's share.
@@ -88,12 +109,12 @@ impl Model {
     }
 
     pub fn parallel_calls(&self) -> usize {
-        self.0.parallel_calls
+        self.shared.parallel_calls
     }
 
-    /// All of this run, replayed and unusable replies included.
+    /// All of this run on both models, replayed and unusable replies included.
     pub fn usage(&self) -> Usage {
-        self.0.meter.spent()
+        self.shared.meter.spent()
     }
 
     /// An unusable reply is an error.
@@ -105,15 +126,15 @@ impl Model {
     /// Sending a request again after an unusable reply asks the model again; a resumed run replays both.
     pub async fn call(&self, request: &Request) -> Result<PaidReply, LlmError> {
         let request = request.masked();
-        let request_key = request_key(&self.0.provider.endpoint, self.profile(), &request);
-        let repeats = self.0.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
+        let request_key = request_key(&self.line.provider.endpoint, self.profile(), &request);
+        let repeats = self.shared.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
         let result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
         match &result {
             Ok(Reply { turn: Err(_), .. }) => {
-                self.0.unusable_replies.lock().await.insert(request_key, repeats + 1);
+                self.shared.unusable_replies.lock().await.insert(request_key, repeats + 1);
             }
             Err(error) if error.ends_run() => {
-                self.0.ended.get_or_init(|| error.clone());
+                self.line.ended.get_or_init(|| error.clone());
             }
             _ => {}
         }
@@ -121,7 +142,7 @@ impl Model {
     }
 
     async fn replay_or_call(&self, request: &Request, key: &str) -> Result<PaidReply, LlmError> {
-        let Shared { provider, journal, meter, slots, ended, .. } = &*self.0;
+        let (Shared { journal, meter, slots, .. }, Line { provider, ended }) = (&*self.shared, &*self.line);
         if let Some(journal) = journal
             && let Some(record) = Record::recall(journal.as_ref(), key).await?
         {
@@ -156,8 +177,21 @@ impl Model {
         Ok(record.into_reply(false))
     }
 
-    /// Tests address, key, model and tool mode with one tiny call, and says in a sentence how it went.
-    pub async fn probe(&self) -> Result<String, LlmError> {
+    /// Tests address, key, model and tool mode with one tiny call for each model, and says how it went.
+    pub async fn probe(&self) -> Result<String, Cause> {
+        let passed = self.probe_tools().await.map_err(|error| error.cause())?;
+        let Some(LightModel { model: name, .. }) = &self.profile().light else { return Ok(passed) };
+        let messages = vec![Message::User("Say OK.".to_owned())];
+        match self.light().chat(&Request { messages, ..Request::default() }).await {
+            Ok(_) => Ok(format!("{passed} The light model, {name}, answered too.")),
+            Err(error) => Err(Cause::new(
+                error.cause().kind,
+                format!("{passed} The light model, {name}, failed. {error}"),
+            )),
+        }
+    }
+
+    async fn probe_tools(&self) -> Result<String, LlmError> {
         let tool = ToolSpec {
             name: "ping".to_owned(),
             description: "Confirms that tools work.".to_owned(),

@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
-use secrecy::{ExposeSecret, SecretString};
+use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 use tokio::sync::Mutex;
-use tracegate_domain::ModelProfile;
+use tracegate_domain::{ModelProfile, ModelSecrets};
 use tracegate_net::{Client, NetError, read_body};
 use url::Url;
 
-use crate::wire::{Completion, Dialect, Failure, excerpt, request_body};
-use crate::{LlmError, MASK, ModelOptions, Request};
+use crate::completion::Completion;
+use crate::wire::{self, Dialect, Failure};
+use crate::{LlmError, ModelOptions, Request, headers};
 
 const MAX_RESPONSE_BYTES: usize = 8 << 20;
 /// A provider that asks for a longer wait gets no retry.
@@ -22,7 +22,7 @@ pub(crate) struct Provider {
     pub profile: ModelProfile,
     pub endpoint: Url,
     client: Client,
-    key: Option<SecretString>,
+    secrets: ModelSecrets,
     options: ModelOptions,
     /// What this server has been found to accept.
     dialect: Mutex<Dialect>,
@@ -44,16 +44,10 @@ impl From<LlmError> for Setback {
 }
 
 impl Provider {
-    pub fn new(
-        client: Client,
-        profile: ModelProfile,
-        key: Option<SecretString>,
-        options: ModelOptions,
-    ) -> Self {
-        let key = key.as_ref().map(|key| key.expose_secret().trim()).filter(|key| !key.is_empty());
+    pub fn new(client: Client, profile: ModelProfile, secrets: ModelSecrets, options: ModelOptions) -> Self {
         Self {
-            endpoint: endpoint(&profile.base_url),
-            key: key.map(SecretString::from),
+            endpoint: wire::endpoint(&profile),
+            secrets,
             dialect: Mutex::default(),
             profile,
             client,
@@ -83,7 +77,7 @@ impl Provider {
 
     async fn attempt(&self, request: &Request) -> Result<Completion, Setback> {
         let dialect = *self.dialect.lock().await;
-        let body = request_body(request, &self.profile, dialect);
+        let body = wire::request_body(request, &self.profile, dialect);
         let started = Instant::now();
         let unsent = |error| self.network_error(&error, started.elapsed());
         let response = self.client.send(self.http_request(&body)?).await.map_err(unsent)?;
@@ -93,12 +87,12 @@ impl Provider {
         let text = String::from_utf8_lossy(&bytes);
         let json = serde_json::from_str(&text).unwrap_or(Value::Null);
         if status.is_success()
-            && let Some(completion) = Completion::read(&json)
+            && let Some(completion) = wire::completion(self.profile.preset, &json)
         {
             return Ok(completion);
         }
         let mut failure = Failure::read(status.as_u16(), &json, &text);
-        failure.said = self.scrub(&failure.said);
+        failure.said = headers::scrub(&failure.said, &self.secrets);
         let error = failure.explain(&body, &self.endpoint, retry_after);
         match error {
             LlmError::Provider { .. } if let Some(plainer) = dialect.without_refused(&failure, &body) => {
@@ -110,24 +104,14 @@ impl Provider {
 
     fn http_request(&self, body: &Value) -> Result<reqwest::Request, LlmError> {
         let mut request = reqwest::Request::new(reqwest::Method::POST, self.endpoint.clone());
-        for header in [CONTENT_TYPE, ACCEPT] {
-            request.headers_mut().insert(header, HeaderValue::from_static("application/json"));
-        }
-        if let Some(key) = &self.key {
-            let mut value = HeaderValue::from_str(&format!("Bearer {}", key.expose_secret()))
-                .ok()
-                .filter(|value| value.to_str().is_ok())
-                .ok_or(LlmError::KeyMalformed)?;
-            value.set_sensitive(true);
-            request.headers_mut().insert(AUTHORIZATION, value);
-        }
+        *request.headers_mut() = headers::of_call(self.profile.preset, &self.secrets)?;
         *request.timeout_mut() = Some(self.options.timeout);
         *request.body_mut() = Some(body.to_string().into());
         Ok(request)
     }
 
     fn network_error(&self, error: &NetError, elapsed: Duration) -> LlmError {
-        let message = self.scrub(&error.to_string());
+        let message = headers::scrub(&error.to_string(), &self.secrets);
         match error {
             NetError::Refused { .. } => LlmError::Egress(message),
             // One that comes sooner is a connection that timed out, which may pass.
@@ -138,22 +122,6 @@ impl Provider {
             _ => LlmError::Connection(message),
         }
     }
-
-    /// Providers echo keys, and a key need not have a shape that masking knows.
-    fn scrub(&self, text: &str) -> String {
-        match &self.key {
-            Some(key) => excerpt(&text.replace(key.expose_secret(), MASK)),
-            None => excerpt(text),
-        }
-    }
-}
-
-fn endpoint(base_url: &Url) -> Url {
-    const PATH: &str = "/chat/completions";
-    let mut url = base_url.clone();
-    url.set_path(&format!("{}{PATH}", base_url.path().trim_end_matches('/').trim_end_matches(PATH)));
-    url.set_fragment(None);
-    url
 }
 
 fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
@@ -168,16 +136,6 @@ fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_base_url_may_be_typed_in_several_ways() {
-        for path in ["/v1", "/v1/", "/v1//", "/v1/chat/completions", "/v1/chat/completions/", "/v1#docs"] {
-            let base = format!("https://example.com{path}").parse().unwrap();
-            assert_eq!(endpoint(&base).as_str(), "https://example.com/v1/chat/completions");
-        }
-        let versioned = endpoint(&"https://example.com?api-version=1".parse().unwrap());
-        assert_eq!(versioned.as_str(), "https://example.com/chat/completions?api-version=1");
-    }
 
     #[test]
     fn a_wait_is_read_from_milliseconds_seconds_or_a_date() {

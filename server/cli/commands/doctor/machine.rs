@@ -105,7 +105,6 @@ pub async fn model(settings: &Settings) -> Result<Health> {
         ));
     };
     Ok(Health::Ok(
-        outside::test_model(settings.network()?.unrestricted()?, profile, settings.llm_api_key.clone())
-            .await?,
+        outside::test_model(settings.network()?.unrestricted()?, profile, settings.model_secrets()).await?,
     ))
 }

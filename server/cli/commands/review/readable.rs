@@ -3,8 +3,8 @@
 
 use clap::builder::styling::Style;
 use tracegate_domain::{
-    CauseKind, Coverage, Evidence, Finding, LedgerEntry, RejectedFinding, Severity, Tally, Tone, Usage,
-    Verdict, counted,
+    CauseKind, Coverage, Evidence, Finding, LedgerEntry, RejectedFinding, Severity, Tally, Tone, Verdict,
+    counted,
 };
 
 use super::Outcome;
@@ -25,7 +25,7 @@ pub fn render(outcome: &Outcome) -> String {
     if !unreviewed.is_empty() {
         blocks.push(format!("{}\n{}", paint(BOLD, "Not reviewed"), unreviewed.join("\n")));
     }
-    blocks.push(paint(DIM, usage(&report.usage)));
+    blocks.push(paint(DIM, report.usage.to_string()));
     blocks.join("\n\n")
 }
 
@@ -109,18 +109,6 @@ fn unreviewed_file(file: &LedgerEntry, cause: &str) -> String {
         .filter(|detail| !cause.contains(detail))
         .map(|detail| format!(". {}", inert(detail)));
     format!("  {coverage} {}{}{}", inert(&file.path), reason.unwrap_or_default(), detail.unwrap_or_default())
-}
-
-fn usage(usage: &Usage) -> String {
-    if usage.calls == 0 {
-        return "No model call was finished, so no tokens are counted.".to_owned();
-    }
-    let about = if usage.estimated { "about " } else { "" };
-    let cost = usage.cost_micros.map_or("cost unknown without prices".to_owned(), |micros| {
-        format!("{about}${:.4}", micros as f64 / 1e6)
-    });
-    let calls = counted(usage.calls as usize, "model call");
-    format!("{calls}, {about}{} tokens in and {} out, {cost}.", usage.input_tokens, usage.output_tokens)
 }
 
 fn indented(text: &str) -> String {

@@ -166,15 +166,19 @@ impl Db {
         Ok(self.scalars(&query).await?.pop().unwrap_or_default())
     }
 
+    /// A sum as an integer: PostgreSQL and MySQL would give a decimal.
+    pub(crate) fn total_of(&self, column: &'static str) -> Expr {
+        let integer = if self.dialect() == Dialect::MySql { "signed" } else { "bigint" };
+        Func::cast_as(Expr::col(column).sum(), integer).into()
+    }
+
     pub(crate) async fn sum(
         &mut self,
         table: &'static str,
         column: &'static str,
         condition: Expr,
     ) -> Result<i64> {
-        let integer = if self.dialect() == Dialect::MySql { "signed" } else { "bigint" };
-        let total = Func::cast_as(Expr::col(column).sum(), integer);
-        let query = Query::select().expr(total).from(table).and_where(condition).take();
+        let query = Query::select().expr(self.total_of(column)).from(table).and_where(condition).take();
         Ok(self.scalars::<Option<i64>>(&query).await?.pop().flatten().unwrap_or_default())
     }
 

@@ -116,7 +116,7 @@ fields!(i64, |id| id.0, |number| Ok(number.into());
 word_fields!(domain::BlobId, domain::CheckState, domain::CommitSha, domain::PullState, domain::Role);
 word_fields!(domain::RunStatus, domain::Severity, domain::SkipCause);
 json_fields!(domain::Budget, domain::Cause, domain::ModelProfile, domain::PullRequest, domain::ReviewPolicy);
-json_fields!(domain::TraceEvent, domain::Usage, Vec<domain::Check>);
+json_fields!(domain::TraceEvent, Vec<domain::Check>);
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(Error::corrupt)

@@ -175,6 +175,10 @@ pub fn usage(tokens: u64) -> Usage {
     Usage { calls: 1, input_tokens: tokens, ..Usage::default() }
 }
 
+pub fn key(key: &str) -> tracegate_domain::ModelSecrets {
+    tracegate_domain::ModelSecrets { key: Some(key.into()), ..Default::default() }
+}
+
 pub fn profile(base_url: &str) -> ModelProfile {
     ModelProfile::new(Preset::Custom, base_url.parse().unwrap(), "small".into())
 }

@@ -7,14 +7,14 @@ use crate::fixture::*;
 /// The purse and the key, or why there is none.
 async fn funds(fixture: &Fixture, vault: &Vault, request: RunRequest) -> Result<(Purse, String), CauseKind> {
     match fixture.db().funding(vault, &fixture.repository().await, request).await.unwrap() {
-        Funding::Ready { purse, key, .. } => Ok((purse, key.unwrap().expose_secret().to_owned())),
+        Funding::Ready { purse, secrets, .. } => Ok((purse, secrets.key.unwrap().expose_secret().to_owned())),
         Funding::NoModel => Err(CauseKind::NoModel),
         Funding::Blocked(cause) => Err(cause.kind),
     }
 }
 
-async fn save_key(fixture: &Fixture, vault: &Vault, slot: Slot, key: &str) {
-    fixture.db().save_model(vault, &slot, &profile("https://example.com"), Some(&key.into())).await.unwrap();
+async fn save_key(fixture: &Fixture, vault: &Vault, slot: Slot, secret: &str) {
+    fixture.db().save_model(vault, &slot, &profile("https://example.com"), &key(secret)).await.unwrap();
 }
 
 #[tokio::test]
@@ -30,7 +30,7 @@ async fn a_person_pays_with_their_own_key_and_never_falls_back_on_another() {
     save_key(&fixture, &vault, Slot::Model(user), "own").await;
     assert_eq!(
         funds(&fixture, &vault, RunRequest::OwnKey { user }).await,
-        Ok((Purse::Personal, "own".into()))
+        Ok((Purse::Personal(user), "own".into()))
     );
     for request in [RunRequest::Automatic, RunRequest::RepositoryKey { user }] {
         assert_eq!(funds(&fixture, &vault, request).await, Ok((Purse::Shared, "shared".into())));
@@ -54,7 +54,7 @@ async fn a_sponsor_lends_key_and_token_only_while_they_belong() {
         (funds(&fixture, &vault, RunRequest::Automatic).await, token.is_some())
     };
     let (both, neither) =
-        ((Ok((Purse::Sponsor, "key".to_owned())), true), (Err(CauseKind::KeyMissing), false));
+        ((Ok((Purse::Sponsor(user), "key".to_owned())), true), (Err(CauseKind::KeyMissing), false));
 
     assert_eq!(lent().await, neither);
     db.set_member(repo, user, Role::Maintainer).await.unwrap();
@@ -84,20 +84,20 @@ async fn daily_budgets_count_what_their_purse_paid_today() {
 
     spend(Purse::Shared, 500).await;
     fixture.age("spending", "at", DAY_MS).await;
-    spend(Purse::Personal, 500).await;
-    spend(Purse::Sponsor, 39).await;
+    spend(Purse::Personal(1.into()), 500).await;
+    spend(Purse::Sponsor(1.into()), 39).await;
     spend(Purse::Shared, 60).await;
     assert_eq!((db.spent_today(repo).await.unwrap(), db.shared_key_spent_today().await.unwrap()), (99, 60));
     assert!(funds(&fixture, &vault, RunRequest::Automatic).await.is_ok());
 
     db.save_settings(&Settings { shared_daily_tokens: 60, ..Settings::default() }).await.unwrap();
     assert_eq!(funds(&fixture, &vault, RunRequest::Automatic).await, Err(CauseKind::DailyBudget));
-    assert_eq!(db.spent_budget(&repository, Purse::Sponsor).await.unwrap(), None);
+    assert_eq!(db.spent_budget(&repository, Purse::Sponsor(1.into())).await.unwrap(), None);
 
-    spend(Purse::Sponsor, 1).await;
-    let spent = db.spent_budget(&repository, Purse::Sponsor).await.unwrap().unwrap();
+    spend(Purse::Sponsor(1.into()), 1).await;
+    let spent = db.spent_budget(&repository, Purse::Sponsor(1.into())).await.unwrap().unwrap();
     assert!(spent.message.starts_with("The repository's daily budget"));
-    assert_eq!(db.spent_budget(&repository, Purse::Personal).await.unwrap(), None);
+    assert_eq!(db.spent_budget(&repository, Purse::Personal(1.into())).await.unwrap(), None);
 }
 
 #[tokio::test]

@@ -53,11 +53,15 @@ async fn a_finished_run_keeps_its_report_and_its_cost_and_never_changes() {
     let fixture = Fixture::new().await;
     let mut db = fixture.db();
     let run = fixture.running(request(1)).await;
-    let model =
-        RunModel { endpoint: "https://example.com".into(), name: "small".into(), settings_hash: "1".into() };
+    let model = RunModel {
+        endpoint: "https://example.com".into(),
+        name: "small".into(),
+        light_name: None,
+        settings_hash: "1".into(),
+    };
     db.set_run_model(run, model.clone()).await.unwrap();
-    commit!(fixture, save_model_reply(run, Purse::Personal, "asked", b"first", usage(5)));
-    commit!(fixture, save_model_reply(run, Purse::Personal, "asked", b"second", usage(7)));
+    commit!(fixture, save_model_reply(run, Purse::Shared, "asked", b"first", usage(5)));
+    commit!(fixture, save_model_reply(run, Purse::Shared, "asked", b"second", usage(7)));
     assert_eq!(db.model_reply(run, "asked").await.unwrap().unwrap(), b"first");
     assert_eq!(db.model_reply(run, "other").await.unwrap(), None);
 

@@ -2,41 +2,18 @@
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{Endpoint, ModelProfile, Preset, ToolMode, keywords};
+use tracegate_domain::{CustomHeaders, Endpoint, ModelProfile, ModelSecrets, keywords};
 use tracegate_store::{Credential, Payer, Slot, User};
 use url::Url;
 use utoipa::ToSchema;
 
+use super::model_settings::ModelSettings;
 use super::{address, one_line};
 use crate::error::{AppError, Found, Result};
 use crate::{App, ForgeAccess};
 
 pub const GITHUB: &str = "https://github.com";
 const MAX_SECRET_CHARACTERS: usize = 8_000;
-const MAX_CONTEXT_WINDOW: u32 = 10_000_000;
-const MAX_PRICE: f64 = 100_000.0;
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ModelSettings {
-    pub preset: Preset,
-    /// The preset's, if absent.
-    pub base_url: Option<String>,
-    pub model: String,
-    /// If absent, the stored key is kept, provided that the address stays the same.
-    #[schema(value_type = Option<String>)]
-    pub api_key: Option<SecretString>,
-    #[serde(default)]
-    pub tool_mode: ToolMode,
-    /// In tokens. The preset's, if absent.
-    pub context_window: Option<u32>,
-    /// US dollars for a million tokens.
-    pub input_price: Option<f64>,
-    pub output_price: Option<f64>,
-    /// For administrators: add the address to the listed endpoints if it is not allowed yet.
-    #[serde(default)]
-    pub list_endpoint: bool,
-}
 
 keywords! {
     pub enum KeyState { Configured, Missing }
@@ -46,27 +23,8 @@ keywords! {
 pub struct StoredModel {
     pub profile: ModelProfile,
     pub api_key: KeyState,
-}
-
-impl ModelSettings {
-    fn profile(&self) -> Result<ModelProfile> {
-        let base_url = self.base_url.as_deref().or(self.preset.base_url());
-        let base_url = address::parse("The base URL", base_url.unwrap_or_default())?;
-        let usual = ModelProfile::new(self.preset, base_url, one_line("The model's name", &self.model, 200)?);
-        let context_window = self.context_window.unwrap_or(usual.context_window);
-        if !(ModelProfile::MIN_CONTEXT_WINDOW..=MAX_CONTEXT_WINDOW).contains(&context_window) {
-            let least = ModelProfile::MIN_CONTEXT_WINDOW;
-            return Err(AppError::invalid(format!(
-                "The context window is {least} to {MAX_CONTEXT_WINDOW} tokens."
-            )));
-        }
-        let Self { tool_mode, input_price, output_price, .. } = *self;
-        let sane = |price: Option<f64>| price.is_none_or(|price| (0.0..=MAX_PRICE).contains(&price));
-        if input_price.is_some() != output_price.is_some() || !sane(input_price) || !sane(output_price) {
-            return Err(AppError::invalid(format!("Give both prices, from 0 to {MAX_PRICE}, or neither.")));
-        }
-        Ok(ModelProfile { tool_mode, context_window, input_price, output_price, ..usual })
-    }
+    /// The names of the custom headers. Their values are never shown.
+    pub headers: Vec<String>,
 }
 
 /// Pasting often brings a space or a line break along.
@@ -81,33 +39,60 @@ fn pasted(what: &str, secret: &SecretString) -> Result<SecretString> {
 }
 
 pub async fn stored_model(app: &App, slot: &Slot) -> Result<Option<StoredModel>> {
-    let stored = |credential: Credential| {
-        let api_key = if credential.has_secret() { KeyState::Configured } else { KeyState::Missing };
-        Some(StoredModel { profile: credential.profile?, api_key })
-    };
-    Ok(app.store.db().credential(slot).await?.and_then(stored))
+    let Some(credential) = app.store.db().credential(slot).await? else { return Ok(None) };
+    let api_key = if credential.has_secret() { KeyState::Configured } else { KeyState::Missing };
+    // Headers that do not open must not take down the page on which they can be replaced.
+    let headers = credential.headers(&app.vault).unwrap_or_default();
+    let headers = headers.iter().map(|(name, _)| name.to_owned()).collect();
+    Ok(credential.profile.map(|profile| StoredModel { profile, api_key, headers }))
 }
 
-pub async fn save_model(app: &App, user: &User, slot: &Slot, settings: ModelSettings) -> Result<()> {
-    let profile = settings.profile()?;
-    let stored = app.store.db().credential(slot).await?.filter(Credential::has_secret);
-    let key = match (&settings.api_key, stored) {
+/// What was entered, and else what is stored for the same address.
+fn secrets(
+    app: &App,
+    settings: &ModelSettings,
+    address: &Url,
+    stored: Option<&Credential>,
+) -> Result<ModelSecrets> {
+    let stays = |stored: &Credential| stored.endpoint == address.as_str();
+    let key = match (&settings.api_key, stored.filter(|stored| stored.has_secret())) {
         (Some(key), _) => Some(pasted("The API key", key)?),
-        (None, Some(stored)) if stored.endpoint == profile.base_url.as_str() => stored.secret(&app.vault)?,
+        (None, Some(stored)) if stays(stored) => stored.secret(&app.vault)?,
         (None, Some(_)) => {
             let message = "The address changed, so enter the key again. If the new one takes no key, remove the model first.";
             return Err(AppError::invalid(message));
         }
-        (None, None) if matches!(profile.preset, Preset::Ollama | Preset::Vllm | Preset::Custom) => None,
-        (None, None) => {
-            return Err(AppError::invalid(format!("{} needs an API key.", profile.preset.label())));
-        }
+        (None, None) => None,
     };
+    let headers = match (&settings.headers, stored.filter(|stored| stored.has_headers())) {
+        (Some(given), _) => {
+            CustomHeaders::new(given.iter().map(|(name, value)| (name.as_str(), value.expose_secret())))
+                .map_err(AppError::invalid)?
+        }
+        (None, Some(stored)) if stays(stored) => stored.headers(&app.vault)?,
+        (None, Some(_)) => {
+            return Err(AppError::invalid(
+                "The address changed, so enter the headers again, or remove them.",
+            ));
+        }
+        (None, None) => CustomHeaders::default(),
+    };
+    // A gateway may hold the provider's key, and want only its own header.
+    if settings.preset.needs_key() && key.is_none() && headers.is_empty() {
+        return Err(AppError::invalid(format!("{} needs an API key.", settings.preset.label())));
+    }
+    Ok(ModelSecrets { key, headers })
+}
+
+pub async fn save_model(app: &App, user: &User, slot: &Slot, settings: ModelSettings) -> Result<()> {
+    let profile = settings.profile()?;
+    let stored = app.store.db().credential(slot).await?;
+    let secrets = secrets(app, &settings, &profile.base_url, stored.as_ref())?;
     address::admit(app, user, &profile.base_url, settings.list_endpoint).await?;
 
     let payer = if *slot == Slot::SharedModel { Payer::Shared } else { Payer::Sponsor { user: user.id } };
     let mut tx = app.store.begin().await?;
-    tx.save_model(&app.vault, slot, &profile, key.as_ref()).await?;
+    tx.save_model(&app.vault, slot, &profile, &secrets).await?;
     for repository in tx.repositories(user).await?.iter().filter(|repository| repository.payer == payer) {
         tx.retry_refused_runs(repository.id).await?;
     }
@@ -123,9 +108,9 @@ pub struct TestPassed {
 pub async fn test_model(app: &App, slot: &Slot) -> Result<TestPassed> {
     let mut db = app.store.db();
     let credential = db.credential(slot).await?.found()?;
-    let key = credential.secret(&app.vault)?;
+    let secrets = credential.model_secrets(&app.vault)?;
     let message =
-        app.outside.test_model(&db.settings().await?.egress, credential.profile.found()?, key).await?;
+        app.outside.test_model(&db.settings().await?.egress, credential.profile.found()?, secrets).await?;
     Ok(TestPassed { message })
 }
 

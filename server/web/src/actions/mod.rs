@@ -5,6 +5,7 @@ mod address;
 pub mod admin;
 pub mod enrol;
 pub mod keys;
+pub mod model_settings;
 pub mod repositories;
 pub mod reviews;
 

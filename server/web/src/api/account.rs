@@ -10,7 +10,8 @@ use utoipa_axum::routes;
 use super::{Done, done};
 use crate::App;
 use crate::actions::accounts::{self, CreatedApiToken, NewApiToken, PasswordChange};
-use crate::actions::keys::{self, ForgeToken, KeyState, ModelSettings, StoredModel, TestPassed, WhichForge};
+use crate::actions::keys::{self, ForgeToken, KeyState, StoredModel, TestPassed, WhichForge};
+use crate::actions::model_settings::ModelSettings;
 use crate::auth::{Caller, ClientAddress};
 use crate::error::{Found, Result};
 

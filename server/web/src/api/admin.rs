@@ -9,7 +9,8 @@ use utoipa_axum::routes;
 use super::{Done, done};
 use crate::App;
 use crate::actions::admin::{self, OneTimeLink, OpenInvitation, Queue, UserStanding};
-use crate::actions::keys::{self, ModelSettings, StoredModel, TestPassed};
+use crate::actions::keys::{self, StoredModel, TestPassed};
+use crate::actions::model_settings::ModelSettings;
 use crate::auth::{Admin, Caller};
 use crate::error::{Found, Result};
 

@@ -3,7 +3,7 @@ use tracegate_domain::Report;
 use tracegate_store::{Pull, Run};
 
 use super::markdown::{fenced, literal, quoted};
-use super::{spending, words};
+use super::words;
 
 #[derive(Template)]
 #[template(path = "report.md", escape = "none")]

@@ -12,10 +12,10 @@ pub mod urls;
 use std::fmt::Display;
 
 use askama::filters::Safe;
-use tracegate_domain::{Timestamp, Usage};
+use tracegate_domain::Timestamp;
 use tracegate_store::{Pull, Run, now};
 
-pub use tracegate_domain::counted;
+pub use tracegate_domain::{counted, grouped};
 
 /// `no_model` as "no model".
 pub fn words(keyword: impl Display) -> String {
@@ -54,19 +54,6 @@ pub fn duration(millis: u64) -> String {
         1_000..60_000 => format!("{:.1} s", millis as f64 / 1000.0),
         _ => format!("{} min {} s", millis / 60_000, millis / 1000 % 60),
     }
-}
-
-/// 1234567 as "1,234,567".
-pub fn grouped(number: impl Display) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-pub fn spending(usage: &Usage) -> String {
-    let about = if usage.estimated { "about " } else { "" };
-    let cost = usage.cost_micros.map(|micros| format!(", ${:.4}", micros as f64 / 1e6)).unwrap_or_default();
-    format!("{about}{} tokens in, {} out{cost}", grouped(usage.input_tokens), grouped(usage.output_tokens))
 }
 
 /// An address from outside becomes a link only if following it can do nothing but navigate.

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use secrecy::SecretString;
 use tracegate_domain::{
-    Cause, CauseKind, FileChange, ModelProfile, Node, Report, RunId, RunStatus, SkipCause,
+    Cause, CauseKind, FileChange, ModelProfile, ModelSecrets, Node, Report, RunId, RunStatus, SkipCause,
 };
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_review::{PROMPT_VERSION, Recorder, Subject};
@@ -112,8 +111,8 @@ impl Attempt<'_> {
         let (model, journal) = match self.funding().await? {
             Funding::Blocked(cause) => return Ok(Ending::Waits(cause)),
             Funding::NoModel => (None, None),
-            Funding::Ready { purse, profile, key } => {
-                let (model, journal) = self.model(purse, *profile, key).await?;
+            Funding::Ready { purse, profile, secrets } => {
+                let (model, journal) = self.model(purse, *profile, secrets).await?;
                 (Some(model), Some(journal))
             }
         };
@@ -140,13 +139,14 @@ impl Attempt<'_> {
         &self,
         purse: Purse,
         profile: ModelProfile,
-        key: Option<SecretString>,
+        secrets: ModelSecrets,
     ) -> Result<(Model, Arc<RunJournal>), JobError> {
         let token_budget = self.repository.budget.run_tokens;
         let used = RunModel {
             // Every viewer sees this, and a query may hold a key.
             endpoint: profile.base_url[..url::Position::AfterPath].to_owned(),
             name: profile.model.clone(),
+            light_name: profile.light.as_ref().map(|light| light.model.clone()),
             settings_hash: digest(serde_json::json!([profile, token_budget, PROMPT_VERSION]).to_string()),
         };
         let mut tx = self.worker.store.begin().await?;
@@ -159,7 +159,10 @@ impl Attempt<'_> {
             timeout: self.worker.options.model_timeout,
             ..ModelOptions::default()
         };
-        Ok((Model::new(self.worker.client().await?, profile, key, Some(journal.clone()), options), journal))
+        Ok((
+            Model::new(self.worker.client().await?, profile, secrets, Some(journal.clone()), options),
+            journal,
+        ))
     }
 
     async fn end(&self, ending: Ending) -> Result<Next, JobError> {

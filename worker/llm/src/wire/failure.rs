@@ -17,11 +17,13 @@ const NO_CREDIT: &[&str] = &[
     "credit balance",
     "insufficient balance",
     "insufficient credits",
+    "specified api usage limits",
 ];
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "exceed_context_size",
     "context length",
+    "context limit",
     "context size",
     "context window",
     "maximum model length",
@@ -32,13 +34,17 @@ const OVERFLOW: &[&str] = &[
     "request too large",
 ];
 const WRONG_KEY: &[&str] = &["invalid_api_key", "api key not valid", "invalid api key", "incorrect api key"];
-const WRONG_MODEL: &[&str] = &["model_not_found", "model not exist", "not a valid model", "invalid model"];
+const WRONG_MODEL: &[&str] =
+    &["model_not_found", "model not exist", "not a valid model", "invalid model", "deploymentnotfound"];
+const FILTERED: &[&str] =
+    &["content_filter", "moderation", "responsibleaipolicy", "content filtering policy"];
 const UNSUPPORTED: &[&str] =
     &["support", "--jinja", "tool-choice", "unrecognized", "unknown field", "unknown param", "not permitted"];
 
 static WINDOW: LazyLock<Regex> = LazyLock::new(|| {
     let stated = r"(?:context (?:length|size|window)|model length)(?: is| of| only)* \(?";
-    Regex::new(&format!(r"(?:{stated}|tokens > |tokens allowed \()([0-9]{{3,9}})")).expect("a valid pattern")
+    Regex::new(&format!(r"(?:{stated}|(?:tokens|limit: [0-9 +]+) > |tokens allowed \()([0-9]{{3,9}})"))
+        .expect("a valid pattern")
 });
 
 pub(crate) struct Failure {
@@ -48,6 +54,7 @@ pub(crate) struct Failure {
     /// The message with its type, code and parameter, in lower case.
     clues: String,
     window: Option<u64>,
+    categories: String,
     is_web_page: bool,
 }
 
@@ -74,6 +81,7 @@ impl Failure {
             },
             clues: format!("{said} {} {} {}", error["type"], error["code"], error["param"]).to_lowercase(),
             window: error["n_ctx"].as_u64(),
+            categories: filtered_categories(error.get("innererror").unwrap_or(&error["inner_error"])),
             said,
             is_web_page,
         }
@@ -99,7 +107,10 @@ impl Failure {
                 let wait_seconds = retry_after.map(|wait| wait.as_secs_f64().ceil() as u64);
                 LlmError::RateLimited { wait_seconds, said }
             }
-            _ if self.mentions(&["content_filter", "moderation"]) => LlmError::PromptFiltered { said },
+            _ if self.mentions(FILTERED) => {
+                LlmError::PromptFiltered { categories: self.categories.clone(), said }
+            }
+            404 if self.clues.starts_with("model:") => LlmError::UnknownModel { said },
             _ if self.mentions(WRONG_MODEL) => LlmError::UnknownModel { said },
             _ if matches!(status, 401 | 403) || self.mentions(WRONG_KEY) => {
                 LlmError::KeyRefused { status, said }
@@ -113,6 +124,17 @@ impl Failure {
     fn window(&self) -> Option<u64> {
         self.window.or_else(|| WINDOW.captures(&self.clues)?[1].parse().ok())
     }
+}
+
+/// What Azure's content filter objected to, such as "violence (high), jailbreak".
+pub(super) fn filtered_categories(holder: &Value) -> String {
+    let results = holder.get("content_filter_results").unwrap_or(&holder["content_filter_result"]);
+    let filtered = results.as_object().into_iter().flatten().filter(|(_, result)| result["filtered"] == true);
+    let named = filtered.map(|(category, result)| match result["severity"].as_str() {
+        Some(severity) => format!("{category} ({severity})"),
+        None => category.clone(),
+    });
+    excerpt(&named.collect::<Vec<_>>().join(", "))
 }
 
 /// A provider's text as one short, masked line.

@@ -67,9 +67,9 @@ async fn a_passing_failure_is_retried_a_bounded_number_of_times() {
         (Answer::status(502, "<html>Bad gateway</html>"), Provider, "502"),
         (error_body(200, json!({"code": 503, "message": "No route."})), Provider, "No route."),
         (Answer::message(json!({"content": "{}"}), "error"), Provider, "502"),
-        (Answer::raw(r#"{"choices": [{"mess"#), BadAnswer, "not a chat completion"),
-        (Answer::raw(r#"{"choices": []}"#), BadAnswer, "not a chat completion"),
-        (Answer::raw(""), BadAnswer, "not a chat completion"),
+        (Answer::raw(r#"{"choices": [{"mess"#), BadAnswer, "not a model's answer"),
+        (Answer::raw(r#"{"choices": []}"#), BadAnswer, "not a model's answer"),
+        (Answer::raw(""), BadAnswer, "not a model's answer"),
     ] {
         assert!(!assert_fails(answer.clone(), kind, phrase, 4).await.ends_run());
         let setup = Setup::answering([answer, Answer::text("Fine.")]).await;

@@ -50,10 +50,16 @@ async fn usage_is_priced_and_an_estimate_says_so() {
     let answers =
         [Answer::text("One.").with_usage(100, 10), Answer::text("Two.").with_raw_usage(Value::Null)];
     let mut setup = Setup::answering(answers).await;
-    (setup.profile.input_price, setup.profile.output_price) = (Some(2.0), Some(8.0));
+    (setup.profile.prices.input_price, setup.profile.prices.output_price) = (Some(2.0), Some(8.0));
     let model = setup.model();
-    let counted =
-        Usage { calls: 1, input_tokens: 100, output_tokens: 10, cost_micros: Some(280), estimated: false };
+    let counted = Usage {
+        calls: 1,
+        input_tokens: 100,
+        output_tokens: 10,
+        cost_micros: Some(280),
+        known_cost_micros: 280,
+        ..Usage::default()
+    };
     assert_eq!(model.chat(&ask("One")).await.unwrap().usage, counted);
     let guessed = model.chat(&ask("Two")).await.unwrap().usage;
     assert!(guessed.estimated && guessed.input_tokens > 0 && guessed.output_tokens > 0);

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 use tokio::sync::Mutex;
-use tracegate_domain::{ModelProfile, Preset, Usage};
+use tracegate_domain::{ModelProfile, ModelSecrets, Preset, Usage};
 use tracegate_llm::{Journal, JournalError, Message, Model, ModelOptions, Request, ToolSpec};
 use tracegate_net::{Client, Network};
 use tracegate_testkit::provider::{Answer, ScriptedProvider};
@@ -17,6 +17,8 @@ pub struct Setup {
     pub profile: ModelProfile,
     pub options: ModelOptions,
     pub key: Option<String>,
+    /// One a line.
+    pub headers: &'static str,
     pub journal: Arc<MemoryJournal>,
 }
 
@@ -30,6 +32,7 @@ impl Setup {
             profile: ModelProfile::new(Preset::Custom, provider.base_url(), "small".to_owned()),
             options: ModelOptions { first_backoff: Duration::from_millis(1), ..ModelOptions::default() },
             key: None,
+            headers: "",
             journal: Arc::default(),
             provider,
         }
@@ -40,8 +43,9 @@ impl Setup {
     }
 
     pub fn model_through(&self, client: Client) -> Model {
-        let key = self.key.clone().map(Into::into);
-        Model::new(client, self.profile.clone(), key, Some(self.journal.clone()), self.options.clone())
+        let headers = self.headers.parse().expect("valid headers");
+        let secrets = ModelSecrets { key: self.key.clone().map(Into::into), headers };
+        Model::new(client, self.profile.clone(), secrets, Some(self.journal.clone()), self.options.clone())
     }
 
     pub fn request_count(&self) -> usize {

@@ -46,7 +46,8 @@ pub async fn run(
             ]
             .concat()
         };
-        let plan = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &|_: &Plan| None).await;
+        let plan =
+            Conversation::new(&model.light(), &step, INSTRUCTIONS).ask(question, &|_: &Plan| None).await;
         let plan = plan.map_err(|failure| failure.cause())?;
         Ok(Plan { focus: tidy(&plan.focus), searches: tidy(&plan.searches) })
     };

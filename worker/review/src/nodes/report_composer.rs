@@ -47,7 +47,7 @@ pub async fn run(
         };
         let check =
             |overview: &Overview| overview.summary.is_empty().then(|| "The summary is empty.".to_owned());
-        let overview = Conversation::new(model, &step, INSTRUCTIONS).ask(question, &check).await;
+        let overview = Conversation::new(&model.light(), &step, INSTRUCTIONS).ask(question, &check).await;
         overview.map(|overview| Some(overview.summary)).map_err(|failure| failure.cause())
     };
     step.conclude(overview, |overview| {

@@ -175,7 +175,7 @@ impl Setup {
             first_backoff: Duration::ZERO,
             ..ModelOptions::default()
         };
-        Model::new(client, profile, None, self.journal, options)
+        Model::new(client, profile, Default::default(), self.journal, options)
     }
 }
 

@@ -6,7 +6,7 @@ use tracegate_store::Run;
 
 use super::Viewing;
 use crate::view::diff::DiffLink;
-use crate::view::{Linked, When, counted, spending, web_link};
+use crate::view::{Linked, When, web_link};
 
 const SYMBOLS_SHOWN: usize = 40;
 

@@ -6,8 +6,8 @@ use tracegate_store::Run;
 
 use super::Viewing;
 use crate::error::Result;
+use crate::view::duration;
 use crate::view::trace::Trace;
-use crate::view::{duration, spending};
 
 #[derive(Template)]
 #[template(path = "review/trace.html")]

@@ -3,69 +3,20 @@
 use serde_json::{Value, json};
 use tracegate_domain::{ModelProfile, Preset, ToolMode};
 
-use super::Failure;
+use crate::wire::dialect::{Dialect, Format, Limit};
 use crate::{Message, Request, ToolCall, json_tools};
 
-/// How far to step back from what a preset usually accepts. It only ever gets plainer.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Dialect {
-    format: Format,
-    limit: Limit,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Format {
-    #[default]
-    Schema,
-    AnyObject,
-    Free,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Limit {
-    #[default]
-    UsualName,
-    OtherName,
-    Absent,
-}
-
-impl Dialect {
-    pub fn adopt(&mut self, other: Self) {
-        *self = Self { format: self.format.max(other.format), limit: self.limit.max(other.limit) };
-    }
-
-    /// The next dialect to try, if the failure names a parameter that `body` can do without.
-    pub fn without_refused(self, failure: &Failure, body: &Value) -> Option<Self> {
-        if !matches!(failure.status, 400 | 422 | 500 | 501) {
-            return None;
-        }
-        if let Some(sent) = body.get("response_format")
-            && failure.mentions(&[
-                "response_format",
-                "schema",
-                "json_object",
-                "json mode",
-                "grammar",
-                "structured",
-            ])
-        {
-            let format = if sent["type"] == "json_schema" { Format::AnyObject } else { Format::Free };
-            return Some(Self { format, ..self });
-        }
-        let limit = if self.limit == Limit::UsualName { Limit::OtherName } else { Limit::Absent };
-        (limit != self.limit && failure.mentions(&["max_tokens", "max_completion_tokens"]))
-            .then_some(Self { limit, ..self })
-    }
-}
-
-pub(crate) fn request_body(request: &Request, profile: &ModelProfile, dialect: Dialect) -> Value {
+pub(crate) fn body(
+    request: &Request,
+    messages: &[Message],
+    profile: &ModelProfile,
+    dialect: Dialect,
+) -> Value {
     let native = profile.tool_mode == ToolMode::Native;
-    let rewritten = (!native).then(|| json_tools::plain_messages(request));
-    let messages = rewritten.as_deref().unwrap_or(&request.messages);
     let mut body = json!({"model": profile.model.trim()});
     body["messages"] = messages.iter().map(message).collect();
 
-    match (dialect.limit, profile.preset == Preset::Openai) {
+    match (dialect.limit, matches!(profile.preset, Preset::Openai | Preset::Azure)) {
         (Limit::Absent, _) => {}
         (Limit::UsualName, true) | (Limit::OtherName, false) => {
             body["max_completion_tokens"] = profile.max_output_tokens().into();
@@ -92,7 +43,7 @@ fn response_format(
     let best = match preset {
         Preset::Deepseek => Format::AnyObject,
         // These take no choice at the root of a schema.
-        Preset::Openai | Preset::Openrouter if !request.tools.is_empty() => Format::AnyObject,
+        Preset::Openai | Preset::Azure | Preset::Openrouter if !request.tools.is_empty() => Format::AnyObject,
         _ => Format::Schema,
     };
     match best.max(dialect.format) {

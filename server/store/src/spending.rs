@@ -1,0 +1,121 @@
+//! What each model call took and cost, and the sums of it. Rows outlive their run and repository.
+
+use sea_query::{Asterisk, Expr, ExprTrait, Query};
+use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
+
+use crate::sql::{Cell, Row, is};
+use crate::{Db, Purse, Result, now};
+
+const TABLE: &str = "spending";
+const SUMMED: [&str; 7] = [
+    "tokens",
+    "input_tokens",
+    "cache_read_tokens",
+    "cache_write_tokens",
+    "known_cost_micros",
+    "unpriced",
+    "estimated",
+];
+
+/// Which calls to sum.
+#[derive(Clone, Copy, Debug)]
+pub enum Spender {
+    Repository(RepoId),
+    /// Those made with this person's key.
+    User(UserId),
+    Everyone,
+}
+
+/// The same calls, summed in four ways. No list is in any order.
+#[derive(Debug)]
+pub struct Spending {
+    /// By midnight UTC.
+    pub days: Vec<(Timestamp, Usage)>,
+    pub repositories: Vec<(RepoId, Usage)>,
+    /// By the key's owner. The shared key has none.
+    pub keys: Vec<(Option<UserId>, Usage)>,
+    pub runs: Vec<(RunId, Usage)>,
+}
+
+impl Db {
+    pub(crate) async fn note_spending(
+        &mut self,
+        run: RunId,
+        repo: RepoId,
+        purse: Purse,
+        usage: Usage,
+    ) -> Result<()> {
+        // No real call comes near this bound, which keeps a provider's nonsense from overflowing a sum.
+        let bounded = |number: u64| Ord::min(number, 1 << 40).cast_signed();
+        let at = now();
+        let spent = values![
+            "run_id" => run,
+            "repo_id" => repo,
+            "purse" => purse.kind(),
+            "user_id" => purse.owner(),
+            "tokens" => bounded(usage.tokens()),
+            "input_tokens" => bounded(usage.input_tokens),
+            "cache_read_tokens" => bounded(usage.cache_read_tokens),
+            "cache_write_tokens" => bounded(usage.cache_write_tokens),
+            "known_cost_micros" => bounded(usage.known_cost_micros),
+            "unpriced" => usage.cost_micros.is_none(),
+            "estimated" => usage.estimated,
+            "day" => at.start_of_day(),
+            "at" => at,
+        ];
+        self.insert::<i64>(TABLE, spent).await.map(drop)
+    }
+
+    /// Every call that was paid for, over all attempts.
+    pub async fn usage(&mut self, run: RunId) -> Result<Usage> {
+        let mut sums = self.spent_by::<RunId>("run_id", is("run_id", &run)).await?;
+        Ok(sums.pop().map(|(_, usage)| usage).unwrap_or_default())
+    }
+
+    /// The calls from `from` up to, but without, `until`.
+    pub async fn spending(
+        &mut self,
+        spender: Spender,
+        from: Timestamp,
+        until: Timestamp,
+    ) -> Result<Spending> {
+        let period = Expr::col("at").gte(from.0).and(Expr::col("at").lt(until.0));
+        let calls = match spender {
+            Spender::Repository(repo) => is("repo_id", &repo).and(period),
+            Spender::User(user) => is("user_id", &user).and(period),
+            Spender::Everyone => period,
+        };
+        Ok(Spending {
+            days: self.spent_by("day", calls.clone()).await?,
+            repositories: self.spent_by("repo_id", calls.clone()).await?,
+            keys: self.spent_by("user_id", calls.clone()).await?,
+            runs: self.spent_by("run_id", calls).await?,
+        })
+    }
+
+    async fn spent_by<Key: Cell>(&mut self, key: &'static str, calls: Expr) -> Result<Vec<(Key, Usage)>> {
+        let mut query = Query::select();
+        query.column(key).expr(Expr::col(Asterisk).count()).exprs(SUMMED.map(|column| self.total_of(column)));
+        query.from(TABLE).and_where(calls).group_by_col(key);
+        self.rows(&query).await?.iter().map(|row| Ok((Key::read(row, 0)?, summed(row)?))).collect()
+    }
+}
+
+fn summed(row: &Row) -> Result<Usage> {
+    let mut numbers = [0; 1 + SUMMED.len()];
+    for (index, number) in (1..).zip(&mut numbers) {
+        *number = i64::read(row, index)?.unsigned_abs();
+    }
+    let [calls, tokens, input_tokens, cache_read_tokens, cache_write_tokens, known, unpriced, estimated] =
+        numbers;
+    Ok(Usage {
+        calls: calls.try_into().unwrap_or(u32::MAX),
+        input_tokens,
+        output_tokens: tokens.saturating_sub(input_tokens),
+        cache_read_tokens,
+        cache_write_tokens,
+        cost_micros: (unpriced == 0).then_some(known),
+        known_cost_micros: known,
+        estimated: estimated > 0,
+    })
+}
