@@ -21,6 +21,7 @@ mod pull;
 mod report;
 mod role;
 mod run;
+pub mod sarif;
 mod time;
 mod tool;
 mod trace;

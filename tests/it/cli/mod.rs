@@ -1,7 +1,9 @@
 //! The commands, run as a person or a script runs them.
 
 mod cache;
+mod models;
 mod operating;
 mod review;
+mod sarif;
 mod settings;
 pub mod support;

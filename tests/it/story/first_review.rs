@@ -48,6 +48,9 @@ async fn from_the_first_start_a_signed_webhook_leads_to_a_verified_finding() {
     assert!(items(&finding["steps"]).iter().all(|step| each(&steps, "step").contains(&text(step))));
     assert_says(&traced(&team, &run, "tool_call").await[0]["output"], "TAX = 20");
 
+    let sarif = colleague.read(&team.run_api(&run, "/report.sarif")).await;
+    let fingerprints = &sarif["runs"][0]["results"][0]["partialFingerprints"];
+    assert_eq!(text(&fingerprints["primaryLocationLineHash"]), report["findings"][0]["fingerprint"]);
     let markdown = colleague.get(&team.run_api(&run, "/report.md")).await.expect(200);
     assert!(markdown.says(FAULT_TITLE).says(FAULTY_LINE).header("content-type").starts_with("text/markdown"));
     colleague.get("/").await.expect(200).says("Tidy the totals").says("1 finding");

@@ -6,6 +6,7 @@ mod checks;
 mod egress;
 mod first_review;
 mod funding;
+mod models;
 mod moving_commits;
 mod outages;
 mod people;
@@ -13,6 +14,7 @@ mod provider_failures;
 mod routes;
 mod secrets;
 mod sources;
+mod usage;
 mod webhooks;
 mod workers;
 

@@ -61,8 +61,10 @@ async fn no_secret_reaches_a_prompt_a_page_the_log_or_the_disk() {
             .to_vec();
     paths.extend([team.api(""), team.api("/deliveries"), format!("/repos/{}/settings", team.repo)]);
     for run in [&reviewed["run"], &refused["run"]] {
-        paths
-            .extend(["", "/events", "/stream", "/changes", "/report.md"].map(|rest| team.run_api(run, rest)));
+        paths.extend(
+            ["", "/events", "/stream", "/changes", "/report.md", "/report.sarif"]
+                .map(|rest| team.run_api(run, rest)),
+        );
         paths.extend(
             ["overview", "diff", "files", "trace"]
                 .map(|tab| format!("/repos/{}/runs/{}?tab={tab}", team.repo, id(run))),

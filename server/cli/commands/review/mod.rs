@@ -3,6 +3,7 @@
 mod progress;
 mod readable;
 mod recorder;
+mod sarif;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -56,6 +57,9 @@ pub struct Arguments {
     /// Writes every step, model call and tool call to a file, as JSON lines
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// Writes the report to a file as SARIF, also when the review fails
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
     /// Shows no progress
     #[arg(long, short)]
     quiet: bool,
@@ -81,9 +85,10 @@ impl Outcome {
 }
 
 pub fn run(flags: &Flags, arguments: &Arguments) -> Result<ExitCode> {
-    let reviewed = Settings::load(flags)
-        .map_err(Into::into)
-        .and_then(|settings| runtime::block_on(&settings, review(&settings, arguments)));
+    let reviewed = sarif::around(arguments.sarif.as_deref(), || {
+        let settings = Settings::load(flags)?;
+        runtime::block_on(&settings, review(&settings, arguments))
+    });
     let printed = match reviewed {
         Ok(outcome) if arguments.json => {
             terminal::print_json(&outcome).map(|()| exit_code(&outcome.report, arguments))

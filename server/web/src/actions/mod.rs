@@ -8,6 +8,7 @@ pub mod keys;
 pub mod model_settings;
 pub mod repositories;
 pub mod reviews;
+pub mod usage;
 
 use crate::error::{AppError, Result};
 

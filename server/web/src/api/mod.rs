@@ -6,6 +6,7 @@ mod description;
 mod pulls;
 mod repositories;
 mod runs;
+mod usage;
 
 use std::sync::OnceLock;
 
@@ -28,8 +29,14 @@ fn done((): ()) -> StatusCode {
 }
 
 fn operations() -> OpenApiRouter<App> {
-    let versioned =
-        [account::routes(), pulls::routes(), repositories::routes(), runs::routes(), admin::routes()];
+    let versioned = [
+        account::routes(),
+        pulls::routes(),
+        repositories::routes(),
+        runs::routes(),
+        usage::routes(),
+        admin::routes(),
+    ];
     let versioned =
         versioned.into_iter().fold(OpenApiRouter::new().routes(routes!(describe)), OpenApiRouter::merge);
     OpenApiRouter::with_openapi(description::frame())

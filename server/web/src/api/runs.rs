@@ -3,6 +3,7 @@ use axum::extract::{Query, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response, sse};
 use serde::{Deserialize, Serialize};
+use tracegate_domain::sarif::Reviewed;
 use tracegate_domain::{FileChange, Report, Verdict};
 use tracegate_store::{Event, Run};
 use utoipa::{IntoParams, ToSchema};
@@ -18,6 +19,7 @@ pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(show_run))
         .routes(routes!(markdown_report))
+        .routes(routes!(sarif_report))
         .routes(routes!(changes))
         .routes(routes!(events))
         .routes(routes!(stream_events))
@@ -57,6 +59,15 @@ async fn markdown_report(State(app): State<App>, RunAccess { access, run }: RunA
         MarkdownReport { repository: &access.repository.name, pull: &pull, run: &run, report: &report }
             .to_string();
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8")], text).into_response())
+}
+
+/// The report as SARIF 2.1.0. Unless the review is complete, `executionSuccessful` is false.
+#[utoipa::path(get, path = "/repositories/{repo}/runs/{run}/report.sarif", responses((status = OK, body = Object, content_type = "application/sarif+json")))]
+async fn sarif_report(State(app): State<App>, RunAccess { run, .. }: RunAccess) -> Result<Response> {
+    let report = app.store.db().report(&run).await?;
+    let log = Reviewed { report: &report, merge_base: run.merge_base, head: run.head_sha, stale: run.stale }
+        .sarif();
+    Ok(([(header::CONTENT_TYPE, "application/sarif+json")], log.to_string()).into_response())
 }
 
 /// The changed files and their edited line ranges. 409 until the run has fetched its commits.

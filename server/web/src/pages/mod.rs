@@ -21,6 +21,7 @@ mod pull;
 mod repositories;
 mod repository_settings;
 mod review;
+mod usage;
 
 use axum::response::Response;
 
@@ -37,6 +38,7 @@ pub fn routes() -> Routes {
         enrol::routes,
         repository_settings::routes,
         account::routes,
+        usage::routes,
         admin::routes,
     ]
     .into_iter()

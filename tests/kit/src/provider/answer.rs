@@ -1,9 +1,11 @@
+use std::sync::Mutex;
 use std::time::Duration;
 
 use axum::response::Response;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::anthropic::{self, Cache};
 use super::request::{ProviderRequest, count_tokens};
 
 #[derive(Clone, Debug)]
@@ -18,6 +20,7 @@ pub struct Answer {
 #[derive(Clone, Debug)]
 enum Body {
     Completion { message: Value, finish_reason: String },
+    Error { status: u16, message: String },
     Raw { status: u16, text: String },
 }
 
@@ -67,12 +70,9 @@ impl Answer {
         Self::new(Body::Completion { message, finish_reason: finish_reason.to_owned() })
     }
 
-    /// An error in OpenAI's form.
+    /// An error in the form of the API that was called.
     pub fn error(status: u16, message: &str) -> Self {
-        Self::status(
-            status,
-            json!({"error": {"message": message, "type": "api_error", "param": null, "code": null}}),
-        )
+        Self::new(Body::Error { status, message: message.to_owned() })
     }
 
     pub fn status(status: u16, body: impl ToString) -> Self {
@@ -86,6 +86,13 @@ impl Answer {
 
     fn new(body: Body) -> Self {
         Self { body, headers: Vec::new(), usage: None, delay: Duration::ZERO, hold: None }
+    }
+
+    pub fn after_thinking(mut self, thought: &str) -> Self {
+        if let Body::Completion { message, .. } = &mut self.body {
+            message["reasoning_content"] = thought.into();
+        }
+        self
     }
 
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
@@ -110,7 +117,7 @@ impl Answer {
         Self { hold: Some(hold.clone()), ..self }
     }
 
-    pub(super) async fn respond(self, request: &ProviderRequest) -> Response {
+    pub(super) async fn respond(self, request: &ProviderRequest, cache: &Mutex<Cache>) -> Response {
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }
@@ -119,6 +126,21 @@ impl Answer {
         }
         let (status, text) = match self.body {
             Body::Raw { status, text } => (status, text),
+            Body::Error { status, message } if request.is_for_anthropic() => {
+                (status, anthropic::error(status, &message).to_string())
+            }
+            Body::Error { status, message } => {
+                let error = json!({"message": message, "type": "api_error", "param": null, "code": null});
+                (status, json!({"error": error}).to_string())
+            }
+            Body::Completion { message, finish_reason } if request.is_for_anthropic() => {
+                let mut cache = cache.lock().expect("no holder panicked");
+                (
+                    200,
+                    anthropic::message(&request.body, &message, &finish_reason, self.usage, &mut cache)
+                        .to_string(),
+                )
+            }
             Body::Completion { message, finish_reason } => {
                 let counted = || usage(request.prompt_tokens(), count_tokens(&message.to_string()));
                 let completion = json!({

@@ -1,15 +1,16 @@
 //! A model provider on loopback that answers as a test tells it to.
 
 mod answer;
+mod anthropic;
 mod request;
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use answer::{Answer, Hold};
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::Response;
 use axum::{Router, routing};
 pub use request::ProviderRequest;
@@ -23,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 type Script = Box<dyn FnMut(&ProviderRequest) -> Answer + Send>;
 
-/// Speaks OpenAI's chat completions, and refuses the malformed conversations that OpenAI refuses.
+/// Speaks the APIs of OpenAI, Azure and Anthropic, each at its own path, and refuses what they refuse.
 pub struct ScriptedProvider {
     base_url: Url,
     shared: Arc<Shared>,
@@ -33,6 +34,7 @@ pub struct ScriptedProvider {
 struct Shared {
     script: Mutex<Script>,
     key: Mutex<Option<String>>,
+    cache: Mutex<anthropic::Cache>,
     log: watch::Sender<Vec<ProviderRequest>>,
 }
 
@@ -43,10 +45,14 @@ impl ScriptedProvider {
         let shared = Arc::new(Shared {
             script: Mutex::new(Box::new(script)),
             key: Mutex::default(),
+            cache: Mutex::default(),
             log: watch::Sender::default(),
         });
         let routes = Router::new()
             .route("/v1/chat/completions", routing::post(complete))
+            .route("/v1/messages", routing::post(complete))
+            .route("/openai/v1/chat/completions", routing::post(complete))
+            .route("/openai/deployments/{name}/chat/completions", routing::post(complete))
             .fallback((StatusCode::NOT_FOUND, "404 page not found"))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
@@ -57,6 +63,11 @@ impl ScriptedProvider {
     /// Ends in `/v1`.
     pub fn base_url(&self) -> Url {
         self.base_url.clone()
+    }
+
+    /// Without a path, as Azure names a resource.
+    pub fn origin(&self) -> Url {
+        self.base_url.join("/").expect("a valid URL")
     }
 
     pub fn set_script(&self, script: impl FnMut(&ProviderRequest) -> Answer + Send + 'static) {
@@ -89,6 +100,10 @@ impl Drop for ScriptedProvider {
 
 impl Shared {
     fn answer(&self, request: &ProviderRequest) -> Answer {
+        let is_versioned = request.uri.query().is_some_and(|query| query.contains("api-version="));
+        if request.uri.path().contains("/deployments/") && !is_versioned {
+            return Answer::error(404, "Resource not found");
+        }
         let required = self.key.lock().expect("no holder panicked").clone();
         if required.is_some() && required != request.key {
             let given = request.key.as_deref().unwrap_or_default();
@@ -101,15 +116,9 @@ impl Shared {
     }
 }
 
-async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes) -> Response {
-    let key =
-        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-    let request = ProviderRequest {
-        arrived: Instant::now(),
-        body: serde_json::from_slice(&body).unwrap_or_default(),
-        key: key.map(str::to_owned),
-    };
+async fn complete(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+    let request = ProviderRequest::new(uri, headers, serde_json::from_slice(&body).unwrap_or_default());
     let answer = shared.answer(&request);
     shared.log.send_modify(|log| log.push(request.clone()));
-    answer.respond(&request).await
+    answer.respond(&request, &shared.cache).await
 }

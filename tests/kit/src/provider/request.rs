@@ -1,18 +1,48 @@
 use std::time::Instant;
 
+use axum::http::{HeaderMap, Uri};
 use serde_json::Value;
+
+use super::anthropic;
 
 #[derive(Clone, Debug)]
 pub struct ProviderRequest {
     pub body: Value,
     pub arrived: Instant,
-    /// The bearer token.
+    /// From the header in which the API at this address expects it.
     pub key: Option<String>,
+    pub uri: Uri,
+    headers: HeaderMap,
+    messages: Vec<Value>,
 }
 
 impl ProviderRequest {
+    pub(super) fn new(uri: Uri, headers: HeaderMap, body: Value) -> Self {
+        let mut request =
+            Self { body, arrived: Instant::now(), key: None, uri, headers, messages: Vec::new() };
+        let (key, messages) = if request.is_for_anthropic() {
+            (request.header("x-api-key"), anthropic::as_chat(&request.body))
+        } else if request.uri.path().starts_with("/openai/") {
+            (request.header("api-key"), list(&request.body["messages"]).to_vec())
+        } else {
+            let bearer = request.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
+            (bearer, list(&request.body["messages"]).to_vec())
+        };
+        (request.key, request.messages) = (key.map(str::to_owned), messages);
+        request
+    }
+
+    pub(super) fn is_for_anthropic(&self) -> bool {
+        self.uri.path().ends_with("/messages")
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// As chat completions have them, whichever API was called.
     pub fn messages(&self) -> &[Value] {
-        list(&self.body["messages"])
+        &self.messages
     }
 
     pub fn system_text(&self) -> String {
@@ -53,10 +83,13 @@ impl ProviderRequest {
         messages.filter_map(|message| message["content"].as_str()).collect()
     }
 
-    /// Why OpenAI would answer 400.
+    /// Why the provider would answer 400.
     pub(super) fn flaw(&self) -> Option<&'static str> {
         const UNANSWERED: &str = "An assistant message with 'tool_calls' must be followed by tool messages \
                                   responding to each 'tool_call_id'.";
+        if self.is_for_anthropic() {
+            return anthropic::flaw(self);
+        }
         if self.body["model"].as_str().is_none_or(str::is_empty) || self.messages().is_empty() {
             return Some("A request needs 'model' and 'messages'.");
         }
@@ -89,7 +122,7 @@ impl ProviderRequest {
     }
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 

@@ -1,6 +1,10 @@
 mod answers;
+mod anthropic;
+mod azure;
 mod failures;
+mod gateways;
 mod journal;
+mod light;
 mod limits;
 mod masking;
 mod support;

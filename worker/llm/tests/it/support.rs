@@ -38,6 +38,11 @@ impl Setup {
         }
     }
 
+    pub fn of(mut self, preset: Preset) -> Self {
+        self.profile = ModelProfile::new(preset, self.provider.origin(), self.profile.model);
+        self
+    }
+
     pub fn model(&self) -> Model {
         self.model_through(network().unrestricted().expect("a client"))
     }

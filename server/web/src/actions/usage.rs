@@ -1,0 +1,167 @@
+//! What models took and cost in a period, as far as the reader may know of it.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
+use tracegate_store::{Db, Spender, User, now};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::App;
+use crate::error::{AppError, Result};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const EPOCH: Date = Date::constant(1970, 1, 1);
+const USUAL_DAYS: u32 = 30;
+const MAX_RUNS: usize = 20;
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Period {
+    /// The first day, in UTC, such as 2025-03-01. If absent, the period has 30 days.
+    pub from: Option<String>,
+    /// The last day. Today, if absent.
+    pub to: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageReport {
+    pub from: String,
+    pub to: String,
+    pub total: Usage,
+    /// Those with a call, the newest first. The other lists have the costliest first.
+    pub days: Vec<DayUsage>,
+    pub repositories: Vec<RepositoryUsage>,
+    pub users: Vec<UserUsage>,
+    /// At most 20.
+    pub runs: Vec<RunUsage>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DayUsage {
+    pub day: String,
+    pub usage: Usage,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RepositoryUsage {
+    pub id: RepoId,
+    /// Absent if it was removed, or the reader has no access to it.
+    pub name: Option<String>,
+    pub usage: Usage,
+}
+
+/// What one person's key paid for.
+#[derive(Serialize, ToSchema)]
+pub struct UserUsage {
+    /// Absent for the shared key.
+    pub id: Option<UserId>,
+    pub login: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RunUsage {
+    pub id: RunId,
+    /// Absent, as is the title, if the run was removed or the reader has no access to it.
+    pub repo_id: Option<RepoId>,
+    pub title: Option<String>,
+    /// Of its calls in the period.
+    pub usage: Usage,
+}
+
+pub fn day_of(at: Timestamp) -> Date {
+    EPOCH.saturating_add(at.since(Timestamp(0)))
+}
+
+fn start_of(day: Date) -> Timestamp {
+    Timestamp(day.duration_since(EPOCH).as_secs() * 1_000)
+}
+
+impl Period {
+    fn days(&self, today: Date) -> Result<(Date, Date)> {
+        let day = |text: &Option<String>| {
+            let parsed =
+                text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::parse::<Date>);
+            parsed
+                .transpose()
+                .map_err(|_| AppError::invalid("A day is written as year, month and day: 2025-03-01."))
+        };
+        let to = day(&self.to)?.unwrap_or(today);
+        let from = day(&self.from)?.unwrap_or(to.saturating_sub(DAY * (USUAL_DAYS - 1)));
+        (from <= to)
+            .then_some((from, to))
+            .ok_or_else(|| AppError::invalid("The period ends before it starts."))
+    }
+}
+
+fn costliest<Key: Ord + Copy>(mut sums: Vec<(Key, Usage)>) -> impl Iterator<Item = (Key, Usage)> {
+    sums.sort_by_key(|(key, usage)| Reverse((usage.known_cost_micros, usage.tokens(), *key)));
+    sums.into_iter()
+}
+
+/// The caller has checked that `reader` may see the spending of `spender`.
+pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period) -> Result<UsageReport> {
+    let (from, to) = period.days(day_of(now()))?;
+    let mut db = app.store.db();
+    let mut spending = db.spending(spender, start_of(from), start_of(to) + DAY).await?;
+    let names: HashMap<_, _> =
+        db.repositories(reader).await?.into_iter().map(|known| (known.id, known.name)).collect();
+    let logins: HashMap<_, _> = db.users().await?.into_iter().map(|user| (user.id, user.login)).collect();
+
+    let mut total = Usage::default();
+    spending.days.iter().for_each(|(_, usage)| total += *usage);
+    spending.days.sort_by_key(|(day, _)| Reverse(*day));
+    let mut runs = Vec::new();
+    for (id, usage) in costliest(spending.runs).take(MAX_RUNS) {
+        let (repo_id, title) =
+            subject(&mut db, id).await?.filter(|(repo, _)| names.contains_key(repo)).unzip();
+        runs.push(RunUsage { id, repo_id, title, usage });
+    }
+    Ok(UsageReport {
+        from: from.to_string(),
+        to: to.to_string(),
+        total,
+        days: spending
+            .days
+            .into_iter()
+            .map(|(day, usage)| DayUsage { day: day_of(day).to_string(), usage })
+            .collect(),
+        repositories: costliest(spending.repositories)
+            .map(|(id, usage)| RepositoryUsage { id, name: names.get(&id).cloned(), usage })
+            .collect(),
+        users: costliest(spending.keys)
+            .map(|(id, usage)| UserUsage { id, login: id.and_then(|id| logins.get(&id).cloned()), usage })
+            .collect(),
+        runs,
+    })
+}
+
+async fn subject(db: &mut Db, run: RunId) -> Result<Option<(RepoId, String)>> {
+    let Some(run) = db.run(run).await? else { return Ok(None) };
+    Ok(db.pull(run.pull_id).await?.map(|pull| (run.repo_id, pull.title)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_period_is_whole_days_in_utc() {
+        let today = day_of(Timestamp(1_740_873_599_999));
+        assert_eq!(
+            (today.to_string().as_str(), start_of(today)),
+            ("2025-03-01", Timestamp(1_740_787_200_000))
+        );
+        let days = |from: &str, to: &str| {
+            let days = Period { from: Some(from.into()), to: Some(to.into()) }.days(today);
+            days.ok().map(|(from, to)| format!("{from} {to}"))
+        };
+        assert_eq!(days("", "").unwrap(), "2025-01-31 2025-03-01");
+        assert_eq!(days("0001-01-01", "9999-12-31").unwrap(), "0001-01-01 9999-12-31");
+        assert_eq!([days("2025-03-02", ""), days("2025-02-30", ""), days("March", "")], [None, None, None]);
+    }
+}
