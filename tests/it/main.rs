@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod accuracy;
 mod browser;
 mod cli;
 mod conduct_shared;
