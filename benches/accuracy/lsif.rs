@@ -24,6 +24,8 @@ struct Range {
 struct Dump {
     root: PathBuf,
     files: HashMap<Id, PathBuf>,
+    /// The lines of the project's own files.
+    sources: HashMap<Id, Vec<String>>,
     ranges: HashMap<Id, Range>,
     hovers: HashMap<Id, String>,
     contents: Vec<(Id, Vec<Id>)>,
@@ -74,29 +76,34 @@ impl Dump {
         self.files.get(&file)?.strip_prefix(&self.root).ok()?.to_str()
     }
 
-    fn call(&self, path: &str, lines: &[&str], id: Id) -> Option<Site> {
+    /// The line of a name in the project, in three parts: before it, the name, and after it.
+    fn text(&self, file: Id, range: &Range) -> Option<[String; 3]> {
+        let units: Vec<_> = self.sources.get(&file)?.get(range.line)?.encode_utf16().collect();
+        let parts = [units.get(..range.start)?, units.get(range.start..range.end)?, units.get(range.end..)?];
+        Some(parts.map(String::from_utf16_lossy))
+    }
+
+    fn call(&self, file: Id, id: Id) -> Option<Site> {
         let symbol = self.follow("next", id)?;
         let signature = self.hovers.get(&self.follow("textDocument/hover", symbol)?)?;
         signature.split_whitespace().find(|word| *word == "fn")?;
-
         let range = self.ranges.get(&id)?;
-        let units: Vec<_> = lines.get(range.line)?.encode_utf16().collect();
-        let text = |from, to| units.get(from..to).map(String::from_utf16_lossy);
-        if text(0, range.start)?.ends_with("fn ") || !opens_arguments(&text(range.end, units.len())?) {
+        let [before, name, after] = self.text(file, range)?;
+        if before.ends_with("fn ") || !opens_arguments(&after) {
             return None;
         }
 
-        let (file, definition) = self.items.get(&self.follow("textDocument/definition", symbol)?)?;
         let number = |range: &Range| u32::try_from(range.line + 1).ok();
-        let (line, target_line) = (number(range)?, number(self.ranges.get(definition)?)?);
-        let targets = self.inside(*file).map(|path| (path.to_owned(), target_line)).into_iter().collect();
-        Some(Site {
-            path: path.to_owned(),
-            line,
-            end_line: line,
-            name: text(range.start, range.end)?,
-            targets,
-        })
+        let (home, definition) = self.items.get(&self.follow("textDocument/definition", symbol)?)?;
+        let mut targets = Vec::new();
+        if let Some(path) = self.inside(*home) {
+            let definition = self.ranges.get(definition)?;
+            // Otherwise it is a variable that holds a function, or the `derive` that writes one.
+            self.text(*home, definition).filter(|[before, ..]| before.ends_with("fn "))?;
+            targets.push((path.to_owned(), number(definition)?));
+        }
+        let line = number(range)?;
+        Some(Site { path: self.inside(file)?.to_owned(), line, end_line: line, name, targets })
     }
 }
 
@@ -119,13 +126,11 @@ pub fn calls(entries: impl Iterator<Item = Result<Value>>) -> Result<Vec<Site>> 
         let entry = entry?;
         dump.add(&entry).with_context(|| format!("This is not LSIF: {entry}"))?;
     }
-    let mut sites = Vec::new();
-    for (file, ranges) in &dump.contents {
-        let Some(path) = dump.inside(*file) else { continue };
+    for (file, path) in dump.files.iter().filter(|(_, path)| path.starts_with(&dump.root)) {
         let source =
-            std::fs::read_to_string(&dump.files[file]).with_context(|| format!("Cannot read {path}."))?;
-        let lines: Vec<_> = source.lines().collect();
-        sites.extend(ranges.iter().filter_map(|range| dump.call(path, &lines, *range)));
+            std::fs::read_to_string(path).with_context(|| format!("Cannot read {}.", path.display()))?;
+        dump.sources.insert(*file, source.lines().map(str::to_owned).collect());
     }
-    Ok(sites)
+    let mentions = dump.contents.iter().flat_map(|(file, ranges)| ranges.iter().map(|range| (*file, *range)));
+    Ok(mentions.filter_map(|(file, range)| dump.call(file, range)).collect())
 }

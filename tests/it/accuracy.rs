@@ -57,7 +57,7 @@ fn a_dump_gives_the_calls_of_a_function_and_not_its_other_mentions() {
     std::fs::write(&file, source.join("\n")).unwrap();
     let uri = |path| Url::from_file_path(path).unwrap().to_string();
 
-    let calls = |signature: &str, defining_file: u64| -> Vec<_> {
+    let calls = |signature: &str, defining_file: u64, definition: u64| -> Vec<_> {
         let mut dump = vec![
             json!({"label": "metaData", "projectRoot": uri(project.path())}),
             json!({"label": "document", "id": 1, "uri": uri(&file)}),
@@ -65,7 +65,7 @@ fn a_dump_gives_the_calls_of_a_function_and_not_its_other_mentions() {
             json!({"label": "hoverResult", "id": 4, "result": {"contents": {"value": signature}}}),
             json!({"label": "textDocument/hover", "outV": 3, "inV": 4}),
             json!({"label": "textDocument/definition", "outV": 3, "inV": 5}),
-            json!({"label": "item", "outV": 5, "document": defining_file, "inVs": [10]}),
+            json!({"label": "item", "outV": 5, "document": defining_file, "inVs": [definition]}),
             json!({"label": "contains", "outV": 1, "inVs": [10, 11, 12, 13, 14]}),
         ];
         for (line, start) in [3, 6, 0, 4, 4].into_iter().enumerate() {
@@ -76,7 +76,8 @@ fn a_dump_gives_the_calls_of_a_function_and_not_its_other_mentions() {
         let sites = lsif::calls(dump.into_iter().map(Ok)).unwrap();
         sites.into_iter().map(|site| format!("{}:{} {:?}", site.name, site.line, site.targets)).collect()
     };
-    assert_eq!(calls("pub fn parse()", 1), [r#"parse:2 [("lib.rs", 1)]"#, r#"parse:3 [("lib.rs", 1)]"#]);
-    assert_eq!(calls("pub fn parse()", 2), ["parse:2 []", "parse:3 []"]);
-    assert!(calls("let parse: fn()\n---\nA fn pointer.", 1).is_empty());
+    assert_eq!(calls("pub fn parse()", 1, 10), [r#"parse:2 [("lib.rs", 1)]"#, r#"parse:3 [("lib.rs", 1)]"#]);
+    assert_eq!(calls("pub fn parse()", 2, 10), ["parse:2 []", "parse:3 []"]);
+    assert!(calls("let parse: fn()\n---\nA fn pointer.", 2, 10).is_empty());
+    assert!(calls("pub fn parse()", 1, 14).is_empty(), "no `fn` is written there");
 }
