@@ -4,6 +4,7 @@ pub fn apply(schema: &mut Schema) {
     people(schema);
     repositories(schema);
     runs(schema);
+    code(schema);
 
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
@@ -170,12 +171,6 @@ fn repositories(schema: &mut Schema) {
         .unique(["repo_id", "slug"])
         .index(["repo_id", "head_sha"])
         .index(["state", "updated_at"]);
-    schema
-        .table("file_texts", [number("repo_id").belongs_to("repositories"), key("blob_id"), bytes("data")])
-        .primary_key(["repo_id", "blob_id"]);
-    schema
-        .table("file_facts", [number("repo_id").belongs_to("repositories"), key("facts_key"), bytes("data")])
-        .primary_key(["repo_id", "facts_key"]);
 }
 
 fn runs(schema: &mut Schema) {
@@ -243,4 +238,58 @@ fn runs(schema: &mut Schema) {
         .index(["user_id", "at"])
         .index(["purse", "at"])
         .index(["at"]);
+}
+
+fn code(schema: &mut Schema) {
+    let repo = || number("repo_id").belongs_to("repositories");
+    schema
+        .table(
+            "file_texts",
+            [repo(), key("blob_id"), number("size"), key("no_text").nullable(), bytes("data")],
+        )
+        .primary_key(["repo_id", "blob_id"]);
+    schema
+        .table("file_facts", [repo(), key("facts_key"), bytes("data")])
+        .primary_key(["repo_id", "facts_key"]);
+    schema
+        .table("listing_parts", [repo(), key("part_key"), bytes("data")])
+        .primary_key(["repo_id", "part_key"]);
+    schema
+        .table(
+            "snapshots",
+            [
+                id(),
+                repo(),
+                key("commit_sha"),
+                number("facts_version"),
+                key("state"),
+                number("done"),
+                number("total"),
+                text("problem").nullable(),
+                number("indexed_at"),
+                number("used_at"),
+                text("parts"),
+            ],
+        )
+        .unique(["repo_id", "commit_sha", "facts_version"]);
+    schema
+        .table(
+            "index_requests",
+            [
+                id(),
+                repo(),
+                key("revision_hash"),
+                text("revision"),
+                key("commit_sha").nullable(),
+                key("next_sha").nullable(),
+                key("state"),
+                text("problem").nullable(),
+                number("times"),
+                number("requested_at"),
+            ],
+        )
+        .unique(["repo_id", "revision_hash"]);
+    schema
+        .table("citations", [number("run_id").belongs_to("runs"), key("object_id")])
+        .primary_key(["run_id", "object_id"]);
 }

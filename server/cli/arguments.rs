@@ -1,6 +1,6 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, index, mandate, policy, review, verify};
+use crate::commands::{admin, index, mandate, policy, review, search, verify};
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
@@ -36,6 +36,8 @@ pub enum Command {
     Review(review::Arguments),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
+    /// Searches the symbols, paths and text of a commit of a local repository
+    Search(search::Arguments),
     /// Checks a coding agent's transcript against a policy
     #[command(version, after_help = verify::EXIT_CODES)]
     Verify(verify::Arguments),

@@ -1,4 +1,4 @@
-//! The command line's cache of parser facts: an SQLite database apart from the service's.
+//! The command line's cache of indexed commits: an SQLite database apart from the service's.
 //!
 //! Each rebuild is a new generation in a folder of its own, so a command that still has the old files open
 //! never meets the new ones. A lock file names the current generation, and is held only while it is opened.
@@ -6,16 +6,20 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tracegate_domain::{CauseKind, RepoId};
 use tracegate_git::Repository;
 use tracegate_jobs::JobError;
-use tracegate_store::{Database, NewRepository, Origin, Payer, Store};
+use tracegate_store::{Database, NewRepository, Origin, Payer, SNAPSHOT_LIFETIME, Store, now};
 
 use crate::failure;
 use crate::platform::create_private_dir;
 use crate::settings::Settings;
+
+/// So that a command pays for pruning about once a week, and not whenever one commit has grown old.
+const PRUNING_SLACK: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 struct Opened {
     store: Store,
@@ -51,10 +55,29 @@ pub async fn with<T>(
         Err(error) if error.cause().kind == CauseKind::Internal => {
             tracing::info!(%error, "rebuilding the cache")
         }
-        outcome => return Ok(outcome?),
+        outcome => {
+            put_away(cache.store).await;
+            return Ok(outcome?);
+        }
     }
     cache = open(&folder, repository, Some(cache.generation)).await?;
-    Ok(work(&cache.store, cache.repo).await?)
+    let outcome = work(&cache.store, cache.repo).await;
+    put_away(cache.store).await;
+    Ok(outcome?)
+}
+
+/// Prunes the cache, which the command's result does not depend on.
+async fn put_away(store: Store) {
+    let prune = async {
+        for repo in store.db().repositories_to_collect(now() - SNAPSHOT_LIFETIME - PRUNING_SLACK).await? {
+            store.collect(repo, now() - SNAPSHOT_LIFETIME).await?;
+        }
+        Ok::<_, tracegate_store::Error>(())
+    };
+    if let Err(error) = prune.await {
+        tracing::info!(%error, "the cache could not be pruned");
+    }
+    store.close().await;
 }
 
 async fn open(folder: &Path, repository: &Repository, damaged: Option<u32>) -> Result<Opened> {

@@ -21,7 +21,7 @@ mod terminal;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
-use commands::{admin, doctor, index, mandate, migrate, policy, review, server, up, verify, worker};
+use commands::{admin, doctor, index, mandate, migrate, policy, review, search, server, up, verify, worker};
 
 fn main() -> ExitCode {
     let Arguments { command, flags } = Arguments::read();
@@ -36,6 +36,9 @@ fn main() -> ExitCode {
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
+        Command::Search(arguments) => {
+            runtime::run(&flags, async |settings| search::run(settings, &arguments).await)
+        }
         Command::Index(arguments) => {
             runtime::run(&flags, async |settings| index::run(settings, &arguments).await)
         }

@@ -13,7 +13,7 @@ use tracegate_domain::Endpoint;
 use tracegate_jobs::{Worker, WorkerOptions};
 use tracegate_net::Network;
 use tracegate_store::{Grants, Store, Vault};
-use tracegate_web::{App, link_url};
+use tracegate_web::{App, Codebases, link_url};
 
 use crate::outside::ThroughNetwork;
 use crate::platform::{StopSignals, create_private_dir};
@@ -50,6 +50,7 @@ impl<'a> Service<'a> {
         let router = tracegate_web::router(App {
             store: self.store.clone(),
             vault: self.vault.clone(),
+            codebases: Codebases::new(self.store.clone()),
             outside: Arc::new(ThroughNetwork(self.network.clone())),
             public_url: public_url.clone(),
             trusted_proxies: self.settings.trusted_proxies.clone().unwrap_or_default().into(),

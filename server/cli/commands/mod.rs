@@ -5,6 +5,7 @@ pub mod mandate;
 pub mod migrate;
 pub mod policy;
 pub mod review;
+pub mod search;
 pub mod server;
 pub mod up;
 pub mod verify;

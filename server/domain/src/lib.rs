@@ -14,6 +14,7 @@ mod egress;
 mod finding;
 mod ids;
 mod ledger;
+mod listing;
 mod model;
 mod model_secrets;
 mod policy;
@@ -41,6 +42,7 @@ pub use finding::{
 };
 pub use ids::{BlobId, CommitSha, InvalidObjectId, JobId, PullId, RepoId, RunId, UserId};
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
+pub use listing::{BINARY_PROBE_BYTES, IndexProgress, ListedFile, NoText, is_binary};
 pub use model::{Budget, LightModel, ModelProfile, Preset, ToolMode};
 pub use model_secrets::{CustomHeaders, HeaderError, ModelSecrets};
 pub use policy::{PolicyError, ReviewPolicy, SkipCause};

@@ -54,6 +54,11 @@ pub enum TraceEvent {
         node: Node,
         title: String,
     },
+    /// How far a long step has come.
+    StepProgress {
+        step: String,
+        summary: String,
+    },
     StepEnded {
         step: String,
         outcome: StepOutcome,

@@ -124,6 +124,18 @@ impl Store {
         self.signals.subscribe(signal)
     }
 
+    /// Lets SQLite fold its log into the database and delete it.
+    pub async fn close(self) {
+        match self.pools {
+            Pools::Sqlite { readers, writer } => {
+                readers.close().await;
+                writer.close().await;
+            }
+            Pools::Postgres(pool) => pool.close().await,
+            Pools::MySql(pool) => pool.close().await,
+        }
+    }
+
     pub fn product(&self) -> &'static str {
         match self.db().dialect() {
             Dialect::Sqlite => "SQLite",

@@ -30,6 +30,10 @@ pub enum Error {
     Random(getrandom::Error),
     #[error("the job was cancelled, or another worker took it over")]
     LeaseLost,
+    #[error("the index was silent for so long that upkeep took it for abandoned")]
+    SnapshotExpired,
+    #[error("a task failed: {0}")]
+    Task(tokio::task::JoinError),
 }
 
 impl Error {

@@ -39,13 +39,17 @@ pub enum Job {
     Review {
         run: RunId,
     },
+    /// Indexes a branch, a tag or a commit.
+    Index {
+        request: i64,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Reviews }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews }
 }
 
 keywords! {
@@ -60,6 +64,7 @@ impl Job {
     pub fn lane(&self) -> Lane {
         match self {
             Self::Delivery { .. } => Lane::Deliveries,
+            Self::Index { .. } => Lane::Indexes,
             Self::Sync { .. } | Self::CheckBase { .. } | Self::RefreshChecks { .. } | Self::Sweep => {
                 Lane::Upkeep
             }
@@ -76,6 +81,7 @@ impl Job {
             Self::CheckBase { pull } => (4, Some(("pulls", pull.0))),
             Self::RefreshChecks { pull } => (5, Some(("pulls", pull.0))),
             Self::Review { run } => (6, Some(("runs", run.0))),
+            Self::Index { request } => (10, Some(("index_requests", request))),
         }
     }
 

@@ -27,6 +27,8 @@ impl Db {
     }
 
     pub async fn save_changes(&mut self, run: RunId, changes: &[FileChange]) -> Result<()> {
+        let blobs = changes.iter().flat_map(FileChange::versions).map(|version| version.blob.into());
+        self.cite(run, blobs.collect()).await?;
         self.save_document(run, CHANGES, changes).await
     }
 
@@ -95,6 +97,8 @@ impl Tx {
             let tally = Tally::of(report);
             self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst]).await?;
             self.save_document(run, REPORT, report).await?;
+            let evidence = report.findings.iter().flat_map(|finding| &finding.evidence);
+            self.cite_commits(run, evidence.map(|evidence| evidence.commit).collect()).await?;
         }
         Ok(())
     }

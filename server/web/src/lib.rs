@@ -10,6 +10,7 @@ mod actions;
 mod api;
 mod assets;
 mod auth;
+mod codebase;
 mod error;
 mod follow;
 mod health;
@@ -27,6 +28,7 @@ use tracegate_store::{Store, Vault};
 use url::Url;
 
 pub use actions::accounts::link_url;
+pub use codebase::{Codebase, Codebases};
 pub use outside::{ForgeAccess, ForgeRepository, Outside};
 pub use routes::{Route, route_table, router};
 
@@ -34,6 +36,7 @@ pub use routes::{Route, route_table, router};
 pub struct App {
     pub store: Store,
     pub vault: Vault,
+    pub codebases: Codebases,
     pub outside: Arc<dyn Outside>,
     /// Where people and webhooks reach the service.
     pub public_url: Arc<Url>,

@@ -3,15 +3,16 @@ use std::sync::{Mutex, PoisonError};
 
 use git2::{DiffOptions, Oid, Patch};
 use rayon::prelude::*;
-use tracegate_domain::{BlobId, ChangeKind, CommitSha, Content, Edit, FileChange, FileMode, FileVersion};
+use tracegate_domain::{
+    BINARY_PROBE_BYTES, BlobId, ChangeKind, CommitSha, Content, Edit, FileChange, FileMode, FileVersion,
+    is_binary,
+};
 
 use crate::tree::Pair;
 use crate::{GitError, Repository};
 
 /// A larger file is not compared.
 pub const MAX_TEXT_BYTES: u64 = 4 << 20;
-/// Like git, we take a file for binary if a NUL is among its first bytes.
-const SNIFFED_BYTES: usize = 8000;
 /// libgit2 cannot stream a packed object. A larger one is not inflated for the sake of its first bytes.
 const MAX_INFLATED_BYTES: usize = 256 << 20;
 
@@ -59,7 +60,7 @@ impl Repository {
         self.read(|handle| {
             let (objects, id) = (handle.odb()?, Oid::from_bytes(&blob.0)?);
             let size = objects.read_header(id)?.0;
-            let mut opening = vec![0; size.min(SNIFFED_BYTES)];
+            let mut opening = vec![0; size.min(BINARY_PROBE_BYTES)];
             let is_large = size as u64 > MAX_TEXT_BYTES;
             if is_large
                 && objects.reader(id).is_ok_and(|(mut loose, ..)| loose.read_exact(&mut opening).is_ok())
@@ -70,7 +71,7 @@ impl Repository {
                 return Ok(None);
             }
             let _turn = is_large.then(|| INFLATING.lock().unwrap_or_else(PoisonError::into_inner));
-            Ok(Some(objects.read(id)?.data().iter().take(SNIFFED_BYTES).copied().collect()))
+            Ok(Some(objects.read(id)?.data().iter().take(BINARY_PROBE_BYTES).copied().collect()))
         })
     }
 
@@ -87,10 +88,6 @@ impl Repository {
             Ok(Some(objects.read(id)?.data().to_vec()))
         })
     }
-}
-
-fn is_binary(bytes: &[u8]) -> bool {
-    memchr::memchr(0, &bytes[..bytes.len().min(SNIFFED_BYTES)]).is_some()
 }
 
 /// The mode without the permission to execute.

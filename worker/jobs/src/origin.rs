@@ -9,6 +9,8 @@ use url::Url;
 
 use crate::{JobError, Worker, blocking};
 
+pub const ALL_REFS: [&str; 2] = ["refs/heads/*", "refs/tags/*"];
+
 pub struct Forge {
     pub github: GitHub,
     pub full_name: String,
@@ -97,6 +99,23 @@ impl Worker {
         if repository.is_on_github() && pull.request.is_none() {
             self.confirm_name(repository, &self.forge(repository).await?).await?;
         }
+        let pull = pull.clone();
+        self.with_git(repository, move |repository, remote| {
+            let (base, head) = match &pull.request {
+                Some(request) => fetch_pull_request(&repository, remote, request)?,
+                None => fetch_comparison(&repository, remote, &pull)?,
+            };
+            Ok(Fetched { merge_base: repository.merge_base(base, head)?, head, repository })
+        })
+        .await
+    }
+
+    /// Runs `work` off the async threads, on the repository's mirror or, if it is local, on itself.
+    pub(crate) async fn with_git<T: Send + 'static>(
+        &self,
+        repository: &Repository,
+        work: impl FnOnce(tracegate_git::Repository, &Remote) -> Result<T, GitError> + Send + 'static,
+    ) -> Result<T, JobError> {
         let remote = self.remote(repository).await?;
         // The hash keeps a mirror from serving another repository after the database was replaced.
         let mirror = self
@@ -104,17 +123,12 @@ impl Worker {
             .mirrors
             .join(repository.id.to_string())
             .join(format!("{:.16}.git", repository.origin.identity()));
-        let pull = pull.clone();
         blocking(move || {
             let repository = match &remote {
                 Remote::Local(path) => tracegate_git::Repository::open(path)?,
                 Remote::Http { .. } => tracegate_git::Repository::mirror(&mirror)?,
             };
-            let (base, head) = match &pull.request {
-                Some(request) => fetch_pull_request(&repository, &remote, request)?,
-                None => fetch_comparison(&repository, &remote, &pull)?,
-            };
-            Ok::<_, GitError>(Fetched { merge_base: repository.merge_base(base, head)?, head, repository })
+            work(repository, &remote)
         })
         .await
     }
@@ -143,7 +157,7 @@ fn fetch_comparison(
     pull: &Pull,
 ) -> Result<(CommitSha, CommitSha), GitError> {
     if matches!(remote, Remote::Http { .. }) {
-        repository.fetch(remote, &["refs/heads/*".to_owned(), "refs/tags/*".to_owned()])?;
+        repository.fetch(remote, &ALL_REFS.map(String::from))?;
     }
     Ok((repository.resolve(&pull.base_ref)?, repository.resolve(&pull.head_ref)?))
 }

@@ -1,21 +1,21 @@
 //! From two commits to a report: the part of a review that the service and the command line share.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
 use tracegate_domain::{
-    CommitSha, FileChange, FileVersion, Node, RepoId, Report, StepOutcome, TraceEvent, counted,
+    CommitSha, FileChange, FileMode, IndexProgress, Node, RepoId, Report, StepOutcome, TraceEvent, counted,
 };
-use tracegate_git::{GitError, Repository};
+use tracegate_git::Repository;
 use tracegate_llm::Model;
-use tracegate_review::{Background, Input, Recorder, Subject, displayable_text, is_secret_change};
+use tracegate_review::{Background, Input, Recorder, Subject, is_secret_change};
 use tracegate_store::Store;
 
-use crate::indexing::{index_commit, index_files};
+use crate::indexing::{self, Indexing};
 use crate::{JobError, blocking};
 
-/// Bounds the text that is in memory at once.
-const TEXTS_PER_BATCH: usize = 64;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Diff {
@@ -71,8 +71,8 @@ pub async fn review(
     model: Option<Model>,
     recorder: Arc<dyn Recorder>,
 ) -> Result<Report, JobError> {
-    let input = input(store, repo, subject, background, diff, &*recorder).await?;
-    Ok(tracegate_review::review(input, model, recorder).await)
+    let (input, indexing) = prepare(store, repo, subject, background, diff, &*recorder).await?;
+    Ok(tokio::join!(tracegate_review::review(input, model, recorder), store_rest(indexing)).0)
 }
 
 /// What a review, or a question on one of its findings, works on.
@@ -84,19 +84,51 @@ pub async fn input(
     diff: Diff,
     recorder: &dyn Recorder,
 ) -> Result<Input, JobError> {
+    let (input, indexing) = prepare(store, repo, subject, background, diff, recorder).await?;
+    store_rest(indexing).await;
+    Ok(input)
+}
+
+/// A review needs none of it, so a failure here shows on the snapshots and costs no paid review.
+async fn store_rest(indexing: Indexing) {
+    if let Err(error) = indexing.store_rest().await {
+        tracing::warn!(%error, "the reviewed commits could not be stored");
+    }
+}
+
+async fn prepare(
+    store: &Store,
+    repo: RepoId,
+    subject: Subject,
+    background: Background,
+    diff: Diff,
+    recorder: &dyn Recorder,
+) -> Result<(Input, Indexing), JobError> {
     let Diff { repository, merge_base, head, changes, default_head } = diff;
+    let mut indexing = Indexing::new(store, repo, &repository);
+    let reported = Mutex::new(Instant::now());
+    let report = |progress: IndexProgress| {
+        let mut reported = reported.lock().unwrap_or_else(PoisonError::into_inner);
+        if reported.elapsed() >= PROGRESS_INTERVAL {
+            *reported = Instant::now();
+            recorder.record(TraceEvent::StepProgress {
+                step: Node::Index.to_string(),
+                summary: progress.to_string(),
+            });
+        }
+    };
     let index = async {
-        let replaced = changes.iter().filter_map(|change| change.old.clone()).collect();
-        let (base, head) = tokio::try_join!(
-            index_files(store, repo, &repository, merge_base, replaced),
-            index_commit(store, repo, &repository, head)
-        )?;
-        let files = counted(head.snapshot.files().len(), "source file");
-        let summary = format!("{files} at the head; parsed {}, and the rest were cached.", head.parsed);
-        Ok(((Arc::new(base.snapshot), Arc::new(head.snapshot)), summary))
+        let renamed_secrets = changes.iter().filter(|change| is_secret_change(change));
+        indexing.add(head, renamed_secrets.map(|change| change.path().to_owned()).collect()).await?;
+        indexing.add(merge_base, HashSet::new()).await?;
+        indexing.parse(&report).await?;
+        let (head, base) = (indexing.snapshot(0), indexing.snapshot(1));
+        let files = counted(head.files().len(), "source file");
+        let summary = format!("{files} at the head; parsed {}, and the rest were cached.", indexing.parsed);
+        Ok(((Arc::new(base), Arc::new(head)), summary))
     };
     let (base_index, head_index) = step(recorder, Node::Index, index).await?;
-    Ok(Input {
+    let input = Input {
         subject,
         background,
         default_head,
@@ -106,30 +138,14 @@ pub async fn input(
         changes,
         head_index,
         base_index,
-    })
+    };
+    Ok((input, indexing))
 }
 
 /// Stores both sides of each changed file, masked, for the page that shows the diff.
 pub(crate) async fn save_texts(store: &Store, repo: RepoId, diff: Diff) -> Result<(), JobError> {
     let shown = |change: &&FileChange| !change.edits.is_empty() && !is_secret_change(change);
-    let mut versions: Vec<FileVersion> =
-        diff.changes.iter().filter(shown).flat_map(FileChange::versions).cloned().collect();
-    versions.sort_by_key(|version| version.blob);
-    versions.dedup_by_key(|version| version.blob);
-
-    for batch in versions.chunks(TEXTS_PER_BATCH) {
-        let (batch, repository) = (batch.to_vec(), diff.repository.clone());
-        let text = move |version: FileVersion| {
-            Ok(displayable_text(&repository, &version)?.map(|text| (version.blob, text)))
-        };
-        let read = move || {
-            batch
-                .into_par_iter()
-                .map(text)
-                .filter_map(Result::transpose)
-                .collect::<Result<Vec<_>, GitError>>()
-        };
-        store.db().save_file_texts(repo, &blocking(read).await?).await?;
-    }
-    Ok(())
+    let versions = diff.changes.iter().filter(shown).flat_map(FileChange::versions);
+    let blobs = versions.filter(|version| version.mode != FileMode::Submodule).map(|version| version.blob);
+    indexing::save_texts(store, repo, &diff.repository, blobs.collect()).await
 }

@@ -1,13 +1,10 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use tracegate_domain::{CommitSha, Evidence};
-use tracegate_llm::mask;
+use tracegate_domain::{CommitSha, Evidence, is_binary};
+use tracegate_llm::{mask, masked_text};
 
 use crate::anchor::Haystack;
-
-/// How far git looks for the NUL byte that makes a file binary.
-const BINARY_PROBE_BYTES: usize = 8_000;
 
 /// A file's text with its secrets masked. Lines count from 1, as git counts them.
 #[derive(Debug, Default)]
@@ -20,11 +17,10 @@ pub struct Text {
 impl Text {
     /// `None` for binary content.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        if memchr::memchr(0, &bytes[..bytes.len().min(BINARY_PROBE_BYTES)]).is_some() {
+        if is_binary(bytes) {
             return None;
         }
-        let raw = String::from_utf8_lossy(bytes);
-        let content = mask(raw.strip_prefix('\u{feff}').unwrap_or(&raw)).to_string();
+        let content = masked_text(bytes).into_owned();
         let line_starts = std::iter::once(0)
             .chain(memchr::memchr_iter(b'\n', content.as_bytes()).map(|newline| newline + 1))
             .filter(|start| *start < content.len())

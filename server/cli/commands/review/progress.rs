@@ -38,6 +38,7 @@ impl Progress {
     pub fn show(&mut self, event: TraceEvent) {
         match event {
             TraceEvent::StepStarted { step, title, .. } => self.running.push((step, inert(&title))),
+            TraceEvent::StepProgress { summary, .. } => return self.bar.set_message(inert(&summary)),
             TraceEvent::StepEnded { step, outcome, summary } => self.end(&step, outcome, &summary),
             TraceEvent::ModelCall { usage, .. } => self.tokens += usage.tokens(),
             TraceEvent::Ledger { entries } => {

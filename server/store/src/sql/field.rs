@@ -135,7 +135,16 @@ pub(crate) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decompress(stored: &[u8]) -> Result<Vec<u8>> {
-    zstd::decode_all(stored).map_err(Error::corrupt)
+    thread_local! {
+        static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+    }
+    let size = zstd::zstd_safe::get_frame_content_size(stored).map_err(Error::corrupt)?.unwrap_or_default();
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(Error::corrupt)?;
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress_to_buffer(stored, &mut bytes))
+        .map_err(Error::corrupt)?;
+    Ok(bytes)
 }
 
 /// Compressed JSON, for documents that grow with the size of a change.

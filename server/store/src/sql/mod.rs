@@ -22,6 +22,13 @@ macro_rules! values {
 
 pub(crate) type Values = Vec<(&'static str, sea_query::Value)>;
 
+/// For decoding and compressing in bulk, which would hold up the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
+) -> crate::Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(crate::Error::Task)?
+}
+
 pub(crate) fn select<R: Record>() -> SelectStatement {
     Query::select().columns(R::COLUMNS.iter().map(|column| (R::TABLE, *column))).from(R::TABLE).take()
 }

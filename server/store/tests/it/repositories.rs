@@ -105,7 +105,9 @@ async fn fill(fixture: &Fixture, repository: &Repository, user: &User) {
     db.set_member(repo, user.id, Role::Member).await.unwrap();
     db.save_refs(repo, &Refs::default()).await.unwrap();
     db.save_file_facts(repo, vec![("key".into(), vec![1])]).await.unwrap();
-    db.save_file_texts(repo, &[(BlobId([1; 20]), "text".into())]).await.unwrap();
+    db.save_file_texts(repo, vec![tracegate_store::PackedText::new(BlobId([1; 20]), 4, Ok("text")).unwrap()])
+        .await
+        .unwrap();
 }
 
 #[tokio::test]

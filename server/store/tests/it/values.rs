@@ -60,9 +60,13 @@ async fn many_texts_are_saved_and_read_at_once_and_stay_in_their_repository() {
     let mut db = fixture.db();
     let text = |n: u32| (format!("{n:040}").parse::<BlobId>().unwrap(), format!("line {n}\0\r\n"));
     let texts: Vec<_> = (0..1200).map(text).collect();
-    db.save_file_texts(fixture.repo, &texts[..700]).await.unwrap();
-    db.save_file_texts(fixture.repo, &[&texts[..], &texts[1190..]].concat()).await.unwrap();
-    db.save_file_texts(fixture.repo, &[]).await.unwrap();
+    let packed: Vec<_> = texts
+        .iter()
+        .map(|(blob, text)| tracegate_store::PackedText::new(*blob, 9, Ok(text)).unwrap())
+        .collect();
+    db.save_file_texts(fixture.repo, packed[..700].to_vec()).await.unwrap();
+    db.save_file_texts(fixture.repo, [&packed[..], &packed[1190..]].concat()).await.unwrap();
+    db.save_file_texts(fixture.repo, Vec::new()).await.unwrap();
 
     let blobs: Vec<_> = (0..1300).map(|n| text(n).0).collect();
     assert!(db.file_texts(fixture.repo, &blobs).await.unwrap() == texts.into_iter().collect());

@@ -89,6 +89,7 @@ fn job_title(job: &Job) -> String {
         Job::CheckBase { .. } => "Checking a moved base branch".to_owned(),
         Job::RefreshChecks { .. } => "Reading CI checks".to_owned(),
         Job::Review { run } => format!("Review {run}"),
+        Job::Index { .. } => "Indexing a commit".to_owned(),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

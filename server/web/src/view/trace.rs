@@ -30,7 +30,7 @@ impl Step {
 pub struct NodeProgress {
     pub node: Node,
     pub state: &'static str,
-    /// "2 of 5", for a node with several steps.
+    /// "2 of 5", for a node with several steps, or how far its one step has come.
     pub parts: Option<String>,
 }
 
@@ -63,6 +63,9 @@ impl Trace {
                         entries: Vec::new(),
                         started: *at,
                     });
+                }
+                TraceEvent::StepProgress { step, summary } => {
+                    trace.step_mut(step).into_iter().for_each(|step| step.summary.clone_from(summary));
                 }
                 TraceEvent::StepEnded { step, outcome, summary } => {
                     if let Some(step) = trace.step_mut(step) {
@@ -98,7 +101,10 @@ impl Trace {
                 .into_iter()
                 .find(|state| states.contains(state));
             let done = states.iter().filter(|state| **state == "done").count();
+            let so_far =
+                self.step(node.as_str()).filter(|step| step.state == "running" && !step.summary.is_empty());
             let parts = (states.len() > 1).then(|| format!("{done} of {}", states.len()));
+            let parts = parts.or(so_far.map(|step| step.summary.clone()));
             NodeProgress { node, state: state.unwrap_or("pending"), parts }
         };
         Node::ALL.iter().map(of_node).collect()

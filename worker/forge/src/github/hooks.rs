@@ -7,7 +7,7 @@ use super::GitHub;
 use super::api::Resource;
 use crate::ForgeError;
 
-const EVENTS: &[&str] = &["pull_request", "check_run", "check_suite", "status"];
+const EVENTS: &[&str] = &["pull_request", "push", "check_run", "check_suite", "status"];
 const PERMISSION: &str = "\"Webhooks: read and write\", or a classic token's scope admin:repo_hook, \
     and its owner must be an administrator of the repository";
 

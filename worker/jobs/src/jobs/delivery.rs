@@ -1,10 +1,13 @@
 //! A webhook is only a hint of where to look: the forge is asked what is true now.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use tracegate_domain::{Cause, CauseKind, CommitSha};
 use tracegate_store::{Admission, DeliveryState, Job, Lease, Origin, Repository};
 
 use super::Next;
+use super::index::follow_default_branch;
 use crate::{JobError, Worker};
 
 /// The actions that can change what is reviewed, or what is shown of a pull request.
@@ -21,6 +24,9 @@ struct Payload {
     check_run: Option<Checked>,
     /// Of a commit status.
     sha: Option<CommitSha>,
+    /// Of a push.
+    #[serde(rename = "ref")]
+    pushed: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +54,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: i64) -> Result<Next, Jo
     }
     let (state, outcome) = match delivery.event.as_str() {
         "ping" => (DeliveryState::Done, "The webhook works.".to_owned()),
-        "pull_request" | "check_run" | "check_suite" | "status" => {
+        "pull_request" | "push" | "check_run" | "check_suite" | "status" => {
             act(worker, lease, &repository, &payload).await?
         }
         _ => (DeliveryState::Ignored, "TraceGate has no use for this event.".to_owned()),
@@ -70,6 +76,9 @@ async fn act(
     if !matches!(repository.origin, Origin::Github { forge_id, .. } if Some(forge_id) == sender) {
         return Ok((DeliveryState::Ignored, "It is about another repository.".to_owned()));
     }
+    if let Some(pushed) = payload.pushed {
+        return look_at_push(worker, lease, repository, &pushed).await;
+    }
     match (payload.pull_request, payload.check_run.map(|check| check.head_sha).or(payload.sha)) {
         (Some(pull), _) => look_at_pull(worker, lease, repository, pull.number, &payload.action).await,
         (None, Some(head)) => refresh_checks(worker, lease, repository, head).await,
@@ -82,6 +91,20 @@ fn malformed(problem: impl std::fmt::Display) -> JobError {
         CauseKind::Forge,
         format!("The payload is not as GitHub describes it: {problem}."),
     ))
+}
+
+async fn look_at_push(
+    worker: &Worker,
+    lease: &Lease,
+    repository: &Repository,
+    pushed: &str,
+) -> Result<Outcome, JobError> {
+    let default = worker.store.db().refs(repository.id).await?.default_branch;
+    if default.is_none_or(|branch| pushed.strip_prefix("refs/heads/") != Some(&branch)) {
+        return Ok((DeliveryState::Ignored, "The push is not to the default branch.".to_owned()));
+    }
+    follow_default_branch(worker, lease, repository.id, Duration::ZERO).await?;
+    Ok((DeliveryState::Done, "Indexing the default branch again.".to_owned()))
 }
 
 async fn look_at_pull(

@@ -1,5 +1,6 @@
 mod check_base;
 mod delivery;
+mod index;
 mod refresh_checks;
 mod review;
 mod sweep;
@@ -25,6 +26,7 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::CheckBase { pull } => check_base::perform(worker, lease, pull).await,
         Job::RefreshChecks { pull } => refresh_checks::perform(worker, lease, pull).await,
         Job::Review { run } => review::perform(worker, lease, run).await,
+        Job::Index { request } => index::perform(worker, lease, request).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -45,6 +47,7 @@ pub async fn record_failure(
             let status = if retried { RunStatus::Queued } else { RunStatus::Failed };
             tx.move_run(run, status, Some(cause.clone())).await.map(drop)
         }
+        Job::Index { request } => tx.fail_index(request, cause.message.clone(), retried).await,
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await

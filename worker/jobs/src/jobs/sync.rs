@@ -7,6 +7,7 @@ use tracegate_forge::Poll;
 use tracegate_store::{Job, Lease, PollCursor, Refs, Repository, Sighting, now};
 
 use super::Next;
+use super::index::follow_default_branch;
 use crate::origin::Forge;
 use crate::{JobError, Worker};
 
@@ -27,7 +28,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
     let looked = if repository.is_on_github() {
         poll(worker, lease, &repository).await
     } else {
-        list_refs(worker, &repository).await.map(|()| (None, AS_SAFETY_NET))
+        list_refs(worker, lease, &repository).await.map(|()| (None, AS_SAFETY_NET))
     };
 
     let mut tx = worker.store.begin().await?;
@@ -49,11 +50,12 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
 
 type Looked = (Option<PollCursor>, u32);
 
-async fn list_refs(worker: &Worker, repository: &Repository) -> Result<(), JobError> {
+async fn list_refs(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<(), JobError> {
     let remote = worker.remote(repository).await?;
     let listed = crate::blocking(move || remote.refs()).await?;
     let refs = Refs { default_branch: listed.default_branch, names: [listed.branches, listed.tags].concat() };
-    Ok(worker.store.db().save_refs(repository.id, &refs).await?)
+    worker.store.db().save_refs(repository.id, &refs).await?;
+    follow_default_branch(worker, lease, repository.id, Duration::ZERO).await
 }
 
 async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Looked, JobError> {
@@ -85,7 +87,11 @@ async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result
         worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
     }
     if has_news {
-        list_refs(worker, repository).await?;
+        list_refs(worker, lease, repository).await?;
+    } else {
+        // A push that is no merge changes no pull request.
+        follow_default_branch(worker, lease, repository.id, worker.options.poll_interval * AS_SAFETY_NET)
+            .await?;
     }
 
     let hook_works = repository.hook_accepted_at > repository.hook_refused_at;

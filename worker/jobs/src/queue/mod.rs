@@ -13,6 +13,8 @@ use backend::StoreBackend;
 
 /// For the jobs that only talk to a forge.
 const PARALLEL_SHORT_JOBS: usize = 4;
+/// Each uses every core. The second keeps one slow fetch from holding up all others.
+const PARALLEL_INDEXES: usize = 2;
 
 impl Worker {
     /// Works until `shutdown`, then hands unfinished jobs back, to resume on any worker.
@@ -22,8 +24,11 @@ impl Worker {
         tx.commit().await?;
 
         let lanes = Lane::ALL.iter().map(|&lane| {
-            let parallel =
-                if lane == Lane::Reviews { self.options.parallel_reviews } else { PARALLEL_SHORT_JOBS };
+            let parallel = match lane {
+                Lane::Reviews => self.options.parallel_reviews,
+                Lane::Indexes => PARALLEL_INDEXES,
+                _ => PARALLEL_SHORT_JOBS,
+            };
             let stopped = shutdown.clone().cancelled_owned();
             WorkerBuilder::new(lane.as_str())
                 .backend(StoreBackend::new(self.store.clone(), lane, self.options.lease))

@@ -34,6 +34,15 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     text
 }
 
+/// A file's text as TraceGate stores, shows and quotes it: without a byte order mark, and masked.
+pub fn masked_text(bytes: &[u8]) -> Cow<'_, str> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    match String::from_utf8_lossy(bytes) {
+        Cow::Borrowed(text) => mask(text),
+        Cow::Owned(text) => Cow::Owned(mask(&text).into_owned()),
+    }
+}
+
 fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> String {
     secrets.sort_unstable_by_key(|secret| secret.start);
     let mut masked = String::with_capacity(text.len());
