@@ -32,8 +32,11 @@ async fn an_index_parses_only_what_is_new_and_names_what_it_skips() {
     let expected = json!({
         "commit": head, "files": 3, "definitions": 2, "imports": 1, "parsed": 2,
         "files_with_syntax_errors": 0, "skipped": [{"path": "blob.py", "reason": "binary"}],
+        "text_files": 2, "without_text": [{"path": "blob.py", "reason": "binary"}],
     });
-    assert_eq!(index(&shell, &repo, "discount").await, expected);
+    let mut counts = index(&shell, &repo, "discount").await;
+    assert_eq!(counts.as_object_mut().unwrap().remove("edges").unwrap()["inherit"]["confirmed"], 0);
+    assert_eq!(counts, expected);
     let path = repo.path().to_str().unwrap();
     shell.run(&["index", path]).await.exits(0).prints("Parsed 0 files").prints("Skipped blob.py: binary");
     shell.run(&["index", path, "--rev", "nowhere"]).await.exits(2);
