@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::code::Code;
+use crate::manifest::Manifest;
+
 /// Part of a cache's key. Raise it whenever the same bytes give other facts, or facts are encoded otherwise.
-pub const FACTS_VERSION: i64 = 1;
+pub const FACTS_VERSION: i64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileFacts {
@@ -15,7 +18,8 @@ pub struct FileFacts {
     pub skipped: Option<SkipReason>,
     /// One bit for each line, set if the line is blank.
     pub(crate) blank_lines: Vec<u8>,
-    pub(crate) names: Vec<String>,
+    pub(crate) code: Code,
+    pub(crate) manifest: Option<Box<Manifest>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
@@ -26,7 +30,7 @@ pub enum SkipReason {
     /// Its first lines say that a tool wrote it, and it is large.
     Generated,
     TooLarge,
-    /// Parsing took far more steps than source code of that size does.
+    /// Parsing took far more steps than source code of that size does, or it is nested thousands deep.
     TooComplex,
 }
 
@@ -110,17 +114,18 @@ impl FileFacts {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("facts hold only what postcard can write")
+        let mut bytes = postcard::to_stdvec(self).expect("facts hold only what postcard can write");
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
     }
 
+    /// Facts are full of positions that are used unchecked, so damage must not get past the checksum.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FactsError> {
-        let (facts, rest): (Self, _) = postcard::take_from_bytes(bytes).map_err(|_| FactsError)?;
-        let is_sound = (0..).zip(&facts.definitions).all(|(position, definition)| {
-            let Definition { comment_line, start_line, name_line, end_line, parent, .. } = *definition;
-            parent.is_none_or(|parent| parent < position)
-                && [1, comment_line, start_line, name_line, end_line, facts.line_limit()].is_sorted()
-        });
-        if is_sound && rest.is_empty() { Ok(facts) } else { Err(FactsError) }
+        let (body, checksum) = bytes.split_last_chunk().ok_or(FactsError)?;
+        if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
+            return Err(FactsError);
+        }
+        postcard::from_bytes(body).map_err(|_| FactsError)
     }
 
     /// With the definitions around it, joined by dots in every language: `Cart.total`.

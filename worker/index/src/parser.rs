@@ -8,7 +8,10 @@ use std::sync::atomic::{AtomicIsize, Ordering};
 
 use tree_sitter::{LogType, ParseOptions, ParseState, Parser, Tree};
 
-use crate::{FileFacts, Format, Language, SkipReason, walker};
+use crate::code::Builder;
+use crate::manifest::Manifest;
+use crate::walker::Outline;
+use crate::{FileFacts, Format, Language, SkipReason, syntax};
 
 pub const MAX_FILE_BYTES: u64 = 2 << 20;
 
@@ -16,6 +19,11 @@ pub const MAX_FILE_BYTES: u64 = 2 << 20;
 const BINARY_PROBE_BYTES: usize = 8_000;
 const MINIFIED_MIN_BYTES: usize = 4_096;
 const MINIFIED_MEAN_LINE_BYTES: usize = 500;
+/// Smaller generated files are read, since the code around them calls into them.
+const GENERATED_MIN_BYTES: usize = 64 << 10;
+const GENERATED_HEADER_LINES: usize = 30;
+/// What lowering may take for each level of a tree, also in a build that is not optimised.
+const STACK_BYTES_PER_LEVEL: usize = 16 << 10;
 
 /// The parser's work is counted, not timed, so that every machine skips the same files.
 /// It reports after each hundred steps, and its lexer asks for the text a chunk at a time.
@@ -35,7 +43,6 @@ thread_local! {
 }
 
 pub fn parse(format: impl Into<Format>, source: &[u8]) -> FileFacts {
-    let Format::Code(language) = format.into() else { return FileFacts::default() };
     if source.len() as u64 > MAX_FILE_BYTES {
         return FileFacts::too_large();
     }
@@ -43,8 +50,41 @@ pub fn parse(format: impl Into<Format>, source: &[u8]) -> FileFacts {
     if text.contains('\r') {
         text = Cow::Owned(text.replace("\r\n", "\n"));
     }
-    syntax_tree(language, &text)
-        .map_or_else(FileFacts::skipped_as, |tree| walker::facts(language, &tree, &text))
+    match format.into() {
+        Format::Code(language) => source_facts(language, &text).unwrap_or_else(FileFacts::skipped_as),
+        format => {
+            let manifest = Manifest::read(format, &text).map(Box::new);
+            FileFacts { has_syntax_errors: manifest.is_none(), manifest, ..FileFacts::default() }
+        }
+    }
+}
+
+fn source_facts(language: Language, text: &str) -> Result<FileFacts, SkipReason> {
+    if text.len() >= GENERATED_MIN_BYTES && says_generated(text) {
+        return Err(SkipReason::Generated);
+    }
+    let parsed = syntax_tree(language, text)?;
+    let tree = syntax::Tree::new(language.grammar(), &parsed, text)?;
+    let has_syntax_errors = parsed.root_node().has_error();
+    drop(parsed);
+
+    let outline = Outline::of(&tree);
+    let stack = tree.depth * STACK_BYTES_PER_LEVEL;
+    let code = stacker::maybe_grow(stack, stack, || {
+        let mut code = Builder::new(&outline);
+        language.lower(&mut code, tree.root());
+        code.finish()
+    });
+    let Outline { definitions, imports, .. } = outline;
+    let mut facts = FileFacts { definitions, imports, has_syntax_errors, code, ..FileFacts::default() };
+    facts.note_blank_lines(text);
+    Ok(facts)
+}
+
+fn says_generated(text: &str) -> bool {
+    let is_mark =
+        |line: &str| line.contains("@generated") || line.contains("enerated") && line.contains("DO NOT EDIT");
+    text.lines().take(GENERATED_HEADER_LINES).any(is_mark)
 }
 
 pub(crate) fn syntax_tree(language: Language, text: &str) -> Result<Tree, SkipReason> {

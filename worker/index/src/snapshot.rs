@@ -17,6 +17,7 @@ pub struct IndexedFile {
 pub struct Snapshot {
     commit: CommitSha,
     files: Vec<IndexedFile>,
+    manifests: Vec<IndexedFile>,
     graph: OnceLock<Graph>,
     /// Each definition's name in lower case, sorted. Made for the first lookup.
     names: OnceLock<Vec<(Box<str>, (u32, u32))>>,
@@ -45,9 +46,9 @@ enum Fit {
 impl Snapshot {
     /// Takes every file that has a [`crate::Format`]: source code, and the manifests that say how it imports.
     pub fn new(commit: CommitSha, mut files: Vec<IndexedFile>) -> Self {
-        files.retain(|file| Language::of_path(&file.path).is_some());
         files.sort_by(|left, right| left.path.cmp(&right.path));
-        Self { commit, files, graph: OnceLock::new(), names: OnceLock::new() }
+        let (files, manifests) = files.into_iter().partition(|file| Language::of_path(&file.path).is_some());
+        Self { commit, files, manifests, graph: OnceLock::new(), names: OnceLock::new() }
     }
 
     pub fn commit(&self) -> CommitSha {
@@ -73,12 +74,12 @@ impl Snapshot {
 
     /// Resolved on the first call, which blocks for a time that grows with the repository.
     pub fn graph(&self) -> &Graph {
-        self.graph.get_or_init(|| Graph::new(Vec::new()))
+        self.graph.get_or_init(|| Graph::new(crate::resolve::edges(&self.files, &self.manifests)))
     }
 
     /// As it is written on the edge's line.
     pub fn edge_name(&self, edge: &Edge) -> &str {
-        &self.file(edge.from.file).facts.names[edge.name as usize]
+        self.file(edge.from.file).facts.code.name(edge.name)
     }
 
     pub fn definition(&self, place: Place) -> Option<&Definition> {

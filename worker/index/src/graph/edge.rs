@@ -1,5 +1,7 @@
 use tracegate_domain::keywords;
 
+use crate::code::Name;
+
 /// A file's position in [`crate::Snapshot::files`]. It means nothing in another snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
@@ -45,6 +47,8 @@ pub enum Target {
     Outside,
     /// All of the module or type is known, and it has nothing of that name.
     Missing,
+    /// No scope binds the name: it is built into the language, or it is missing.
+    Unbound,
     Unresolved,
 }
 
@@ -59,8 +63,7 @@ pub struct Edge {
     pub line: u32,
     /// Why a confirmed call cannot work with its target's parameters.
     pub misfit: Option<Misfit>,
-    /// A position in the file's names.
-    pub(crate) name: u32,
+    pub(crate) name: Name,
 }
 
 keywords! {

@@ -72,7 +72,11 @@ impl Snapshot {
 
     /// Whether it is a test, stands in one, or stands in a file of tests.
     pub fn is_test_code(&self, place: Place) -> bool {
-        self.is_test_file(place.file) || self.test_around(place).is_some()
+        let is_for_tests = |outer: Place| {
+            self.is_test(outer)
+                || self.definition(outer).is_some_and(|it| it.is_test && it.kind == DefinitionKind::Module)
+        };
+        self.is_test_file(place.file) || self.outward(place).any(is_for_tests)
     }
 
     pub fn is_test_file(&self, file: FileId) -> bool {
@@ -82,7 +86,8 @@ impl Snapshot {
     /// Whether a test runner would run it by itself.
     pub fn is_test(&self, place: Place) -> bool {
         self.definition(place).is_some_and(|definition| {
-            definition.kind == DefinitionKind::Test || definition.is_test && self.may_hold_tests(place.file)
+            let is_marked = definition.is_test && definition.kind != DefinitionKind::Module;
+            definition.kind == DefinitionKind::Test || is_marked && self.may_hold_tests(place.file)
         })
     }
 

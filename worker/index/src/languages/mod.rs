@@ -1,20 +1,22 @@
-//! The languages, each a grammar and a table of rules for its kinds of node.
+//! The languages. Each has a grammar with rules for its outline, a lowering of its code, and a dialect.
 
+mod dialect;
 mod go;
+mod grammar;
 mod java;
 mod javascript;
-mod javascript_imports;
 mod python;
 mod rust;
 
-use std::num::NonZeroU16;
 use std::sync::OnceLock;
 
-use strum::{EnumCount, VariantNames};
-use tree_sitter::Node;
+pub(crate) use dialect::{Dialect, Shape};
+pub(crate) use grammar::{Field, Grammar, Rule};
+pub(crate) use rust::ModuleTree;
+use strum::EnumCount;
 
-use crate::DefinitionKind;
-use crate::walker::Walker;
+use crate::code::Builder;
+use crate::syntax::Node;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumCount, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
@@ -47,83 +49,42 @@ impl Language {
         self.into()
     }
 
+    /// The same for languages that import each other's files.
+    pub(crate) fn family(self) -> Self {
+        if matches!(self, Self::TypeScript | Self::Tsx) { Self::JavaScript } else { self }
+    }
+
     pub(crate) fn grammar(self) -> &'static Grammar {
         static GRAMMARS: [OnceLock<Grammar>; Language::COUNT] = [const { OnceLock::new() }; Language::COUNT];
         GRAMMARS[self as usize].get_or_init(|| match self {
-            Self::Python => Grammar::new(tree_sitter_python::LANGUAGE.into(), python::rule),
-            Self::JavaScript => Grammar::new(tree_sitter_javascript::LANGUAGE.into(), javascript::rule),
-            Self::TypeScript => {
-                Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), javascript::rule)
-            }
-            Self::Tsx => Grammar::new(tree_sitter_typescript::LANGUAGE_TSX.into(), javascript::rule),
-            Self::Java => Grammar::new(tree_sitter_java::LANGUAGE.into(), java::rule),
-            Self::Go => Grammar::new(tree_sitter_go::LANGUAGE.into(), go::rule),
-            Self::Rust => Grammar::new(tree_sitter_rust::LANGUAGE.into(), rust::rule),
+            Self::Python => Grammar::new(tree_sitter_python::LANGUAGE, python::rule),
+            Self::JavaScript => Grammar::new(tree_sitter_javascript::LANGUAGE, javascript::rule),
+            Self::TypeScript => Grammar::new(tree_sitter_typescript::LANGUAGE_TYPESCRIPT, javascript::rule),
+            Self::Tsx => Grammar::new(tree_sitter_typescript::LANGUAGE_TSX, javascript::rule),
+            Self::Java => Grammar::new(tree_sitter_java::LANGUAGE, java::rule),
+            Self::Go => Grammar::new(tree_sitter_go::LANGUAGE, go::rule),
+            Self::Rust => Grammar::new(tree_sitter_rust::LANGUAGE, rust::rule),
         })
     }
-}
 
-/// What to do at a kind of node.
-#[derive(Clone, Copy)]
-pub(crate) enum Rule {
-    /// The node defines what its `name` field says.
-    Define(DefinitionKind),
-    /// The function returns early, with `None`, if the node lacks a part or means nothing where it stands.
-    Visit(for<'a> fn(&mut Walker<'a>, Node<'a>) -> Option<()>),
-    Comment,
-    /// A decorator or attribute, which belongs to the definition after it.
-    Attribute,
-    /// Nothing inside the node is of interest.
-    Opaque,
-}
-
-/// The names that grammars give to a node's children.
-#[derive(Clone, Copy, VariantNames)]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum Field {
-    Alias,
-    Argument,
-    Arguments,
-    Declarator,
-    Function,
-    Key,
-    Kind,
-    Left,
-    List,
-    ModuleName,
-    Name,
-    Object,
-    Parameters,
-    Path,
-    Property,
-    Receiver,
-    Right,
-    Source,
-    Trait,
-    Type,
-    Value,
-}
-
-/// Names are resolved to numbers once, so that the walk only indexes into tables.
-pub(crate) struct Grammar {
-    pub language: tree_sitter::Language,
-    rules: Vec<Option<Rule>>,
-    fields: Vec<Option<NonZeroU16>>,
-}
-
-impl Grammar {
-    fn new(language: tree_sitter::Language, rule: fn(&str) -> Option<Rule>) -> Self {
-        let named_kind = |id| language.node_kind_for_id(id).filter(|_| language.node_kind_is_named(id));
-        let rules = (0..language.node_kind_count() as u16).map(|id| rule(named_kind(id)?)).collect();
-        let fields = Field::VARIANTS.iter().map(|name| language.field_id_for_name(name)).collect();
-        Self { language, rules, fields }
+    pub(crate) fn lower<'a>(self, code: &mut Builder<'a>, root: Node<'a>) {
+        match self {
+            Self::Python => python::lower(code, root),
+            Self::JavaScript => javascript::lower(code, root, false),
+            Self::TypeScript | Self::Tsx => javascript::lower(code, root, true),
+            Self::Java => java::lower(code, root),
+            Self::Go => go::lower(code, root),
+            Self::Rust => rust::lower(code, root),
+        }
     }
 
-    pub fn rule(&self, node: Node<'_>) -> Option<Rule> {
-        *self.rules.get(usize::from(node.kind_id()))?
-    }
-
-    pub fn field_id(&self, field: Field) -> Option<NonZeroU16> {
-        self.fields[field as usize]
+    pub(crate) fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::Python => &python::Python,
+            Self::JavaScript | Self::TypeScript | Self::Tsx => &javascript::JavaScript,
+            Self::Java => &java::Java,
+            Self::Go => &go::Go,
+            Self::Rust => &rust::Rust,
+        }
     }
 }

@@ -56,18 +56,20 @@ fn a_long_stretch_of_comments_is_not_too_complex() {
 
 #[test]
 fn deep_nesting_keeps_the_outer_definitions() {
-    let source = format!("{}{}", "mod a {\n".repeat(10_000), "}\n".repeat(10_000));
-    let facts = parse(Language::Rust, source.as_bytes());
-    assert_eq!((facts.definitions.len(), facts.definitions[0].end_line), (32, 20_000));
+    let nested = |depth| parse(Language::Rust, ("mod a {\n".repeat(depth) + &"}\n".repeat(depth)).as_bytes());
+    let facts = nested(1_900);
+    assert_eq!((facts.definitions.len(), facts.definitions[0].end_line), (32, 3_800));
+    assert_eq!(nested(10_000).skipped, Some(SkipReason::TooComplex));
 }
 
 #[test]
 fn damaged_facts_are_refused() {
-    let mut facts = parse(Language::Python, b"class A:\n    def b(): pass\n");
-    let bytes = facts.to_bytes();
-    assert!(FileFacts::from_bytes(&bytes[..bytes.len() - 1]).is_err());
-    facts.definitions[1].parent = Some(1);
-    assert!(FileFacts::from_bytes(&facts.to_bytes()).is_err());
+    let bytes = parse(Language::Python, b"class A:\n    def b(): pass\n").to_bytes();
+    for at in 0..bytes.len() {
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 1;
+        assert!(FileFacts::from_bytes(&flipped).is_err() && FileFacts::from_bytes(&bytes[..at]).is_err());
+    }
 }
 
 proptest! {

@@ -1,11 +1,10 @@
-use tree_sitter::Node;
-
-use super::{Field, Rule};
 use crate::DefinitionKind::{Class, Constant, Function, Method, Type, Variable};
-use crate::walker::{Found, Walker, children};
+use crate::languages::{Field, Rule};
+use crate::syntax::Node;
+use crate::walker::{Found, Walker};
 use crate::{DefinitionKind, Import, ImportedName};
 
-pub(super) fn rule(kind: &str) -> Option<Rule> {
+pub(in crate::languages) fn rule(kind: &str) -> Option<Rule> {
     Some(match kind {
         "class_definition" => Rule::Define(Class),
         "function_definition" => Rule::Visit(function),
@@ -15,22 +14,29 @@ pub(super) fn rule(kind: &str) -> Option<Rule> {
         "import_from_statement" | "future_import_statement" => Rule::Visit(import_from),
         "decorator" => Rule::Attribute,
         "comment" => Rule::Comment,
-        "string" => Rule::Opaque,
+        "string" => Rule::Text(|text| {
+            text.bytes().take(2).any(|prefix| b"fFtT".contains(&prefix)) && !text.starts_with(['"', '\''])
+        }),
         _ => return None,
     })
 }
 
 fn function<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    walker.define_named(if walker.scope_kind() == Some(Class) { Method } else { Function }, node)
+    let (name, scope) = (node.field(Field::Name)?, walker.scope_kind());
+    let is_test = name.text().starts_with("test") && matches!(scope, None | Some(Class));
+    walker.define(Found {
+        is_test,
+        ..Found::new(if scope == Some(Class) { Method } else { Function }, name, node)
+    })
 }
 
 fn assignment<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
     let scope = walker.scope_kind();
-    let is_lambda = walker.field(node, Field::Right).is_some_and(|value| value.kind() == "lambda");
+    let is_lambda = node.field(Field::Right).is_some_and(|value| value.kind() == "lambda");
     if !is_lambda && !matches!(scope, None | Some(Class)) {
         return None;
     }
-    let mut targets = vec![walker.field(node, Field::Left)?];
+    let mut targets = vec![node.field(Field::Left)?];
     while let Some(target) = targets.pop() {
         match target.kind() {
             "identifier" => {
@@ -38,13 +44,13 @@ fn assignment<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
                     (Some(Class), true) => Method,
                     (Some(Class), false) => DefinitionKind::Field,
                     (_, true) => Function,
-                    _ if walker.text(target).contains(char::is_lowercase) => Variable,
+                    _ if target.text().contains(char::is_lowercase) => Variable,
                     _ => Constant,
                 };
                 walker.declare(Found::new(kind, target, node));
             }
             "pattern_list" | "tuple_pattern" | "list_pattern" | "list_splat_pattern" => {
-                targets.extend(children(target).into_iter().rev());
+                targets.extend(target.children().collect::<Vec<_>>().into_iter().rev());
             }
             _ => {}
         }
@@ -53,34 +59,33 @@ fn assignment<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 }
 
 fn type_alias<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let mut name = walker.field(node, Field::Left)?.named_child(0)?;
+    let mut name = node.field(Field::Left)?.child(0)?;
     if name.kind() == "generic_type" {
-        name = name.named_child(0)?;
+        name = name.child(0)?;
     }
     // The grammar also reads `type(x).name = value` as an alias.
     (name.kind() == "identifier").then(|| walker.define(Found::new(Type, name, node)))?
 }
 
 fn import<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    for ImportedName { name, alias } in imported_names(walker, node) {
+    for ImportedName { name, alias } in imported_names(node) {
         walker.import(node, Import { module: name, alias, ..Import::default() });
     }
     Some(())
 }
 
 fn import_from<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let module = walker.field_text(node, Field::ModuleName).unwrap_or("__future__").replace(' ', "");
-    let mut names = imported_names(walker, node);
-    if children(node).iter().any(|child| child.kind() == "wildcard_import") {
+    let module = node.field_text(Field::ModuleName).unwrap_or("__future__").replace(' ', "");
+    let mut names = imported_names(node);
+    if node.children().any(|child| child.kind() == "wildcard_import") {
         names.push(ImportedName::new("*", None));
     }
     walker.import(node, Import { module, names, ..Import::default() })
 }
 
-fn imported_names<'a>(walker: &Walker<'a>, node: Node<'a>) -> Vec<ImportedName> {
-    let imported = |item| {
-        let name = walker.field_text(item, Field::Name).unwrap_or(walker.text(item));
-        ImportedName::new(name, walker.field_text(item, Field::Alias))
+fn imported_names(node: Node<'_>) -> Vec<ImportedName> {
+    let imported = |item: Node<'_>| {
+        ImportedName::new(item.field_text(Field::Name).unwrap_or(item.text()), item.field_text(Field::Alias))
     };
-    walker.fields(node, Field::Name).into_iter().map(imported).collect()
+    node.fields(Field::Name).map(imported).collect()
 }

@@ -1,17 +1,18 @@
 //! Definitions of JavaScript and TypeScript, whose grammars extend each other.
 
-use tree_sitter::Node;
-
-use super::{Field, Rule, javascript_imports as imports};
+use super::outline_imports as imports;
 use crate::DefinitionKind::{
-    self, Class, Constant, Constructor, Enum, Function, Interface, Method, Module, Type, Variable, Variant,
+    self, Class, Constant, Constructor, Enum, Function, Interface, Method, Module, Test, Type, Variable,
+    Variant,
 };
-use crate::walker::{Found, Walker, children};
+use crate::languages::{Field, Rule};
+use crate::syntax::Node;
+use crate::walker::{Found, Walker};
 
 /// Parentheses, casts and modifiers around a node are looked through this far.
 const MAX_WRAPPERS: usize = 8;
 
-pub(super) fn rule(kind: &str) -> Option<Rule> {
+pub(in crate::languages) fn rule(kind: &str) -> Option<Rule> {
     Some(match kind {
         "function_declaration" | "generator_function_declaration" | "function_signature" => {
             Rule::Visit(|walker, node| declaration(walker, Function, node))
@@ -33,9 +34,12 @@ pub(super) fn rule(kind: &str) -> Option<Rule> {
         "assignment_expression" => Rule::Visit(assignment),
         "import_statement" => Rule::Visit(imports::import),
         "export_statement" => Rule::Visit(imports::reexport),
-        "call_expression" => Rule::Visit(imports::require),
+        "call_expression" => {
+            Rule::Visit(|walker, node| test(walker, node).or_else(|| imports::require(walker, node)))
+        }
         "decorator" => Rule::Attribute,
         "comment" => Rule::Comment,
+        "string" => Rule::Text(|_| false),
         _ => return None,
     })
 }
@@ -45,27 +49,38 @@ fn is_modifier(node: &Node<'_>) -> bool {
 }
 
 fn declaration<'a>(walker: &mut Walker<'a>, kind: DefinitionKind, node: Node<'a>) -> Option<()> {
-    let opening = walker.ancestors().take(MAX_WRAPPERS).take_while(is_modifier).last().unwrap_or(node);
-    walker.define(Found { opening, ..Found::new(kind, walker.field(node, Field::Name)?, node) })
+    let opening = node.ancestors().take(MAX_WRAPPERS).take_while(is_modifier).last().unwrap_or(node);
+    walker.define(Found { opening, ..Found::new(kind, node.field(Field::Name)?, node) })
+}
+
+/// `it("title", () => ...)` and `describe(...)`, also with `.only`, `.each(table)` and the like.
+fn test<'a>(walker: &mut Walker<'a>, call: Node<'a>) -> Option<()> {
+    let runner = call.field(Field::Function)?.text().split(['.', '(', '`']).next()?;
+    let mut arguments = call.items(Field::Arguments);
+    let title = arguments.next().filter(|title| title.kind().ends_with("string"))?;
+    let is_test =
+        matches!(runner, "it" | "test" | "describe" | "suite" | "context" | "specify" | "xit" | "xdescribe")
+            && arguments.any(|argument| kind_of_value(argument) == Some(Function));
+    is_test.then(|| walker.define(Found::new(Test, title, call)))?
 }
 
 fn variants<'a>(walker: &mut Walker<'a>, body: Node<'a>) -> Option<()> {
-    for variant in children(body) {
-        walker.declare(Found::new(Variant, walker.field(variant, Field::Name).unwrap_or(variant), variant));
+    for variant in body.children() {
+        walker.declare(Found::new(Variant, variant.field(Field::Name).unwrap_or(variant), variant));
     }
     Some(())
 }
 
 /// A function or class that no variable or property names: it may have a name itself, or be the default export.
 fn expression<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let holder = walker.ancestors().take(MAX_WRAPPERS).find(|ancestor| !is_transparent(*ancestor))?;
+    let holder = node.ancestors().take(MAX_WRAPPERS).find(|ancestor| !is_transparent(*ancestor))?;
     let kind = kind_of_value(node)?;
     match holder.kind() {
         "variable_declarator" | "pair" | "field_definition" | "public_field_definition" => None,
-        "assignment_expression" if assigned_name(walker, holder).is_some() => None,
+        "assignment_expression" if assigned_name(holder).is_some() => None,
         "export_statement" => {
-            let default = || holder.children(&mut holder.walk()).find(|word| word.kind() == "default");
-            let name = walker.field(node, Field::Name).or_else(default)?;
+            let default = || holder.tokens().find(|word| word.kind() == "default");
+            let name = node.field(Field::Name).or_else(default)?;
             walker.define(Found { opening: holder, ..Found::new(kind, name, node) })
         }
         _ => walker.define_named(kind, node),
@@ -78,7 +93,7 @@ fn is_transparent(node: Node<'_>) -> bool {
 
 /// `Function` or `Class`, if the value is one.
 fn kind_of_value<'a>(value: Node<'a>) -> Option<DefinitionKind> {
-    let inner = |outer: &Node<'a>| is_transparent(*outer).then(|| outer.named_child(0))?;
+    let inner = |outer: &Node<'a>| is_transparent(*outer).then(|| outer.child(0))?;
     match std::iter::successors(Some(value), inner).take(MAX_WRAPPERS).last()?.kind() {
         "function_expression" | "generator_function" | "arrow_function" => Some(Function),
         "class" => Some(Class),
@@ -86,8 +101,8 @@ fn kind_of_value<'a>(value: Node<'a>) -> Option<DefinitionKind> {
     }
 }
 
-fn held_kind<'a>(walker: &Walker<'a>, holder: Node<'a>, field: Field) -> Option<DefinitionKind> {
-    kind_of_value(walker.field(holder, field)?)
+fn held_kind<'a>(holder: Node<'a>, field: Field) -> Option<DefinitionKind> {
+    kind_of_value(holder.field(field)?)
 }
 
 fn as_member(kind: DefinitionKind) -> DefinitionKind {
@@ -95,13 +110,13 @@ fn as_member(kind: DefinitionKind) -> DefinitionKind {
 }
 
 fn method<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let is_constructor = walker.field_text(node, Field::Name)? == "constructor";
+    let is_constructor = node.field_text(Field::Name)? == "constructor";
     walker.define_named(if is_constructor { Constructor } else { Method }, node)
 }
 
 /// Members of a type that is written out in a parameter or a cast define nothing.
 fn member_signature<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    if walker.parent()?.kind() == "object_type" && walker.scope_kind() != Some(Type) {
+    if node.parent()?.kind() == "object_type" && walker.scope_kind() != Some(Type) {
         return None;
     }
     match node.kind() {
@@ -111,30 +126,28 @@ fn member_signature<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 }
 
 fn field<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let name = walker.field(node, Field::Name).or(walker.field(node, Field::Property))?;
-    let kind = held_kind(walker, node, Field::Value).map_or(DefinitionKind::Field, as_member);
+    let name = node.field(Field::Name).or(node.field(Field::Property))?;
+    let kind = held_kind(node, Field::Value).map_or(DefinitionKind::Field, as_member);
     walker.define(Found::new(kind, name, node))
 }
 
 fn pair<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let kind = as_member(held_kind(walker, node, Field::Value)?);
-    walker.define(Found::new(kind, walker.field(node, Field::Key)?, node))
+    let kind = as_member(held_kind(node, Field::Value)?);
+    walker.define(Found::new(kind, node.field(Field::Key)?, node))
 }
 
 fn variable<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let statement = walker.parent()?;
-    let kind = held_kind(walker, node, Field::Value).or_else(|| {
-        let is_import = imports::binds_module(walker, node);
-        let is_constant = walker.field_text(statement, Field::Kind) == Some("const");
-        (is_module_level(walker) && !is_import).then_some(if is_constant { Constant } else { Variable })
+    let statement = node.parent()?;
+    let kind = held_kind(node, Field::Value).or_else(|| {
+        let is_import = node.field(Field::Value).is_some_and(super::modules::is_required);
+        let is_constant = statement.field_text(Field::Kind) == Some("const");
+        (is_module_level(node) && !is_import).then_some(if is_constant { Constant } else { Variable })
     })?;
-    let opening = match statement.named_child(0) {
+    let opening = match statement.child(0) {
         Some(first) if first != node => node,
-        _ => {
-            walker.ancestors().skip(1).take(MAX_WRAPPERS).take_while(is_modifier).last().unwrap_or(statement)
-        }
+        _ => node.ancestors().skip(1).take(MAX_WRAPPERS).take_while(is_modifier).last().unwrap_or(statement),
     };
-    let name = walker.field(node, Field::Name)?;
+    let name = node.field(Field::Name)?;
     if name.kind() == "identifier" {
         return walker.define(Found { opening, ..Found::new(kind, name, node) });
     }
@@ -145,17 +158,17 @@ fn variable<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
                 walker.declare(Found { opening, ..Found::new(kind, pattern, node) });
             }
             "object_pattern" | "array_pattern" | "rest_pattern" => {
-                patterns.extend(children(pattern).into_iter().rev())
+                patterns.extend(pattern.children().collect::<Vec<_>>().into_iter().rev())
             }
-            _ => patterns.extend(walker.field(pattern, Field::Value).or(walker.field(pattern, Field::Left))),
+            _ => patterns.extend(pattern.field(Field::Value).or(pattern.field(Field::Left))),
         }
     }
     Some(())
 }
 
 /// Whether the statement around the current node stands directly in a file or a namespace.
-fn is_module_level(walker: &Walker<'_>) -> bool {
-    let around = walker.ancestors().skip(1).take(MAX_WRAPPERS).filter(|ancestor| !is_modifier(ancestor));
+fn is_module_level(node: Node<'_>) -> bool {
+    let around = node.ancestors().skip(1).take(MAX_WRAPPERS).filter(|ancestor| !is_modifier(ancestor));
     let mut kinds = around.map(|ancestor| ancestor.kind());
     matches!(
         (kinds.next(), kinds.next()),
@@ -167,18 +180,15 @@ fn is_module_level(walker: &Walker<'_>) -> bool {
 
 /// `Cart.prototype.total = function` and the like, and whatever a module puts on `exports`.
 fn assignment<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let (name, object) = assigned_name(walker, node)?;
+    let (name, object) = assigned_name(node)?;
     let is_export = matches!(object, Some("exports" | "module.exports"));
     let owner = object
         .filter(|object| !is_export && *object != "this")
         .map(|path| path.trim_end_matches(".prototype"));
-    let kind = match held_kind(walker, node, Field::Right) {
+    let kind = match held_kind(node, Field::Right) {
         Some(kind) if object.is_some() && !is_export => as_member(kind),
         Some(kind) => kind,
-        None if is_export
-            && walker.parent()?.kind() == "expression_statement"
-            && is_new_value(walker, node) =>
-        {
+        None if is_export && node.parent()?.kind() == "expression_statement" && is_new_value(node) => {
             Variable
         }
         None => return None,
@@ -187,23 +197,23 @@ fn assignment<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 }
 
 /// Not so in `exports.total = total`, nor in the `exports.a = exports.b = void 0` that compilers write.
-fn is_new_value<'a>(walker: &Walker<'a>, assignment: Node<'a>) -> bool {
-    let value = walker.field(assignment, Field::Right).map(|value| value.kind());
+fn is_new_value(assignment: Node<'_>) -> bool {
+    let value = assignment.field(Field::Right).map(|value| value.kind());
     !matches!(value, Some("identifier" | "assignment_expression" | "unary_expression"))
 }
 
 /// The name that an assignment gives, and the object that gets it.
-fn assigned_name<'a>(walker: &Walker<'a>, assignment: Node<'a>) -> Option<(Node<'a>, Option<&'a str>)> {
-    let target = walker.field(assignment, Field::Left)?;
+fn assigned_name<'a>(assignment: Node<'a>) -> Option<(Node<'a>, Option<&'a str>)> {
+    let target = assignment.field(Field::Left)?;
     if target.kind() == "identifier" {
         return Some((target, None));
     }
     let is_path = |text: &&str| text.chars().all(|letter| letter.is_alphanumeric() || "._$".contains(letter));
-    let object = walker.field_text(target, Field::Object).filter(is_path)?;
-    let name = walker.field(target, Field::Property)?;
-    if walker.text(target) != "module.exports" {
+    let object = target.field_text(Field::Object).filter(is_path)?;
+    let name = target.field(Field::Property)?;
+    if target.text() != "module.exports" {
         return Some((name, Some(object)));
     }
-    let own_name = walker.field(assignment, Field::Right).and_then(|value| walker.field(value, Field::Name));
+    let own_name = assignment.field(Field::Right).and_then(|value| value.field(Field::Name));
     Some((own_name.unwrap_or(name), None))
 }

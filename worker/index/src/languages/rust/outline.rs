@@ -1,15 +1,14 @@
 use std::collections::BTreeMap;
 
-use tree_sitter::Node;
-
-use super::{Field, Rule};
 use crate::DefinitionKind::{
     Constant, Enum, Function, Impl, Macro, Method, Module, Struct, Trait, Type, Variable, Variant,
 };
-use crate::walker::{Found, MAX_NAME_BYTES, Walker, children};
+use crate::languages::{Field, Rule};
+use crate::syntax::Node;
+use crate::walker::{Found, MAX_NAME_BYTES, Walker};
 use crate::{DefinitionKind, Import, ImportedName};
 
-pub(super) fn rule(kind: &str) -> Option<Rule> {
+pub(in crate::languages) fn rule(kind: &str) -> Option<Rule> {
     Some(match kind {
         "struct_item" | "union_item" => Rule::Define(Struct),
         "enum_item" => Rule::Define(Enum),
@@ -19,7 +18,7 @@ pub(super) fn rule(kind: &str) -> Option<Rule> {
         "type_item" | "associated_type" => Rule::Define(Type),
         "const_item" => Rule::Define(Constant),
         "static_item" => Rule::Define(Variable),
-        "mod_item" => Rule::Define(Module),
+        "mod_item" => Rule::Visit(module),
         "macro_definition" => Rule::Define(Macro),
         "function_item" | "function_signature_item" => Rule::Visit(function),
         "impl_item" => Rule::Visit(impl_block),
@@ -28,25 +27,34 @@ pub(super) fn rule(kind: &str) -> Option<Rule> {
         "attribute_item" => Rule::Attribute,
         "line_comment" | "block_comment" => Rule::Comment,
         "token_tree" | "macro_rule" => Rule::Opaque,
+        "string_literal" | "raw_string_literal" => Rule::Text(|_| false),
         _ => return None,
     })
 }
 
 fn function<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    walker
-        .define_named(if matches!(walker.scope_kind(), Some(Impl | Trait)) { Method } else { Function }, node)
+    let kind = if matches!(walker.scope_kind(), Some(Impl | Trait)) { Method } else { Function };
+    let mut attributes = walker.attributes(node).filter_map(|attribute| attribute.child(0)?.child(0));
+    let is_test = attributes.any(|path| path.text().ends_with("test") || path.text() == "test_case");
+    walker.define(Found { is_test, ..Found::new(kind, node.field(Field::Name)?, node) })
+}
+
+/// All of a module that is compiled only for tests is test code.
+fn module<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
+    let is_test = walker.attributes(node).any(|attribute| attribute.text() == "#[cfg(test)]");
+    walker.define(Found { is_test, ..Found::new(Module, node.field(Field::Name)?, node) })
 }
 
 /// `impl<T> Debug for &shop::Cart<T>` is named `Cart`.
 fn impl_block<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
     let inner = |outer: &Node<'a>| match outer.kind() {
-        "generic_type" | "reference_type" | "pointer_type" => walker.field(*outer, Field::Type),
-        "scoped_type_identifier" | "scoped_identifier" => walker.field(*outer, Field::Name),
-        "dynamic_type" => walker.field(*outer, Field::Trait),
-        "bounded_type" => outer.named_child(0),
+        "generic_type" | "reference_type" | "pointer_type" => outer.field(Field::Type),
+        "scoped_type_identifier" | "scoped_identifier" => outer.field(Field::Name),
+        "dynamic_type" => outer.field(Field::Trait),
+        "bounded_type" => outer.child(0),
         _ => None,
     };
-    let name = std::iter::successors(walker.field(node, Field::Type), inner).last()?;
+    let name = std::iter::successors(node.field(Field::Type), inner).last()?;
     walker.define(Found::new(Impl, name, node))
 }
 
@@ -54,25 +62,23 @@ fn impl_block<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 fn use_tree<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
     let is_reexport = is_public(node);
     let mut names_by_module: BTreeMap<String, Vec<ImportedName>> = BTreeMap::new();
-    let mut branches = vec![(String::new(), walker.field(node, Field::Argument)?)];
+    let mut branches = vec![(String::new(), node.field(Field::Argument)?)];
     while let Some((prefix, branch)) = branches.pop() {
         let join = |path: &str| {
             let parts = [prefix.as_str(), path].into_iter().filter(|part| !part.is_empty());
             parts.collect::<Vec<_>>().join("::").split_whitespace().collect::<String>()
         };
-        let path = walker.field_text(branch, Field::Path).unwrap_or_default();
+        let path = branch.field_text(Field::Path).unwrap_or_default();
         match branch.kind() {
             _ if prefix.len() > MAX_NAME_BYTES => {}
-            "use_list" => {
-                branches.extend(children(branch).into_iter().rev().map(|item| (prefix.clone(), item)))
-            }
-            "scoped_use_list" => {
-                branches.extend(walker.field(branch, Field::List).map(|list| (join(path), list)))
-            }
+            "use_list" => branches.extend(
+                branch.children().collect::<Vec<_>>().into_iter().rev().map(|item| (prefix.clone(), item)),
+            ),
+            "scoped_use_list" => branches.extend(branch.field(Field::List).map(|list| (join(path), list))),
             kind => {
-                let path = join(if kind == "use_as_clause" { path } else { walker.text(branch) });
+                let path = join(if kind == "use_as_clause" { path } else { branch.text() });
                 let path = path.trim_end_matches("::self").trim_start_matches("::");
-                let alias = walker.field_text(branch, Field::Alias);
+                let alias = branch.field_text(Field::Alias);
                 if let Some((module, name)) = path.rsplit_once("::") {
                     names_by_module
                         .entry(module.to_owned())
@@ -91,7 +97,7 @@ fn use_tree<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 }
 
 fn extern_crate<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let (name, alias) = (walker.field_text(node, Field::Name)?, walker.field_text(node, Field::Alias));
+    let (name, alias) = (node.field_text(Field::Name)?, node.field_text(Field::Alias));
     walker.import(node, whole_module(name, alias, is_public(node)))
 }
 
@@ -100,5 +106,5 @@ fn whole_module(name: &str, alias: Option<&str>, is_reexport: bool) -> Import {
 }
 
 fn is_public(item: Node<'_>) -> bool {
-    item.child(0).is_some_and(|first| first.kind() == "visibility_modifier")
+    item.has("visibility_modifier")
 }

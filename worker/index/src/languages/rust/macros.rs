@@ -1,0 +1,133 @@
+//! Finds the paths, calls and chains of calls among a macro's arguments, which the grammar leaves unparsed.
+
+use super::items::Lowering;
+use crate::EdgeKind;
+use crate::code::Space::{Macro, Method, Type, Value};
+use crate::code::{Expr, Id, NOTHING, UNKNOWN};
+use crate::languages::Field;
+use crate::syntax::Node;
+
+fn is_name(token: &Node<'_>) -> bool {
+    matches!(token.kind(), "identifier" | "self" | "super" | "crate" | "default")
+}
+
+fn is_arguments(token: Option<&Node<'_>>) -> bool {
+    token.is_some_and(|token| token.kind() == "token_tree" && token.text().starts_with('('))
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub fn invocation(&mut self, node: Node<'a>) -> Option<Id> {
+        let path = node.field(Field::Macro)?;
+        let (name, called) = (path.field(Field::Name).unwrap_or(path), self.path(path, Macro));
+        self.code.call(name, called, None);
+        let first = self.tokens(node.token("token_tree")?);
+        match name.text() {
+            "vec" => Some(self.code.builtin("Vec", &[first])),
+            "format" => Some(self.code.builtin("String", &[])),
+            "panic" | "unreachable" | "todo" | "unimplemented" | "bail" => Some(NOTHING),
+            _ => None,
+        }
+    }
+
+    /// Returns the value of the first argument, if that is a plain chain.
+    fn tokens(&mut self, tree: Node<'a>) -> Id {
+        let tokens: Vec<Node<'a>> = tree.tokens().collect();
+        self.scoped(|this| {
+            let (mut at, mut first) = (1, UNKNOWN);
+            while at < tokens.len() {
+                let start = at;
+                let value = this.chain(&tokens, &mut at);
+                if start == 1
+                    && tokens.get(at).is_some_and(|next| matches!(next.kind(), "," | ";" | ")" | "]"))
+                {
+                    first = value;
+                }
+            }
+            first
+        })
+    }
+
+    /// Reads at least one token.
+    fn chain(&mut self, tokens: &[Node<'a>], at: &mut usize) -> Id {
+        let kind_at = |at: usize| tokens.get(at).map_or("", |token| token.kind());
+        let (token, before) = (tokens[*at], kind_at(*at - 1));
+        let mut receiver = "";
+        let mut value = match token.kind() {
+            "|" if matches!(before, "(" | "," | "move" | "=") => {
+                let parameters = tokens[*at + 1..].iter().take_while(|token| token.kind() != "|").take(32);
+                parameters
+                    .filter(|it| is_name(it))
+                    .for_each(|name| self.code.declare_fixed(name.text(), Value, UNKNOWN));
+                UNKNOWN
+            }
+            "identifier"
+                if matches!(before, "let" | "mutable_specifier" | "for")
+                    && matches!(kind_at(*at + 1), "=" | ":" | "in") =>
+            {
+                self.code.declare_fixed(token.text(), Value, UNKNOWN);
+                UNKNOWN
+            }
+            _ if is_name(&token) && !matches!(before, "fn" | "$" | "::" | "'") && kind_at(*at + 1) != ":" => {
+                receiver = token.text();
+                self.path_in(tokens, at)
+            }
+            "token_tree" if before != "#" => self.tokens(token).min(UNKNOWN),
+            _ => UNKNOWN,
+        };
+        *at += 1;
+        loop {
+            match (kind_at(*at), tokens.get(*at + 1)) {
+                ("?", _) => (value, *at) = (self.code.part(value, 0), *at + 1),
+                (".", Some(name)) if is_name(name) && is_arguments(tokens.get(*at + 2)) => {
+                    let method = self.code.member(value, name.text(), Method);
+                    (value, receiver) =
+                        (self.call_in(*name, method, Some(receiver), tokens[*at + 2]), name.text());
+                    *at += 3;
+                }
+                (".", Some(name)) if name.text() == "await" => *at += 2,
+                (".", Some(name)) => {
+                    (value, receiver, *at) = (self.field(value, *name), name.text(), *at + 2)
+                }
+                _ => return value,
+            }
+        }
+    }
+
+    /// Leaves `at` on the last token that it read.
+    fn path_in(&mut self, tokens: &[Node<'a>], at: &mut usize) -> Id {
+        let (mut outer, mut qualifier) = (None, None);
+        while tokens.get(*at + 1).is_some_and(|next| next.kind() == "::")
+            && tokens.get(*at + 2).is_some_and(is_name)
+        {
+            let module = self.segment(outer, tokens[*at], Type);
+            (outer, qualifier) =
+                (Some(self.code.site(EdgeKind::Reference, tokens[*at], module)), Some(tokens[*at].text()));
+            *at += 2;
+        }
+        let (name, next) = (tokens[*at], tokens.get(*at + 1));
+        if next.is_some_and(|next| next.kind() == "!")
+            && tokens.get(*at + 2).is_some_and(|it| it.kind() == "token_tree")
+        {
+            let called = self.segment(outer, name, Macro);
+            self.code.call(name, called, None);
+            return UNKNOWN;
+        }
+        let value = if outer.is_some() { self.segment(outer, name, Value) } else { self.path(name, Value) };
+        match next.filter(|_| is_arguments(next)) {
+            Some(arguments) => {
+                *at += 1;
+                self.call_in(name, value, qualifier, *arguments)
+            }
+            None if outer.is_some() => self.code.site(EdgeKind::Reference, name, value),
+            None => value,
+        }
+    }
+
+    fn call_in(&mut self, name: Node<'a>, callee: Id, receiver: Option<&'a str>, arguments: Node<'a>) -> Id {
+        let (site, spread) = (self.code.call(name, callee, receiver), self.code.add(Expr::Spread));
+        self.code.set_arguments(Some(site), &[spread]);
+        let first = self.tokens(arguments);
+        let call = Expr::Call(callee, self.code.list(&[first]));
+        self.code.add(call)
+    }
+}
