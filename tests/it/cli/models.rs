@@ -1,5 +1,5 @@
 use tracegate_testkit::provider::ScriptedProvider;
-use tracegate_testkit::reviewer::Reviewer;
+use tracegate_testkit::reviewer::{ModelNode, Reviewer};
 
 use super::support::{MODEL_KEY, Shell, fault, shop};
 
@@ -18,6 +18,16 @@ async fn anthropic_a_light_model_and_headers_are_set_like_any_setting() {
         report["usage"]["cache_read_tokens"].as_u64() > Some(0) && report["usage"]["cost_micros"].is_u64()
     );
     assert_eq!(provider.requests()[0].header("x-two"), Some("canary-two"));
+    let analyst = provider
+        .requests()
+        .into_iter()
+        .find(|request| ModelNode::of(request) == Some(ModelNode::CodeAnalyst));
+    let shared = analyst.unwrap().body["messages"][0]["content"][0].to_string();
+    assert!(
+        shared.contains("cache_control")
+            && shared.contains("Give a discount")
+            && !shared.contains("sum(prices)")
+    );
     shell.review(&repo, &["--llm-light-model", "mini"]).await.exits(0).prints("at least $");
     shell.review(&repo, &["--llm-light-input-price", "1"]).await.exits(2).notes("TRACEGATE_LLM_LIGHT_MODEL");
     shell.set("TRACEGATE_LLM_HEADERS", "canary-without-a-name");

@@ -23,9 +23,14 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Message {
     System(String),
+    /// Several in a row are one message in parts. A provider may cache all but the last part of the first.
     User(String),
     Assistant(Turn),
-    ToolResult { call_id: String, name: String, content: String },
+    ToolResult {
+        call_id: String,
+        name: String,
+        content: String,
+    },
 }
 
 /// What a model said. In a [`Reply`], it has text or tool calls.

@@ -50,7 +50,7 @@ pub async fn ask(
     let step = session.trace.start_part(Node::CodeAnalyst, "question", "Follow-up question");
     let answer = async {
         let room = model.prompt_room().min(MAX_ROOM);
-        let conversation = Conversation { model, step: &step, instructions: INSTRUCTIONS, room };
+        let conversation = Conversation { room, ..Conversation::new(model, &step, INSTRUCTIONS) };
         let tools = tools::specs(&session.view, room >= AMPLE_ROOM);
         let check = |reply: &Reply| reply.answer.is_empty().then(|| "The answer is empty.".to_owned());
         let Finding { title, explanation, evidence, .. } = &question.finding;

@@ -57,13 +57,15 @@ pub struct Conversation<'a> {
     pub model: &'a Model,
     pub step: &'a Step,
     pub instructions: &'a str,
+    /// How the question starts, if other conversations start so too: a provider can cache that much.
+    pub shared: &'a str,
     /// The tokens that one request may take.
     pub room: usize,
 }
 
 impl<'a> Conversation<'a> {
     pub fn new(model: &'a Model, step: &'a Step, instructions: &'a str) -> Self {
-        Self { model, step, instructions, room: model.prompt_room().min(MAX_QUESTION_TOKENS) }
+        Self { model, step, instructions, shared: "", room: model.prompt_room().min(MAX_QUESTION_TOKENS) }
     }
 
     /// The tokens that a question may take.
@@ -197,8 +199,13 @@ impl<'a> Conversation<'a> {
     }
 
     fn opening<T: JsonSchema>(&self, question: &str) -> Request {
+        let parts = match question.strip_prefix(self.shared) {
+            Some(own) if !self.shared.is_empty() => vec![self.shared.trim_end(), own],
+            _ => vec![question],
+        };
+        let parts = parts.into_iter().map(|part| Message::User(part.to_owned()));
         Request {
-            messages: vec![Message::System(self.instructions.to_owned()), Message::User(question.to_owned())],
+            messages: std::iter::once(Message::System(self.instructions.to_owned())).chain(parts).collect(),
             tools: Vec::new(),
             answer_schema: Some(schema::compact::<T>()),
         }

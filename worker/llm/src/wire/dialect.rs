@@ -20,12 +20,14 @@ pub(super) enum Format {
     Free,
 }
 
+/// How the answer's length is limited. Chat completions try the parameter's other name, and then none; the
+/// Messages API, which requires a limit, tries lower ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {
     #[default]
-    UsualName,
-    OtherName,
-    Absent,
+    Usual,
+    Fallback,
+    LastResort,
 }
 
 impl Dialect {
@@ -65,7 +67,7 @@ impl Dialect {
             let format = if sent["type"] == "json_schema" { Format::AnyObject } else { Format::Free };
             return Some(Self { format, ..self });
         }
-        let limit = if self.limit == Limit::UsualName { Limit::OtherName } else { Limit::Absent };
+        let limit = if self.limit == Limit::Usual { Limit::Fallback } else { Limit::LastResort };
         (limit != self.limit && failure.mentions(&["max_tokens", "max_completion_tokens"]))
             .then_some(Self { limit, ..self })
     }

@@ -26,7 +26,7 @@ fn with_results(mut request: Request, turn: Turn) -> Request {
 }
 
 fn block_types(message: &Value) -> Vec<&str> {
-    message["content"].as_array().unwrap().iter().map(|block| block["type"].as_str().unwrap()).collect()
+    message["content"].as_array().into_iter().flatten().filter_map(|block| block["type"].as_str()).collect()
 }
 
 #[tokio::test]
@@ -122,6 +122,13 @@ async fn a_refused_format_or_breakpoint_is_dropped_for_the_rest_of_the_run() {
     let has = |body: &Value| ["output_config", "cache_control"].map(|name| body.to_string().contains(name));
     let sent: Vec<_> = setup.provider.requests().iter().map(|request| has(&request.body)).collect();
     assert_eq!(sent, [[true, true], [false, true], [false, false], [false, false]]);
+}
+
+#[tokio::test]
+async fn a_model_with_a_lower_limit_on_its_answers_is_asked_for_less() {
+    let setup = anthropic([Answer::error(400, "max_tokens: 16384 > 8192"), Answer::text("Fine.")]).await;
+    setup.model().chat(&ask("Hello")).await.unwrap();
+    assert_eq!(setup.last_body()["max_tokens"], 8_192);
 }
 
 #[tokio::test]

@@ -99,3 +99,11 @@ async fn a_probe_says_whether_the_tool_was_called() {
         assert!(sentence.starts_with("small answered") && sentence.ends_with(ending), "{sentence}");
     }
 }
+
+#[tokio::test]
+async fn a_question_in_parts_is_one_chat_message() {
+    let setup = Setup::answering([Answer::text("Fine.")]).await;
+    let messages = ["Shared.", "Own."].map(|part| Message::User(part.to_owned())).into();
+    setup.model().chat(&Request { messages, ..Request::default() }).await.unwrap();
+    assert_eq!(setup.last_body()["messages"], json!([{"role": "user", "content": "Shared.\n\nOwn."}]));
+}

@@ -123,7 +123,8 @@ impl Analyst<'_> {
             return Analyses::failed(&batch, cause);
         }
         let Allowance { instructions, tools, room, .. } = allowance;
-        let conversation = Conversation { model: self.model, step: &step, instructions, room: *room };
+        let shared = &self.shared(&batch, allowance);
+        let conversation = Conversation { model: self.model, step: &step, instructions, shared, room: *room };
         let question = self.question(&batch, allowance);
         let failure = match conversation.explore(self.session, &question, tools, &Analysis::problem).await {
             Ok(Analysis { summary, findings }) => {
@@ -168,6 +169,17 @@ impl Analyst<'_> {
         batch.files().flat_map(|file| changes[file].versions()).map(|version| version.path.as_str()).collect()
     }
 
+    /// The start of the question, which is the same for all batches.
+    fn shared(&self, batch: &Batch, allowance: &Allowance) -> String {
+        let (note, has_others) = (allowance.note(), batch.pieces.len() < self.files.len());
+        [
+            self.session.subject_section(note),
+            section("Questions from the planner", self.focus.iter().cloned(), note),
+            section("All changed files", self.files.iter().take_while(|_| has_others).cloned(), note),
+        ]
+        .concat()
+    }
+
     fn title(&self, batch: &Batch) -> String {
         let first = batch.files().next().map_or("", |file| self.session.view.input.changes[file].path());
         match batch.files().collect::<BTreeSet<_>>().len() {
@@ -182,15 +194,8 @@ impl Analyst<'_> {
         let related = self.contexts.iter().filter(|context| {
             context.about.is_empty() || context.about.iter().any(|path| paths.contains(path.as_str()))
         });
-        let has_others = batch.pieces.len() < self.files.len();
         [
-            self.session.subject_section(allowance.note()),
-            section("Questions from the planner", self.focus.iter().cloned(), allowance.note()),
-            section(
-                "All changed files",
-                self.files.iter().take_while(|_| has_others).cloned(),
-                allowance.note(),
-            ),
+            self.shared(batch, allowance),
             section(
                 "Related code",
                 related.flat_map(|context| context.rows.iter().cloned()),

@@ -14,11 +14,11 @@ pub(crate) fn body(
 ) -> Value {
     let native = profile.tool_mode == ToolMode::Native;
     let mut body = json!({"model": profile.model.trim()});
-    body["messages"] = messages.iter().map(message).collect();
+    body["messages"] = alternating(messages);
 
     match (dialect.limit, matches!(profile.preset, Preset::Openai | Preset::Azure)) {
-        (Limit::Absent, _) => {}
-        (Limit::UsualName, true) | (Limit::OtherName, false) => {
+        (Limit::LastResort, _) => {}
+        (Limit::Usual, true) | (Limit::Fallback, false) => {
             body["max_completion_tokens"] = profile.max_output_tokens().into();
         }
         _ => body["max_tokens"] = profile.max_output_tokens().into(),
@@ -59,6 +59,16 @@ fn response_format(
         }
         Format::AnyObject | Format::Free => None,
     }
+}
+
+/// Many chat templates refuse two messages of the user in a row.
+fn alternating(messages: &[Message]) -> Value {
+    let runs = messages.chunk_by(|one, next| matches!((one, next), (Message::User(_), Message::User(_))));
+    runs.map(|run| match run {
+        [only] => message(only),
+        parts => message(&Message::User(parts.iter().map(Message::text).collect::<Vec<_>>().join("\n\n"))),
+    })
+    .collect()
 }
 
 fn message(message: &Message) -> Value {

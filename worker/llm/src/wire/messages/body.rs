@@ -5,7 +5,7 @@ use tracegate_domain::{ModelProfile, ToolMode};
 
 use super::BLOCKS;
 use super::schema::enforceable;
-use crate::wire::dialect::{Dialect, Format};
+use crate::wire::dialect::{Dialect, Format, Limit};
 use crate::{Message, Request, ToolCall, ToolSpec, Turn};
 
 const USER: &str = "user";
@@ -26,7 +26,12 @@ pub(crate) fn body(
     if dialect.caches() {
         mark_breakpoints(&mut system, &mut speeches, !request.tools.is_empty());
     }
-    let mut body = json!({"model": profile.model.trim(), "max_tokens": profile.max_output_tokens()});
+    let limit = profile.max_output_tokens().min(match dialect.limit {
+        Limit::Usual => u32::MAX,
+        Limit::Fallback => 8_192,
+        Limit::LastResort => 4_096,
+    });
+    let mut body = json!({"model": profile.model.trim(), "max_tokens": limit});
     let native = profile.tool_mode == ToolMode::Native;
     if native && !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool).collect();
