@@ -35,6 +35,7 @@ pub fn write(snapshot: &Snapshot, mut output: impl Write) -> io::Result<()> {
                 Target::Inside(_) => "inside",
                 Target::Outside => "outside",
                 Target::Missing => "missing",
+                Target::Unbound => "unbound",
                 Target::Unresolved => "unresolved",
             },
             target_path: target.map(|place| &*snapshot.file(place.file).path),
