@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering};
 
 use tree_sitter::{LogType, ParseOptions, ParseState, Parser, Tree};
 
@@ -15,8 +15,6 @@ use crate::{FileFacts, Format, Language, SkipReason, syntax};
 
 pub const MAX_FILE_BYTES: u64 = 2 << 20;
 
-/// Git looks as far for a NUL.
-const BINARY_PROBE_BYTES: usize = 8_000;
 const MINIFIED_MIN_BYTES: usize = 4_096;
 const MINIFIED_MEAN_LINE_BYTES: usize = 500;
 /// Smaller generated files are read, since the code around them calls into them.
@@ -35,7 +33,9 @@ const WORK_PER_FILE: usize = 3_000_000;
 
 /// Recovering from an error is one step, but may search all that came before. Only the parser's log tells
 /// of it, and logging is slow, so it is counted in just the files large enough for that search to hurt.
+/// Even there the log is only sampled, until it shows a first recovery.
 const WATCHED_BYTES: usize = 128 << 10;
+const REPORTS_PER_WATCHED_ONE: usize = 47;
 const BYTES_PER_RECOVERY_WORK: usize = 64;
 
 thread_local! {
@@ -89,37 +89,66 @@ fn says_generated(text: &str) -> bool {
 
 pub(crate) fn syntax_tree(language: Language, text: &str) -> Result<Tree, SkipReason> {
     let bytes = text.as_bytes();
-    if bytes[..bytes.len().min(BINARY_PROBE_BYTES)].contains(&0) {
+    if tracegate_domain::is_binary(bytes) {
         return Err(SkipReason::Binary);
     }
     if bytes.len() >= MINIFIED_MIN_BYTES && text.lines().count() * MINIFIED_MEAN_LINE_BYTES < bytes.len() {
         return Err(SkipReason::Minified);
     }
 
-    let work = Work::for_file(bytes.len());
+    let (work, has_recovered) = (Work::for_file(bytes.len()), Arc::new(AtomicBool::new(false)));
     let mut read = |offset: usize, _| {
         let rest = bytes.get(offset..).filter(|_| work.spend(WORK_PER_CHUNK)).unwrap_or_default();
         &rest[..rest.len().min(CHUNK_BYTES)]
     };
-    let mut report = |_: &ParseState| {
-        if work.spend(WORK_PER_REPORT) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let tree = PARSER.with_borrow_mut(|parser| {
+    PARSER.with_borrow_mut(|parser| {
         // This also resets a parser that was stopped in the last file.
         parser.set_language(&language.grammar().language).expect("the grammars fit this tree-sitter");
-        parser.set_logger(None);
-        if bytes.len() > WATCHED_BYTES {
-            let (work, price) = (work.clone(), bytes.len() / BYTES_PER_RECOVERY_WORK);
-            parser.set_logger(Some(Box::new(move |source, event| {
-                let is_recovery = event.starts_with("resume version");
-                // The lexer logs each character, which makes reading one as dear as a step.
-                work.spend(if is_recovery { price } else { usize::from(source == LogType::Lex) });
-            })));
+        let mut is_watched = false;
+        while work.spend(0) {
+            parser.set_logger(
+                is_watched.then(|| watcher(work.clone(), Arc::clone(&has_recovered), bytes.len())),
+            );
+            let mut reports = 0;
+            let mut report = |_: &ParseState| {
+                reports += 1;
+                let is_turn_over = reports >= if is_watched { 1 } else { REPORTS_PER_WATCHED_ONE };
+                let pauses =
+                    is_turn_over && bytes.len() > WATCHED_BYTES && !has_recovered.load(Ordering::Relaxed);
+                if work.spend(WORK_PER_REPORT) && !pauses {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            };
+            // A parser that was stopped goes on where it was.
+            match parser.parse_with_options(
+                &mut read,
+                None,
+                Some(ParseOptions::new().progress_callback(&mut report)),
+            ) {
+                Some(tree) if work.spend(0) => return Ok(tree),
+                _ => is_watched = !is_watched,
+            }
         }
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut report)))
-    });
-    tree.filter(|_| work.spend(0)).ok_or(SkipReason::TooComplex)
+        Err(SkipReason::TooComplex)
+    })
 }
+
+fn watcher(work: Work, has_recovered: Arc<AtomicBool>, file_bytes: usize) -> Logger {
+    Box::new(move |source, event| {
+        let is_recovery = event.starts_with("resume version");
+        has_recovered.fetch_or(is_recovery, Ordering::Relaxed);
+        // The lexer logs each character, which makes reading one as dear as a step.
+        work.spend(if is_recovery {
+            file_bytes / BYTES_PER_RECOVERY_WORK
+        } else {
+            usize::from(source == LogType::Lex)
+        });
+    })
+}
+
+type Logger = Box<dyn FnMut(LogType, &str) + Send>;
 
 /// What is left of a file's allowance.
 #[derive(Clone)]

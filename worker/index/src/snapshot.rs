@@ -20,8 +20,11 @@ pub struct Snapshot {
     manifests: Vec<IndexedFile>,
     graph: OnceLock<Graph>,
     /// Each definition's name in lower case, sorted. Made for the first lookup.
-    names: OnceLock<Vec<(Box<str>, (u32, u32))>>,
+    names: OnceLock<Vec<(Box<str>, Position)>>,
 }
+
+/// A file's position, and a definition's in that file.
+type Position = (u32, u32);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol<'a> {
@@ -177,7 +180,7 @@ impl Snapshot {
             .collect()
     }
 
-    fn names(&self) -> &[(Box<str>, (u32, u32))] {
+    fn names(&self) -> &[(Box<str>, Position)] {
         self.names.get_or_init(|| {
             let mut names = Vec::new();
             for (file_position, file) in (0..).zip(&self.files) {
@@ -190,12 +193,12 @@ impl Snapshot {
         })
     }
 
-    fn at(&self, (file, position): (u32, u32)) -> (&IndexedFile, &Definition) {
+    fn at(&self, (file, position): Position) -> (&IndexedFile, &Definition) {
         let file = &self.files[file as usize];
         (file, &file.facts.definitions[position as usize])
     }
 
-    fn symbol(&self, place: (u32, u32)) -> Symbol<'_> {
+    fn symbol(&self, place: Position) -> Symbol<'_> {
         let (file, definition) = self.at(place);
         let place = Place::of_definition(FileId(place.0), place.1);
         Symbol { place, path: &file.path, name: file.facts.qualified_name(definition), definition }

@@ -154,6 +154,28 @@ impl<'a> Node<'a> {
         ((at as usize) < self.tree.entries.len()).then_some(Self { at, ..self })
     }
 
+    /// The child of its parent that stands before it.
+    pub fn before(self) -> Option<Self> {
+        let earlier = |node: &Self| {
+            let previous = Self { at: node.at.checked_sub(1)?, ..self };
+            std::iter::once(previous)
+                .chain(previous.ancestors())
+                .find(|outer| outer.parent() == self.parent())
+        };
+        std::iter::successors(earlier(&self), earlier).find(|sibling| sibling.is_child())
+    }
+
+    /// The comment right before it.
+    pub fn comment(self) -> Option<Self> {
+        let opened = self.ancestors().take_while(|outer| outer.start_byte() == self.start_byte()).last();
+        let previous = Self { at: opened.unwrap_or(self).at.checked_sub(1)?, ..self };
+        matches!(previous.rule(), Some(Rule::Comment)).then_some(previous)
+    }
+
+    fn is_child(self) -> bool {
+        self.tree.grammar.kind(self.entry().kind).is_child
+    }
+
     /// The children with keywords and operators.
     pub fn tokens(self) -> impl Iterator<Item = Self> {
         let first = self.next(true).filter(|child| self.contains(*child));
@@ -162,7 +184,7 @@ impl<'a> Node<'a> {
 
     /// Without keywords, operators and comments.
     pub fn children(self) -> impl Iterator<Item = Self> {
-        self.tokens().filter(|child| child.tree.grammar.kind(child.entry().kind).is_child)
+        self.tokens().filter(|child| child.is_child())
     }
 
     pub fn child(self, position: usize) -> Option<Self> {

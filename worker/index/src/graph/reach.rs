@@ -123,13 +123,14 @@ fn runs(edge: &Edge, weakest: Certainty) -> bool {
 pub fn is_test_path(path: &str) -> bool {
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    if file.ends_with(".go") {
+        return stem.ends_with("_test");
+    }
     let is_named_so = matches!(stem, "test" | "tests" | "conftest")
         || stem.starts_with("test_")
         || ["_test", "_tests", ".test", ".spec", ".cy", ".e2e"].iter().any(|ending| stem.ends_with(ending));
-    // Python packages ship tools for tests in a folder named `test`, and Go has only its file names.
+    // Python packages ship tools for tests in a folder named `test`.
     let is_code_folder = |folder| folder == "test" && file.ends_with(".py") && !folders.starts_with("test");
     let is_test_folder = |folder| matches!(folder, "test" | "tests" | "__tests__" | "spec" | "e2e");
-    is_named_so && !(file.ends_with(".go") && !stem.ends_with("_test"))
-        || !file.ends_with(".go")
-            && folders.split('/').any(|folder| is_test_folder(folder) && !is_code_folder(folder))
+    is_named_so || folders.split('/').any(|folder| is_test_folder(folder) && !is_code_folder(folder))
 }

@@ -20,7 +20,10 @@ impl Resolver<'_> {
                 let results: Vec<_> = chosen.into_iter().map(|one| self.call(file, one, arguments)).collect();
                 if results.is_empty() { UNKNOWN.into() } else { self.values.join(&results) }
             }
-            Value::Object { form: Form::Type | Form::OwnType, .. } => self.instance(file, callee).into(),
+            Value::Object { class, arguments, form: Form::Type } => {
+                self.values.add(Value::Object { class, arguments, form: Form::Exact }).into()
+            }
+            Value::Object { form: Form::OwnType, .. } => self.instance(file, callee).into(),
             Value::Object { .. } | Value::Namespace(_) | Value::Generic { .. } => {
                 let called = self.called(file, callee);
                 self.map(called, |this, called| match this.values.get(called) {

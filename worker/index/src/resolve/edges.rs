@@ -4,18 +4,19 @@ use super::Resolver;
 use super::guess::Observed;
 use super::hierarchy::Ancestor;
 use super::tables::{Key, ScopeRef};
-use super::value::{Form, MISSING, Meaning, Role, Value, ValueId};
+use super::value::{Form, FunctionRef, MISSING, Meaning, Role, Value, ValueId};
 use crate::code::{Expr, ScopeId, ScopeKind, Site, Space};
-use crate::{Certainty, DefinitionKind, Edge, EdgeKind, FileId, Place, Target};
+use crate::{Certainty, DefinitionKind, Edge, EdgeKind, FileId, Misfit, Place, Target};
 
 /// A call that may reach more functions than this gets an edge to none.
-pub(super) const MAX_TARGETS: usize = 4;
+const MAX_TARGETS: usize = 4;
 
-/// Where one site leads.
-pub(super) struct Ends {
-    /// Each with the function that it is, if it is one.
-    pub places: Vec<(Place, ValueId)>,
-    pub is_sure: bool,
+/// Where one call leads.
+struct Ends {
+    places: Vec<Place>,
+    is_sure: bool,
+    /// For each function that it may mean, why the arguments do not fit.
+    misfits: Vec<Option<Misfit>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -38,7 +39,11 @@ impl<'a> Resolver<'a> {
                             callee,
                         }));
                     }
-                    EdgeKind::Reference => edges.extend(reference(file, site, meaning)),
+                    EdgeKind::Reference => edges.extend(reference(file, site, meaning).or_else(|| {
+                        let to = Some(self.absent(meaning.value))
+                            .filter(|to| matches!(to, Target::Missing | Target::Unbound));
+                        Some(edge(file, site, to.filter(|_| meaning.place.is_none())?, false))
+                    })),
                     _ => edges.push(match meaning.place {
                         Some(place) => edge(file, site, Target::Inside(place), !meaning.is_guess),
                         None => edge(file, site, self.absent(meaning.value), false),
@@ -60,6 +65,9 @@ impl<'a> Resolver<'a> {
             {
                 Target::Outside
             }
+            Value::Overloads(all) => {
+                self.values.items(all).last().map_or(Target::Unresolved, |last| self.absent(*last))
+            }
             Value::Missing => Target::Missing,
             _ => Target::Unresolved,
         }
@@ -71,21 +79,23 @@ impl<'a> Resolver<'a> {
             ends.places.clear();
         }
         // The class of a constructor, the stub of a method, or the variable that holds a function.
-        if ends.places.iter().all(|(place, _)| Some(*place) != callee.place) {
+        let is_overloaded = matches!(self.values.get(callee.value), Value::Overloads(_));
+        if !is_overloaded && callee.place.is_some_and(|named| !ends.places.contains(&named)) {
             edges.extend(reference(file, site, callee));
         }
-        let is_construction = matches!(self.values.get(callee.value), Value::Object { .. });
-        for (place, function) in &ends.places {
-            let misfit = ends.is_sure.then(|| self.misfit(file, site, *function, is_construction)).flatten();
-            edges.push(Edge { misfit, ..edge(file, site, Target::Inside(*place), ends.is_sure) });
-        }
+        let misfit = ends.misfits.into_iter().min().flatten().filter(|_| ends.is_sure);
+        edges.extend(
+            ends.places
+                .iter()
+                .map(|place| Edge { misfit, ..edge(file, site, Target::Inside(*place), ends.is_sure) }),
+        );
         if ends.places.is_empty() {
             edges.push(edge(file, site, self.absent(callee.value), false));
         }
     }
 
     fn call_ends(&mut self, file: FileId, site: &Site, callee: Meaning) -> Ends {
-        let mut ends = Ends { places: Vec::new(), is_sure: !callee.is_guess };
+        let mut ends = Ends { places: Vec::new(), is_sure: !callee.is_guess, misfits: Vec::new() };
         match self.values.get(callee.value) {
             Value::Either(options) => {
                 for option in self.values.items(options).iter() {
@@ -93,65 +103,47 @@ impl<'a> Resolver<'a> {
                     self.add_ends(file, site, (*option).into(), &mut ends);
                     ends.is_sure &= ends.places.len() > before;
                 }
+                ends.places.sort_unstable();
+                ends.places.dedup();
             }
             _ => self.add_ends(file, site, callee, &mut ends),
         }
-        let mut seen = Vec::new();
-        ends.places.retain(|(place, _)| !seen.contains(place) && (seen.push(*place), true).1);
         ends.is_sure &= ends.places.len() == 1;
         ends
     }
 
     fn add_ends(&mut self, file: FileId, site: &Site, callee: Meaning, ends: &mut Ends) {
-        let is_dynamic = self.dialect(file).is_dynamic();
         match self.values.get(callee.value) {
             Value::Function { function, receiver, .. } => {
-                let runs = (is_dynamic && self.function(function).is_stub)
-                    .then(|| self.implementations(file, site, receiver));
-                match runs.filter(|runs| !runs.is_empty()) {
-                    Some(runs) => {
-                        ends.is_sure = false;
-                        ends.places.extend(runs);
-                    }
-                    None => ends
-                        .places
-                        .extend(self.place_of(function).or(callee.place).map(|place| (place, callee.value))),
-                }
+                let place = self.place_of(function).or(callee.place);
+                // Under another name it may be bound or wrapped, and take other arguments.
+                let is_direct = callee.place.is_none_or(|named| Some(named) == place);
+                let receivers = self.receivers_given(function, receiver);
+                // Where no types are checked, what looks like a class may have been replaced by an object of it.
+                let fits_bound =
+                    self.dialect(file).is_dynamic() && self.misfit(file, site, function, 0).is_none();
+                ends.misfits
+                    .push(self.misfit(file, site, function, receivers).filter(|_| is_direct && !fits_bound));
+                let implementations = self.implementations(file, site, function, receiver, ends);
+                ends.places.extend(implementations.unwrap_or_else(|| Vec::from_iter(place)));
             }
             Value::Overloads(all) => {
-                let arguments = self.eval_all(file, site.arguments);
-                let is_spread = self
-                    .tables
-                    .layout
-                    .code(file)
-                    .items(site.arguments)
-                    .any(|it| self.tables.layout.code(file).expr(it) == Expr::Spread);
-                let mut chosen = if is_spread {
+                let (arguments, code) = (self.eval_all(file, site.arguments), self.tables.layout.code(file));
+                let is_spread =
+                    code.items(site.arguments).any(|argument| code.expr(argument) == Expr::Spread);
+                let chosen = if is_spread {
                     self.values.items(all).to_vec()
                 } else {
                     self.choose(callee.value, &arguments)
                 };
                 ends.is_sure &= chosen.len() == 1;
-                chosen.truncate(1);
                 chosen
+                    .first()
                     .into_iter()
-                    .for_each(|one| self.add_ends(file, site, Meaning { value: one, ..callee }, ends));
+                    .for_each(|likeliest| self.add_ends(file, site, (*likeliest).into(), ends));
             }
             Value::Object { class, form: Form::Type | Form::OwnType, .. } => {
-                let before = ends.places.len();
-                let place = self.tables.place_of(class);
-                if let Some((name, space)) = self.dialect(class.file).constructor() {
-                    let key = (self.tables.intern(name), space);
-                    let constructor = self.member(file, callee.value, key);
-                    if matches!(
-                        self.values.get(constructor.value),
-                        Value::Function { .. } | Value::Overloads(_)
-                    ) {
-                        self.add_ends(file, site, Meaning { place, ..constructor }, ends);
-                    }
-                }
-                ends.places
-                    .extend(place.filter(|_| ends.places.len() == before).map(|place| (place, MISSING)));
+                self.add_constructor(file, site, class, ends)
             }
             Value::Namespace(_) => {
                 let called = self.called(file, callee.value);
@@ -160,27 +152,62 @@ impl<'a> Resolver<'a> {
                 }
             }
             // A variable or field whose value is some function: the call is of that definition.
-            _ if !is_dynamic => {
-                let place = callee.place.filter(|place| place.definition.is_some());
-                ends.places.extend(place.map(|place| (place, MISSING)));
+            _ if !self.dialect(file).is_dynamic() => {
+                ends.places.extend(callee.place.filter(|it| it.definition.is_some()))
             }
             _ => {}
         }
     }
 
-    /// A method that only raises "not implemented" is never the one that is meant to run.
-    fn implementations(&mut self, file: FileId, site: &Site, receiver: ValueId) -> Vec<(Place, ValueId)> {
+    /// The class itself stands for a constructor that is not spelled out.
+    fn add_constructor(&mut self, file: FileId, site: &Site, class: ScopeRef, ends: &mut Ends) {
+        let before = ends.places.len();
+        if let Some((name, space)) = self.dialect(class.file).constructor() {
+            let (key, object) =
+                ((self.tables.intern(name), space), self.values.object(class, Form::Instance));
+            let is_own = self.tables.members(class, key).is_some();
+            // A decorator or a metaclass may write one in the place of that which is inherited.
+            let is_inherited = space != Space::Method && !self.tables.is_open(class);
+            let constructor = if space == Space::Method {
+                self.own_member(class, key)
+            } else {
+                Some(self.member(file, object, key))
+            };
+            let constructor = constructor.filter(|it| (is_own || is_inherited) && it.place.is_some());
+            constructor.into_iter().for_each(|it| self.add_ends(file, site, it, ends));
+            let is_open = |this: &Self, ancestor| {
+                this.scope_of(ancestor).is_some_and(|scope| this.tables.is_open(scope))
+            };
+            if !is_own && self.lineage(class).iter().any(|ancestor| is_open(self, *ancestor)) {
+                ends.misfits.push(None);
+            }
+        }
+        ends.places.extend(self.tables.place_of(class).filter(|_| ends.places.len() == before));
+    }
+
+    /// Where no types are checked, a method that only says "not implemented" is never the one meant to run.
+    fn implementations(
+        &mut self,
+        file: FileId,
+        site: &Site,
+        stub: FunctionRef,
+        receiver: ValueId,
+        ends: &mut Ends,
+    ) -> Option<Vec<Place>> {
+        let is_stub = self.function(stub).is_stub && self.dialect(file).is_dynamic();
         let Value::Object { class, form: Form::Own | Form::OwnType | Form::Instance, .. } =
-            self.values.get(receiver)
+            self.values.get(Some(receiver).filter(|_| is_stub)?)
         else {
-            return Vec::new();
+            return None;
         };
         let key = (self.tables.word(file, site.name), Space::Value);
         let heirs = self.hierarchy.descendants.get(&class).map_or(&[][..], Vec::as_slice).iter().copied();
         let overriders: Vec<_> =
             heirs.filter(|heir| self.tables.members(*heir, key).is_some()).take(MAX_TARGETS + 1).collect();
-        let method = |heir| self.own_member(heir, key).and_then(|found| Some((found.place?, found.value)));
-        overriders.into_iter().filter_map(method).collect()
+        ends.is_sure &= overriders.is_empty() && !self.tables.scope(class).is_abstract;
+        let places: Vec<_> =
+            overriders.into_iter().filter_map(|heir| self.own_member(heir, key)?.place).collect();
+        (!places.is_empty()).then_some(places)
     }
 
     fn override_edges(&mut self, file: FileId) -> Vec<Edge> {

@@ -168,7 +168,7 @@ impl Resolver<'_> {
 
     fn type_of(&mut self, of: ValueId) -> ValueId {
         match self.values.get(of) {
-            Value::Object { class, arguments, form: form @ (Form::Own | Form::Instance) } => {
+            Value::Object { class, arguments, form: form @ (Form::Own | Form::Instance | Form::Exact) } => {
                 let form = if form == Form::Own { Form::OwnType } else { Form::Type };
                 self.values.add(Value::Object { class, arguments, form })
             }

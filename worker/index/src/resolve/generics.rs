@@ -60,6 +60,7 @@ impl Resolver<'_> {
                 let is_own = matches!(form, Form::Own | Form::OwnType | Form::Super);
                 let form = match (own, is_own) {
                     (_, true) => own,
+                    (Form::Own, false) if form == Form::Exact => form,
                     (Form::Own, false) => Form::Instance,
                     _ => Form::Type,
                 };

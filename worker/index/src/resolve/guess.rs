@@ -14,6 +14,9 @@ use crate::{Certainty, Edge, EdgeKind, FileId, Language, Place, Target, is_test_
 
 /// A name that more methods share says too little.
 const MAX_CANDIDATES: usize = 200;
+/// A name that more methods share does not vote for their classes.
+const MAX_VOTERS: usize = 24;
+const SUPPORT: f32 = 12.0;
 /// How much of all the weight a candidate needs.
 const MIN_SHARE: f32 = 0.5;
 
@@ -33,18 +36,25 @@ struct Candidate<'a> {
     is_in_test: bool,
 }
 
+type Candidates<'a> = FxHashMap<(Language, Word), Vec<Candidate<'a>>>;
+
 /// What the calls that needed no guess went to. `None` is all that is outside the repository.
 #[derive(Default)]
 struct Experience {
+    /// On how many different receivers.
     by_name: FxHashMap<(Word, Option<Place>), u32>,
     by_receiver: FxHashMap<(Word, Word, Option<Place>), u32>,
     overriders: FxHashMap<Place, u32>,
     overriding: FxHashSet<Place>,
+    /// For a receiver's name: how many methods are called on it, and how far each class accounts for them.
+    methods_called: FxHashMap<Word, f32>,
+    votes: FxHashMap<(Word, Place), f32>,
 }
 
 impl<'a> Resolver<'a> {
     pub(super) fn guess(&mut self, edges: &mut [Edge], calls: &[Observed<'a>]) {
-        let (candidates, experience) = (self.candidates(), self.experience(edges, calls));
+        let candidates = self.candidates();
+        let experience = self.experience(edges, calls, &candidates);
         for calls in calls
             .chunk_by(|left, right| edges[left.edge].from.file == edges[right.edge].from.file)
             .collect::<Vec<_>>()
@@ -74,7 +84,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn candidates(&mut self) -> FxHashMap<(Language, Word), Vec<Candidate<'a>>> {
+    fn candidates(&mut self) -> Candidates<'a> {
         let mut all: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for file in self.tables.layout.file_ids() {
             let (facts, language) = (self.tables.layout.facts(file), self.tables.layout.language(file));
@@ -113,14 +123,15 @@ impl<'a> Resolver<'a> {
         all
     }
 
-    fn experience(&self, edges: &[Edge], calls: &[Observed<'a>]) -> Experience {
+    fn experience(&self, edges: &[Edge], calls: &[Observed<'a>], candidates: &Candidates<'a>) -> Experience {
         let mut experience = Experience::default();
         for (edge, site) in calls.iter().map(|call| (&edges[call.edge], call.site)) {
             if let (Some(receiver), Target::Inside(_) | Target::Outside) = (site.receiver, edge.to) {
                 let [name, receiver] =
                     [site.name, receiver].map(|name| self.tables.word(edge.from.file, name));
-                *experience.by_name.entry((name, edge.target())).or_default() += 1;
-                *experience.by_receiver.entry((name, receiver, edge.target())).or_default() += 1;
+                let alike = experience.by_receiver.entry((name, receiver, edge.target())).or_default();
+                *experience.by_name.entry((name, edge.target())).or_default() += u32::from(*alike == 0);
+                *alike += 1;
             }
         }
         for edge in
@@ -130,6 +141,21 @@ impl<'a> Resolver<'a> {
                 .into_iter()
                 .for_each(|overridden| *experience.overriders.entry(overridden).or_default() += 1);
             experience.overriding.insert(edge.from);
+        }
+        let mut asked = FxHashSet::default();
+        for call in calls.iter().filter(|call| call.callee == UNKNOWN) {
+            let (file, Some(receiver)) = (edges[call.edge].from.file, call.site.receiver) else { continue };
+            let [name, receiver] = [call.site.name, receiver].map(|name| self.tables.word(file, name));
+            if asked.insert((receiver, name)) {
+                *experience.methods_called.entry(receiver).or_default() += 1.0;
+                let rivals = candidates.get(&(self.tables.layout.language(file).family(), name));
+                for rivals in rivals.filter(|all| all.len() <= MAX_VOTERS).into_iter() {
+                    let classes = rivals.iter().filter_map(|rival| rival.class);
+                    classes.for_each(|class| {
+                        *experience.votes.entry((receiver, class)).or_default() += vote(rivals)
+                    });
+                }
+            }
         }
         experience
     }
@@ -152,15 +178,20 @@ impl<'a> Resolver<'a> {
             (1.0 + count(experience.by_name.get(&(name, target)))).sqrt() * (1.0 + 6.0 * alike.sqrt())
         };
         let is_common = dialect.is_common_method(self.tables.text(name));
-        let outside =
-            usage(None) * if is_common { 12.0 } else { 0.3 } * if call.callee == OPAQUE { 6.0 } else { 1.0 };
+        let outside = usage(None)
+            * if is_common { 12.0 } else { 0.3 }
+            * match call.callee == OPAQUE {
+                true if dialect.is_dynamic() => 6.0,
+                true => 30.0,
+                false => 1.0,
+            };
 
         let (mut total, mut best) = (outside, None);
         for rival in rivals {
             let is_known = rival.place.file == file
                 || known.contains(&rival.place)
                 || rival.class.is_some_and(|it| known.contains(&it));
-            if rival.is_in_test && !is_known || self.misfit_of(file, call.site, rival.function, 0).is_some() {
+            if rival.is_in_test && !is_known || self.misfit(file, call.site, rival.function, 0).is_some() {
                 continue;
             }
             let nearness = if is_known {
@@ -177,12 +208,21 @@ impl<'a> Resolver<'a> {
                 (_, true) => 0.3,
                 _ => (1.0 + overriders).sqrt(),
             };
-            let weight = usage(Some(rival.place)) * nearness * rank * resemblance(hint, rival.class_name);
+            let votes = rival.class.and_then(|class| experience.votes.get(&(receiver, class)));
+            let others = votes.map_or(0.0, |votes| (votes - vote(rivals)).max(0.0));
+            let support =
+                1.0 + SUPPORT * others * others / experience.methods_called.get(&receiver).unwrap_or(&1.0);
+            let weight =
+                usage(Some(rival.place)) * nearness * rank * resemblance(hint, rival.class_name) * support;
             total += weight;
             best = best.filter(|(most, _)| *most >= weight).or(Some((weight, rival.place)));
         }
         best.filter(|(weight, _)| *weight >= MIN_SHARE * total).map(|(_, place)| place)
     }
+}
+
+fn vote(rivals: &[Candidate<'_>]) -> f32 {
+    (rivals.len() as f32).sqrt().recip()
 }
 
 /// How much a variable's name speaks for a class: `cart`, `old_cart` and `sc` all do for `ShoppingCart`.

@@ -132,8 +132,11 @@ impl Resolver<'_> {
             it.value != MISSING && (it.value != NOTHING || it.place.is_some() || key.1 == Space::Value)
         };
         let real: Vec<_> = meanings.iter().filter(is_real).copied().collect();
-        (!real.is_empty())
-            .then(|| if key.1 == Space::Method { self.overloaded(&real) } else { self.values.join(&real) })
+        (!real.is_empty()).then(|| match (key.1, self.tables.scope(scope).kind) {
+            (Space::Method, ScopeKind::Extension(_)) => self.side_by_side(&real),
+            (Space::Method, _) => self.overloaded(&real),
+            _ => self.values.join(&real),
+        })
     }
 
     fn in_package(&mut self, package: PackageId, key: Key) -> Meaning {
@@ -228,16 +231,27 @@ impl Resolver<'_> {
         let of_heirs = (is_blank
             && may_ask_heirs
             && dialect.is_dynamic()
-            && form != Form::Super
+            && !matches!(form, Form::Super | Form::Exact)
             && (foreign.is_none() || !found.is_empty()))
         .then(|| self.on_heirs(class, key))
         .flatten();
         match (of_heirs, foreign) {
             (Some(inherited), _) => inherited,
             _ if is_implemented && key.1 == Space::Method => self.side_by_side(&found),
-            _ if !found.is_empty() && key.1 == Space::Method => self.overloaded(&found),
+            // The base from outside may have more overloads.
+            _ if !found.is_empty() && key.1 == Space::Method => {
+                found.extend(
+                    foreign.map(|_| Meaning::from(self.values.foreign(key.0, Role::Method, UNKNOWN))),
+                );
+                self.overloaded(&found)
+            }
             _ if !found.is_empty() && is_blank => Meaning { value: UNKNOWN, ..found[0] },
-            _ if !found.is_empty() => self.values.join(&found),
+            _ if !found.is_empty() => {
+                if dialect.is_dynamic() && may_ask_heirs && matches!(form, Form::Own | Form::OwnType) {
+                    self.add_replacements(class, key, &mut found);
+                }
+                self.values.join(&found)
+            }
             (_, Some(base)) => {
                 let owner = self.seen_from(base, object);
                 self.values.foreign(key.0, Role::Method, owner).into()
@@ -245,6 +259,17 @@ impl Resolver<'_> {
             _ if is_open || form == Form::Super && dialect.is_dynamic() => UNKNOWN.into(),
             _ if dialect.is_implicit_method(name) => self.values.foreign(key.0, Role::Method, object).into(),
             _ => MISSING.into(),
+        }
+    }
+
+    /// A class that a field holds is often replaced by the heirs, whose objects `self` may be.
+    fn add_replacements(&mut self, class: ScopeRef, key: Key, found: &mut Vec<Meaning>) {
+        if found
+            .iter()
+            .any(|meaning| matches!(self.values.get(meaning.value), Value::Object { form: Form::Type, .. }))
+        {
+            let heirs = self.hierarchy.descendants.get(&class).cloned().unwrap_or_default();
+            found.extend(heirs.into_iter().filter_map(|heir| self.own_member(heir, key)));
         }
     }
 

@@ -200,7 +200,7 @@ impl Resolver<'_> {
     }
 
     /// One, if a method is called through its type and so takes the receiver as an argument.
-    fn receivers_given(&self, function: FunctionRef, receiver: ValueId) -> usize {
+    pub(super) fn receivers_given(&self, function: FunctionRef, receiver: ValueId) -> usize {
         let is_unbound = match self.values.get(receiver) {
             Value::Object { form, .. } => matches!(form, Form::Type | Form::OwnType),
             Value::Foreign { role, .. } => role != super::value::Role::Instance,
@@ -210,22 +210,6 @@ impl Resolver<'_> {
     }
 
     pub(super) fn misfit(
-        &self,
-        file: FileId,
-        site: &Site,
-        callee: ValueId,
-        is_construction: bool,
-    ) -> Option<Misfit> {
-        let Value::Function { function, receiver, .. } = self.values.get(callee) else { return None };
-        self.misfit_of(
-            file,
-            site,
-            function,
-            if is_construction { 0 } else { self.receivers_given(function, receiver) },
-        )
-    }
-
-    pub(super) fn misfit_of(
         &self,
         file: FileId,
         site: &Site,

@@ -66,7 +66,10 @@ pub(super) enum Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Form {
     Type,
+    /// Of the type, or of any that inherits from it.
     Instance,
+    /// Made by a call of this very class.
+    Exact,
     /// `self` or `this`: whatever a method is called on.
     Own,
     OwnType,

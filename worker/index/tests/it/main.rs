@@ -1,5 +1,6 @@
 mod bad_input;
 mod changes;
+mod graph;
 mod highlighting;
 mod languages;
 mod lookup;

@@ -71,7 +71,8 @@ impl<'a> Lowering<'_, 'a> {
                 }
             }
             "parenthesized_expression" | "sequence_expression" | "non_null_expression" => {
-                self.each(node).pop()?
+                let value = self.each(node).pop()?;
+                self.with_doc_type(node, value)
             }
             "await_expression" => {
                 let promise = self.expr(node.child(0)?);
@@ -81,6 +82,10 @@ impl<'a> Lowering<'_, 'a> {
                 let value = self.expr(node.child(0)?);
                 let declared = node.child(1).map(|hint| self.annotation(hint));
                 declared.filter(|_| node.kind() == "as_expression").unwrap_or(value)
+            }
+            "instantiation_expression" => {
+                let (generic, arguments) = (self.expr(node.child(0)?), self.type_arguments(node));
+                self.code.apply(generic, &arguments)
             }
             "type_assertion" => {
                 self.expr(node.child(1)?);
@@ -166,6 +171,10 @@ impl<'a> Lowering<'_, 'a> {
             // An object made from another's prototype inherits from that.
             Some(class) if name.text() == "prototype" => self.code.scope(class).bases.push(value),
             Some(holder) => {
+                let documented = self.with_doc_type(node, value);
+                if documented != value {
+                    self.code.add_member(holder, name.text(), Value, documented);
+                }
                 let is_own = matches!(self.code.expr(value), Expr::Function(_) | Expr::Scope(_));
                 let member = if is_own { value } else { self.code.defined(name, value) };
                 self.code.add_fallback(holder, name.text(), Value, member);
@@ -218,7 +227,9 @@ impl<'a> Lowering<'_, 'a> {
         let expr = match (last_name(function), &values[..]) {
             _ if node.kind() == "new_expression" => Expr::Instance(callee),
             ("bind", _) => match self.code.expr(callee) {
-                Expr::Member(bound, ..) => return Some(bound),
+                Expr::Member(bound, ..) if values.len() == 1 => return Some(bound),
+                // With arguments filled in, it no longer takes what its parameters say.
+                Expr::Member(bound, ..) => Expr::Guess(bound),
                 _ => return None,
             },
             ("create", [prototype]) if function.text() == "Object.create" => Expr::Instance(*prototype),

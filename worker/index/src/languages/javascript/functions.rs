@@ -52,11 +52,15 @@ impl<'a> Lowering<'_, 'a> {
             let owner = self.code.generics_of(function);
             self.type_parameters(parameters, owner);
         }
+        let doc = self.doc(node);
         for (position, parameter) in
             node.items(Field::Parameters).chain(node.field(Field::Parameter)).enumerate()
         {
             let passed = body.passed_to.map_or(UNKNOWN, |call| self.code.passed(call, position));
-            self.parameter(function, parameter, passed);
+            let name = parameter.field(Field::Left).unwrap_or(parameter).text();
+            let documented = self.documented(doc, "@param", Some(name));
+            let given = documented.map_or(passed, |documented| self.code.add(Expr::Or(documented, passed)));
+            self.parameter(function, parameter, given);
         }
         let declared =
             node.field(Field::ReturnType).or(node.field(Field::Type)).map(|hint| self.annotation(hint));
@@ -72,12 +76,14 @@ impl<'a> Lowering<'_, 'a> {
             }
             _ => self.returned,
         };
+        let documented = self.documented(doc, "@return", None);
+        let inferred =
+            documented.map_or(inferred, |documented| self.code.add(Expr::Or(documented, inferred)));
         let function = self.code.function(function);
         function.returns = declared.unwrap_or(inferred);
         function.is_stub = node.field(Field::Body).is_none();
         function.is_property = node.has("get");
-        // A signature may be one of several overloads.
-        function.is_strict = self.is_typed && !function.is_stub;
+        function.is_strict = self.is_typed && !function.is_stub && has_own_signature(node);
     }
 
     fn parameter(&mut self, function: FunctionId, node: Node<'a>, passed: Id) {
@@ -105,5 +111,19 @@ impl<'a> Lowering<'_, 'a> {
             self.code.add_member(class, pattern.text(), Value, value);
         }
         self.bind(pattern, value, if declared.is_some() { Binding::Typed } else { Binding::Let });
+    }
+}
+
+/// Not so if it has overloads, or if a declared type says how it is called.
+fn has_own_signature(function: Node<'_>) -> bool {
+    let Some(holder) = function.parent() else { return false };
+    match holder.kind() {
+        "variable_declarator" | "public_field_definition" => holder.field(Field::Type).is_none(),
+        _ if function.kind() == "function_declaration" || holder.kind() == "class_body" => {
+            let statement = if holder.kind() == "export_statement" { holder } else { function };
+            let before = statement.before().map(|before| before.field(Field::Declaration).unwrap_or(before));
+            before.is_none_or(|before| before.field_text(Field::Name) != function.field_text(Field::Name))
+        }
+        _ => false,
     }
 }

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript, whose grammars extend each other: their built-ins.
 
 mod classes;
+mod doc_types;
 mod expressions;
 mod functions;
 mod modules;

@@ -58,9 +58,10 @@ fn test<'a>(walker: &mut Walker<'a>, call: Node<'a>) -> Option<()> {
     let runner = call.field(Field::Function)?.text().split(['.', '(', '`']).next()?;
     let mut arguments = call.items(Field::Arguments);
     let title = arguments.next().filter(|title| title.kind().ends_with("string"))?;
-    let is_test =
-        matches!(runner, "it" | "test" | "describe" | "suite" | "context" | "specify" | "xit" | "xdescribe")
-            && arguments.any(|argument| kind_of_value(argument) == Some(Function));
+    let is_test = matches!(
+        runner.strip_prefix(['x', 'f']).unwrap_or(runner),
+        "it" | "test" | "describe" | "suite" | "context" | "specify"
+    ) && arguments.any(|argument| kind_of_value(argument) == Some(Function));
     is_test.then(|| walker.define(Found::new(Test, title, call)))?
 }
 

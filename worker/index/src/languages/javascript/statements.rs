@@ -183,6 +183,8 @@ impl<'a> Lowering<'_, 'a> {
         let declared = node.field(Field::Type).map(|hint| self.annotation(hint));
         let value = source.map_or(NOTHING, |source| self.named(source, target, UNKNOWN));
         let is_function = matches!(self.code.expr(value), Expr::Function(_));
+        let is_literal = is_function || source.is_some_and(|it| it.kind() == "object");
+        let value = if is_literal { value } else { self.with_doc_type(node, value) };
         match declared.filter(|_| !is_function) {
             Some(declared) => self.bind(target, declared, Binding::Typed),
             None if source.is_some_and(super::modules::is_required) => {

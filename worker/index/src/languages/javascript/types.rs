@@ -98,10 +98,10 @@ impl<'a> Lowering<'_, 'a> {
     pub fn type_parameters(&mut self, parameters: Node<'a>, owner: ScopeId) {
         for (position, parameter) in parameters.children().enumerate() {
             let name = parameter.field_text(Field::Name).unwrap_or_default();
-            self.code.declare(name, Type, UNKNOWN);
+            self.code.declare_fixed(name, Type, UNKNOWN);
             let bound = parameter.field(Field::Constraint).map_or(NOTHING, |bound| self.annotation(bound));
             let generic = self.code.generic(owner, position, bound);
-            self.code.declare(name, Type, generic);
+            self.code.declare_fixed(name, Type, generic);
         }
     }
 

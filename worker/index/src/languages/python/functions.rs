@@ -61,10 +61,10 @@ impl<'a> Lowering<'_, 'a> {
 
         let id = self.code.new_function(Some(name));
         let function = self.code.function(id);
-        function.has_receiver = this.is_some() && (!takes_class || name.text() == "__new__");
+        function.has_receiver = this.is_some() && !takes_class;
         function.is_property =
             decorators.iter().any(|name| name.ends_with("property") || name.ends_with("_attribute"));
-        function.is_strict = decorators.iter().copied().all(is_harmless);
+        function.is_strict = name.text() != "__new__" && decorators.iter().copied().all(is_harmless);
         function.is_stub = node.field(Field::Body).is_some_and(|body| is_stub(body, has("abstractmethod")));
         self.defer(node, id, receiver, name.text().starts_with("test") || has("fixture"));
 

@@ -96,11 +96,27 @@ impl<'a> Lowering<'_, 'a> {
                 break;
             };
             self.expr(condition);
+            if self.is_class_body
+                && condition.text().ends_with("TYPE_CHECKING")
+                && !condition.text().starts_with("not ")
+            {
+                self.for_type_checkers(clause);
+                continue;
+            }
             arms.extend(self.arm(clause.field(Field::Consequence), |this| _ = this.narrow(condition, true)));
         }
         let first = node.field(Field::Condition);
         arms.extend(self.arm(otherwise, |this| _ = first.and_then(|first| this.narrow(first, false))));
         self.code.join(arms);
+    }
+
+    /// Its annotations hold, but its methods do not exist when the code runs.
+    fn for_type_checkers(&mut self, clause: Node<'a>) {
+        for statement in clause.items(Field::Consequence) {
+            let outer = statement.kind().ends_with("_definition").then(|| self.code.open(FrameKind::Block));
+            self.statement(statement);
+            outer.map(|outer| self.code.resume(outer));
+        }
     }
 
     /// `isinstance(name, Type)` having been `outcome`.
@@ -300,8 +316,8 @@ impl<'a> Lowering<'_, 'a> {
         let module = self.code.module(path.text().replace(' ', ""));
         if node.has("wildcard_import") {
             self.code.scope(FILE).globs.insert(0, module);
-            self.code.site(EdgeKind::Import, path, module);
         }
+        self.code.site(EdgeKind::Import, path, module);
         for item in node.fields(Field::Name) {
             let name = item.field(Field::Name).unwrap_or(item);
             let value = self.code.member(module, name.text(), Value);

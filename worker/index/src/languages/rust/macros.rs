@@ -7,6 +7,8 @@ use crate::code::{Expr, Id, NOTHING, UNKNOWN};
 use crate::languages::Field;
 use crate::syntax::Node;
 
+const MAX_PARAMETER_TOKENS: usize = 48;
+
 fn is_name(token: &Node<'_>) -> bool {
     matches!(token.kind(), "identifier" | "self" | "super" | "crate" | "default")
 }
@@ -54,24 +56,38 @@ impl<'a> Lowering<'_, 'a> {
         let mut receiver = "";
         let mut value = match token.kind() {
             "|" if matches!(before, "(" | "," | "move" | "=") => {
-                let parameters = tokens[*at + 1..].iter().take_while(|token| token.kind() != "|").take(32);
+                let count =
+                    tokens[*at + 1..].iter().take(MAX_PARAMETER_TOKENS).position(|it| it.kind() == "|");
+                let parameters = &tokens[*at + 1..][..count.unwrap_or(0)];
                 parameters
-                    .filter(|it| is_name(it))
-                    .for_each(|name| self.code.declare_fixed(name.text(), Value, UNKNOWN));
+                    .split(|token| token.kind() == ",")
+                    .for_each(|parameter| self.parameter_in(parameter));
+                *at += parameters.len();
                 UNKNOWN
             }
             "identifier"
                 if matches!(before, "let" | "mutable_specifier" | "for")
                     && matches!(kind_at(*at + 1), "=" | ":" | "in") =>
             {
-                self.code.declare_fixed(token.text(), Value, UNKNOWN);
+                let mut end = *at + 2;
+                let is_given = kind_at(*at + 1) == "=" && tokens.get(end).is_some_and(is_name);
+                let value = if is_given { self.chain(tokens, &mut end) } else { UNKNOWN };
+                self.code.declare_fixed(
+                    token.text(),
+                    Value,
+                    if kind_at(end) == ";" { value } else { UNKNOWN },
+                );
+                *at = end - 1;
                 UNKNOWN
             }
             _ if is_name(&token) && !matches!(before, "fn" | "$" | "::" | "'") && kind_at(*at + 1) != ":" => {
                 receiver = token.text();
                 self.path_in(tokens, at)
             }
-            "token_tree" if before != "#" => self.tokens(token).min(UNKNOWN),
+            "token_tree" if before != "#" => {
+                self.tokens(token);
+                UNKNOWN
+            }
             _ => UNKNOWN,
         };
         *at += 1;
@@ -91,6 +107,21 @@ impl<'a> Lowering<'_, 'a> {
                 _ => return value,
             }
         }
+    }
+
+    /// A closure's parameter, with its type if that is one name.
+    fn parameter_in(&mut self, tokens: &[Node<'a>]) {
+        let (pattern, declared) =
+            tokens.split_at(tokens.iter().position(|it| it.kind() == ":").unwrap_or(tokens.len()));
+        let value = match declared.iter().filter(|token| is_name(token)).collect::<Vec<_>>()[..] {
+            [name] => self.path(*name, Type),
+            _ => UNKNOWN,
+        };
+        let value = self.code.add(Expr::Instance(value));
+        pattern
+            .iter()
+            .filter(|it| is_name(it))
+            .for_each(|name| self.code.declare_fixed(name.text(), Value, value));
     }
 
     /// Leaves `at` on the last token that it read.
