@@ -91,7 +91,8 @@ fn ts_config(json: &Value) -> Manifest {
 fn cargo(toml: &Value) -> Manifest {
     let as_identifier = |name: &str| name.replace('-', "_");
     let tables = [&toml["dependencies"], &toml["dev-dependencies"], &toml["workspace"]["dependencies"]];
-    let dependencies = tables.into_iter().filter_map(Value::as_object).flatten();
+    let dependencies =
+        tables.into_iter().filter_map(Value::as_object).flatten().filter(|(_, it)| it["path"].is_string());
     let renamed = dependencies
         .filter_map(|(name, it)| Some((as_identifier(name), as_identifier(it["package"].as_str()?))));
     let name = toml["lib"]["name"].as_str().or(toml["package"]["name"].as_str()).map(as_identifier);

@@ -43,7 +43,8 @@ pub(crate) enum Field {
     Definition,
     Dimensions,
     Element,
-    Field,
+    #[strum(serialize = "field")]
+    Member,
     Function,
     Index,
     Initializer,

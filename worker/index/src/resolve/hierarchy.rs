@@ -15,7 +15,8 @@ const MAX_ANCESTORS: usize = 200;
 #[derive(Default)]
 pub(super) struct Hierarchy {
     extensions: FxHashMap<ScopeRef, Vec<ScopeRef>>,
-    pub foreign_extensions: FxHashMap<Word, Vec<ScopeRef>>,
+    /// By the name of the type. Without one, those for any type.
+    pub foreign_extensions: FxHashMap<Option<Word>, Vec<ScopeRef>>,
     /// For each name, the interfaces with such a method that a type can implement without saying so.
     pub interfaces: FxHashMap<Key, Vec<ScopeRef>>,
     lineages: FxHashMap<ScopeRef, Rc<[Ancestor]>>,
@@ -42,7 +43,10 @@ impl Resolver<'_> {
                     self.hierarchy.extensions.entry(class).or_default().push(scope)
                 }
                 Value::Foreign { name, .. } => {
-                    self.hierarchy.foreign_extensions.entry(name).or_default().push(scope)
+                    self.hierarchy.foreign_extensions.entry(Some(name)).or_default().push(scope)
+                }
+                Value::Generic { .. } => {
+                    self.hierarchy.foreign_extensions.entry(None).or_default().push(scope)
                 }
                 _ => {}
             }

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::{Code, FILE, Space};
 use crate::languages::ModuleTree;
@@ -36,6 +36,8 @@ pub(crate) struct Layout<'a> {
     package_of: Vec<Option<PackageId>>,
     /// For the name of a folder, or a file's without its extension, the folders that have one.
     holders: FxHashMap<&'a str, Vec<&'a str>>,
+    /// The folders with a skipped file, whose package is not known.
+    with_skipped: FxHashSet<&'a str>,
     pub rust_modules: OnceCell<ModuleTree>,
 }
 
@@ -53,6 +55,11 @@ impl<'a> Layout<'a> {
             declared: FxHashMap::default(),
             package_of: Vec::new(),
             holders: FxHashMap::default(),
+            with_skipped: files
+                .iter()
+                .filter(|it| it.facts.skipped.is_some())
+                .map(|it| folder_of(&it.path))
+                .collect(),
             rust_modules: OnceCell::new(),
         };
         for (path, manifest) in manifests.iter().filter_map(read) {
@@ -151,6 +158,10 @@ impl<'a> Layout<'a> {
 
     pub fn package_files(&self, package: PackageId) -> &[FileId] {
         &self.packages[package.0 as usize].1
+    }
+
+    pub fn is_beside_skipped(&self, file: FileId) -> bool {
+        self.with_skipped.contains(folder_of(self.path(file)))
     }
 
     pub fn manifest(&self, path: &str) -> Option<&'a Manifest> {

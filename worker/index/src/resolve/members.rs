@@ -1,11 +1,10 @@
-//! Finds a name: in the scopes around a use, in a module, or on an object.
+//! Finds a name: in the scopes around a use, in a module, or in a package.
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
 use super::Resolver;
-use super::hierarchy::Ancestor;
 use super::layout::{Located, PackageId};
 use super::tables::{Key, ScopeRef};
 use super::value::{Form, MISSING, Meaning, NOTHING, OPAQUE, Role, UNKNOWN, Value, ValueId};
@@ -14,8 +13,6 @@ use crate::code::{FILE, ScopeKind, Space};
 
 /// A lookup follows no more imports of whole modules than this.
 const MAX_GLOBS: usize = 2_048;
-/// A member that a class lacks is looked for in no more of its descendants than this.
-const MAX_HEIRS_ASKED: usize = 8;
 
 impl Resolver<'_> {
     pub(super) fn lookup(&mut self, from: ScopeRef, key: Key) -> Meaning {
@@ -144,13 +141,7 @@ impl Resolver<'_> {
         let found: Vec<_> =
             holders.into_iter().filter_map(|file| self.own_member(ScopeRef::of_file(file), key)).collect();
         if found.is_empty() {
-            let is_known = |file: &FileId| !self.tables.is_open(ScopeRef::of_file(*file));
-            return if self.tables.layout.package_files(package).iter().all(is_known) {
-                MISSING
-            } else {
-                UNKNOWN
-            }
-            .into();
+            return if self.tables.is_open_package(package) { UNKNOWN } else { MISSING }.into();
         }
         self.values.join(&found)
     }
@@ -183,7 +174,7 @@ impl Resolver<'_> {
                         absent = self.values.foreign(key.0, Role::Method, module).into();
                         continue;
                     }
-                    Value::Nothing | Value::Missing | Value::Function { .. } => continue,
+                    Value::Nothing | Value::Missing => continue,
                     Value::Unknown | Value::Opaque => {
                         absent = UNKNOWN.into();
                         continue;
@@ -196,134 +187,5 @@ impl Resolver<'_> {
             }
         }
         absent
-    }
-
-    fn on_object(&mut self, object: ValueId, key: Key, may_ask_heirs: bool) -> Meaning {
-        let Value::Object { class, form, .. } = self.values.get(object) else { return UNKNOWN.into() };
-        let (dialect, name) = (self.dialect(class.file), self.tables.text(key.0));
-        let lineage = self.lineage(class);
-        let asked =
-            lineage.iter().filter(|ancestor| form != Form::Super || matches!(ancestor, Ancestor::Base(_)));
-        let (mut found, mut foreign, mut is_open, mut is_implemented) = (Vec::new(), None, false, false);
-        for ancestor in asked {
-            match (self.scope_of(*ancestor), ancestor) {
-                (_, Ancestor::Base(_)) if is_implemented => break,
-                (Some(scope), _) => {
-                    is_open |= self.tables.is_open(scope);
-                    let Some(member) = self.own_member(scope, key) else { continue };
-                    let holder = self.seen_from(*ancestor, object);
-                    let is_hidden =
-                        foreign.is_some() && dialect.is_dynamic() && dialect.is_common_method(name);
-                    found.push(
-                        self.bind(member, object, holder).guessed_if(is_hidden && !name.starts_with("__")),
-                    );
-                    is_implemented = self.tables.scope(scope).kind != ScopeKind::Class;
-                    let is_inherent = is_implemented && self.tables.scope(scope).bases.is_empty();
-                    if key.1 != Space::Method && member.value != NOTHING || is_inherent {
-                        break;
-                    }
-                }
-                (None, Ancestor::Base(UNKNOWN)) => is_open = true,
-                (None, _) => foreign = foreign.or(Some(*ancestor)),
-            }
-        }
-        let is_blank = found.iter().all(|meaning| meaning.value == NOTHING);
-        let of_heirs = (is_blank
-            && may_ask_heirs
-            && dialect.is_dynamic()
-            && !matches!(form, Form::Super | Form::Exact)
-            && (foreign.is_none() || !found.is_empty()))
-        .then(|| self.on_heirs(class, key))
-        .flatten();
-        match (of_heirs, foreign) {
-            (Some(inherited), _) => inherited,
-            _ if is_implemented && key.1 == Space::Method => self.side_by_side(&found),
-            // The base from outside may have more overloads.
-            _ if !found.is_empty() && key.1 == Space::Method => {
-                found.extend(
-                    foreign.map(|_| Meaning::from(self.values.foreign(key.0, Role::Method, UNKNOWN))),
-                );
-                self.overloaded(&found)
-            }
-            _ if !found.is_empty() && is_blank => Meaning { value: UNKNOWN, ..found[0] },
-            _ if !found.is_empty() => {
-                if dialect.is_dynamic() && may_ask_heirs && matches!(form, Form::Own | Form::OwnType) {
-                    self.add_replacements(class, key, &mut found);
-                }
-                self.values.join(&found)
-            }
-            (_, Some(base)) => {
-                let owner = self.seen_from(base, object);
-                self.values.foreign(key.0, Role::Method, owner).into()
-            }
-            _ if is_open || form == Form::Super && dialect.is_dynamic() => UNKNOWN.into(),
-            _ if dialect.is_implicit_method(name) => self.values.foreign(key.0, Role::Method, object).into(),
-            _ => MISSING.into(),
-        }
-    }
-
-    /// A class that a field holds is often replaced by the heirs, whose objects `self` may be.
-    fn add_replacements(&mut self, class: ScopeRef, key: Key, found: &mut Vec<Meaning>) {
-        if found
-            .iter()
-            .any(|meaning| matches!(self.values.get(meaning.value), Value::Object { form: Form::Type, .. }))
-        {
-            let heirs = self.hierarchy.descendants.get(&class).cloned().unwrap_or_default();
-            found.extend(heirs.into_iter().filter_map(|heir| self.own_member(heir, key)));
-        }
-    }
-
-    /// A mixin or an abstract class uses what only the classes built on it have.
-    fn on_heirs(&mut self, class: ScopeRef, key: Key) -> Option<Meaning> {
-        let heirs: Vec<_> =
-            self.hierarchy.descendants.get(&class)?.iter().take(MAX_HEIRS_ASKED).copied().collect();
-        let on_heir = |heir: ScopeRef| {
-            let heir = self.values.object(heir, Form::Instance);
-            self.on_object(heir, key, false)
-        };
-        let found: Vec<_> = heirs.into_iter().map(on_heir).filter(|found| found.value > MISSING).collect();
-        (!found.is_empty()).then(|| self.values.join(&found).guessed_if(true))
-    }
-
-    fn on_foreign(&mut self, of: ValueId, key: Key) -> Meaning {
-        let Value::Foreign { name, role, .. } = self.values.get(of) else { return UNKNOWN.into() };
-        let extensions = self.hierarchy.foreign_extensions.get(&name).filter(|_| key.1 == Space::Method);
-        let mut found = Vec::new();
-        for extension in extensions.cloned().unwrap_or_default() {
-            let holder = self.seen_from(Ancestor::Own(extension), of);
-            let member = self.own_member(extension, key).map(|member| self.bind(member, of, holder));
-            // The type's own methods come first, and they are not known.
-            let is_common = self.dialect(extension.file).is_common_method(self.tables.text(key.0));
-            found.extend(member.filter(|_| !is_common));
-        }
-        match role {
-            _ if !found.is_empty() => self.side_by_side(&found),
-            Role::Unbound | Role::Path => self.values.foreign(key.0, Role::Path, of).into(),
-            Role::Instance => self.values.foreign(key.0, Role::Method, of).into(),
-            Role::Method => OPAQUE.into(),
-        }
-    }
-
-    /// A member as it is on one object: a method gets its receiver, and a property is read.
-    fn bind(&mut self, member: Meaning, receiver: ValueId, holder: ValueId) -> Meaning {
-        let bound = |this: &mut Self, value| match this.values.get(value) {
-            Value::Function { function, receiver: UNKNOWN, .. } => {
-                let method = this.values.add(Value::Function { function, receiver, holder });
-                if this.function(function).is_property {
-                    this.call(function.file, method, &[])
-                } else {
-                    method.into()
-                }
-            }
-            _ => this.specialise(value, holder, receiver).into(),
-        };
-        let found = match self.values.get(member.value) {
-            Value::Overloads(all) => {
-                let all: Vec<_> = self.values.items(all).iter().map(|one| bound(self, *one)).collect();
-                self.overloaded(&all)
-            }
-            _ => self.map(member, bound),
-        };
-        Meaning { place: member.place, ..found }
     }
 }

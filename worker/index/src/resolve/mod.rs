@@ -11,6 +11,7 @@ mod guess;
 mod hierarchy;
 mod layout;
 mod members;
+mod objects;
 mod overloads;
 mod structural;
 mod tables;

@@ -187,7 +187,9 @@ impl Resolver<'_> {
                     _ if is_number(given_name) && is_number(declared_name) => {
                         widening(given_name, declared_name)
                     }
-                    (_, "Number" | "Comparable" | "Serializable", _) => Fit::Unsure,
+                    ("char" | "boolean" | "String" | "Character" | "Boolean", "Number", _) => Fit::Never,
+                    (_, "Number", _) if is_number(given_name) => Fit::Converted,
+                    (_, "Comparable" | "Serializable", _) | ("Class", "Type", _) => Fit::Loose,
                     _ if is_plain(given_name) || is_plain(declared_name) || given_name == "Object" => {
                         Fit::Never
                     }
@@ -218,6 +220,9 @@ impl Resolver<'_> {
     ) -> Option<Misfit> {
         let Function { parameters, is_strict: true, .. } = self.function(function) else { return None };
         let code = self.tables.layout.code(file);
+        if [file, function.file].iter().any(|file| self.tables.layout.facts(*file).has_syntax_errors) {
+            return None;
+        }
         let (mut positional, mut keywords) = (0, Vec::new());
         for argument in code.items(site.arguments) {
             match code.expr(argument) {

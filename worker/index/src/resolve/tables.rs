@@ -1,6 +1,6 @@
 //! The names and scopes of all files under one numbering.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::{Layout, PackageId};
 use crate::code::{FILE, Member, Name, Scope, ScopeId, Space};
@@ -32,12 +32,14 @@ pub(super) struct Tables<'a> {
     members: FxHashMap<(ScopeRef, Key), &'a [Member]>,
     /// The files of a package that have a member at their top level.
     package_members: FxHashMap<(PackageId, Key), Vec<FileId>>,
+    open_packages: FxHashSet<PackageId>,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(layout: Layout<'a>) -> Self {
-        let (texts, words, words_by_file, members, package_members) = Default::default();
-        let mut tables = Self { layout, texts, words, words_by_file, members, package_members };
+        let (texts, words, words_by_file, members, package_members, open_packages) = Default::default();
+        let mut tables =
+            Self { layout, texts, words, words_by_file, members, package_members, open_packages };
         let member_count = tables.layout.file_ids().map(|file| tables.layout.code(file).members.len()).sum();
         tables.members.reserve(member_count);
         tables.words.reserve(member_count);
@@ -45,6 +47,11 @@ impl<'a> Tables<'a> {
             let code = tables.layout.code(file);
             let words = code.names().map(|name| tables.intern(name)).collect();
             tables.words_by_file.push(words);
+            let is_open = |_: &PackageId| {
+                tables.is_open(ScopeRef::of_file(file)) || tables.layout.is_beside_skipped(file)
+            };
+            let open = tables.layout.package_of(file).filter(is_open);
+            tables.open_packages.extend(open);
             let identity = |member: &Member| (member.scope, member.name, member.space);
             for namesakes in code.members.chunk_by(|left, right| identity(left) == identity(right)) {
                 let Member { scope, name, space, .. } = namesakes[0];
@@ -87,6 +94,10 @@ impl<'a> Tables<'a> {
     /// Whether it may have members that are not in the tables.
     pub fn is_open(&self, scope: ScopeRef) -> bool {
         self.scope(scope).is_open || self.layout.facts(scope.file).has_syntax_errors
+    }
+
+    pub fn is_open_package(&self, package: PackageId) -> bool {
+        self.open_packages.contains(&package)
     }
 
     pub fn place_of(&self, scope: ScopeRef) -> Option<Place> {

@@ -1,3 +1,5 @@
+#![allow(clippy::unwrap_used)]
+
 mod bad_input;
 mod changes;
 mod graph;

@@ -150,7 +150,7 @@ impl<'a> Lowering<'_, 'a> {
     fn call(&mut self, node: Node<'a>) -> Option<Id> {
         let (function, arguments) = (node.field(Field::Function)?, node.field(Field::Arguments)?);
         let callee = self.expr(function);
-        let name = function.field(Field::Field).unwrap_or(function);
+        let name = function.field(Field::Member).unwrap_or(function);
         let receiver = function.field(Field::Operand).map(last_name);
         let site = name.kind().ends_with("identifier").then(|| self.code.call(name, callee, receiver));
         let values = self.each(arguments);
@@ -171,7 +171,7 @@ impl<'a> Lowering<'_, 'a> {
 
 fn last_name(node: Node<'_>) -> &str {
     match node.kind() {
-        "selector_expression" => node.field_text(Field::Field).unwrap_or_default(),
+        "selector_expression" => node.field_text(Field::Member).unwrap_or_default(),
         "call_expression" | "index_expression" => node.child(0).map_or("", last_name),
         "identifier" => node.text(),
         _ => "",

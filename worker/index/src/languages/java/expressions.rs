@@ -196,7 +196,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn field_access(&mut self, node: Node<'a>, may_be_type: bool) -> Option<Id> {
-        let (object, name) = (self.qualifier(node.field(Field::Object)?), node.field(Field::Field)?);
+        let (object, name) = (self.qualifier(node.field(Field::Object)?), node.field(Field::Member)?);
         let mut member = match name.text() {
             "this" => return Some(self.code.add(Expr::Instance(object))),
             "length" if !may_be_type => {
@@ -269,6 +269,6 @@ impl<'a> Lowering<'_, 'a> {
 }
 
 fn last_name(node: Node<'_>) -> &str {
-    let name = node.field(Field::Field).or(node.field(Field::Name)).unwrap_or(node);
+    let name = node.field(Field::Member).or(node.field(Field::Name)).unwrap_or(node);
     if name.kind() == "identifier" { name.text() } else { "" }
 }

@@ -40,6 +40,8 @@ impl<'a> Lowering<'_, 'a> {
     fn value(&mut self, node: Node<'a>) -> Option<Id> {
         Some(match node.kind() {
             "identifier" if node.text() == "exports" => self.exports_object(),
+            // Anything may have been put on the global object.
+            "identifier" if matches!(node.text(), "window" | "globalThis") => UNKNOWN,
             "identifier" => self.code.read(node, Value),
             "this" => self.this,
             "super" => self.code.add(Expr::Super(self.class?)),

@@ -23,7 +23,7 @@ impl<'a> Lowering<'_, 'a> {
             "identifier" if node.text() == "None" => self.code.builtin("Option", &[NOTHING]),
             "identifier" | "scoped_identifier" | "self" | "generic_function" => self.path(node, Value),
             "field_expression" => {
-                let (object, name) = (self.expr(node.field(Field::Value)?), node.field(Field::Field)?);
+                let (object, name) = (self.expr(node.field(Field::Value)?), node.field(Field::Member)?);
                 self.field(object, name)
             }
             "call_expression" => self.call(node)?,
@@ -178,7 +178,7 @@ impl<'a> Lowering<'_, 'a> {
     fn call(&mut self, node: Node<'a>) -> Option<Id> {
         let function = node.field(Field::Function)?;
         let plain = if function.kind() == "generic_function" { function.child(0)? } else { function };
-        let (callee, site) = match plain.field(Field::Field).zip(plain.field(Field::Value)) {
+        let (callee, site) = match plain.field(Field::Member).zip(plain.field(Field::Value)) {
             Some((name, receiver)) => {
                 let object = self.expr(receiver);
                 let method = self.code.member(object, name.text(), Method);
@@ -219,7 +219,7 @@ impl<'a> Lowering<'_, 'a> {
 
 fn last_name(node: Node<'_>) -> &str {
     match node.kind() {
-        "field_expression" => node.field_text(Field::Field).unwrap_or_default(),
+        "field_expression" => node.field_text(Field::Member).unwrap_or_default(),
         "call_expression" | "try_expression" | "await_expression" | "index_expression" => {
             node.child(0).map_or("", last_name)
         }

@@ -55,16 +55,13 @@ impl<'a> Lowering<'_, 'a> {
             "use_declaration" => return self.use_tree(node.field(Field::Argument)?, None, scope),
             "impl_item" => return self.scoped(|this| this.implementation(node)),
             "foreign_mod_item" | "ERROR" => {
-                return Some(self.items(node.field(Field::Body).unwrap_or(node), scope));
+                self.items(node.field(Field::Body).unwrap_or(node), scope);
+                return Some(());
             }
             "extern_crate_declaration" => {
                 let library = self.code.module(name?.text().replace("self", "crate"));
-                return Some(self.code.add_member(
-                    scope,
-                    node.field(Field::Alias).or(name)?.text(),
-                    Type,
-                    library,
-                ));
+                self.code.add_member(scope, node.field(Field::Alias).or(name)?.text(), Type, library);
+                return Some(());
             }
             "mod_item" => (Type, self.module(node, name?, path)),
             "function_item" | "function_signature_item" => {
@@ -92,7 +89,8 @@ impl<'a> Lowering<'_, 'a> {
                 return None;
             }
         };
-        Some(self.code.add_member(scope, name?.text(), space, value))
+        self.code.add_member(scope, name?.text(), space, value);
+        Some(())
     }
 
     fn module(&mut self, node: Node<'a>, name: Node<'a>, path: Option<&'a str>) -> Id {

@@ -17,6 +17,24 @@ fn is_arguments(token: Option<&Node<'_>>) -> bool {
     token.is_some_and(|token| token.kind() == "token_tree" && token.text().starts_with('('))
 }
 
+/// The position after a `::<...>` that starts at `at`, or else `at`.
+fn after_type_arguments(tokens: &[Node<'_>], at: usize) -> usize {
+    let rest = tokens.get(at..).unwrap_or_default();
+    if !matches!(rest, [colons, open, ..] if colons.kind() == "::" && open.kind() == "<") {
+        return at;
+    }
+    let mut depths = rest[1..].iter().take(MAX_PARAMETER_TOKENS).scan(0, |depth, token| {
+        *depth += match token.kind() {
+            "<" => 1,
+            ">" => -1,
+            ">>" => -2,
+            _ => 0,
+        };
+        Some(*depth)
+    });
+    depths.position(|depth| depth <= 0).map_or(at, |last| at + last + 2)
+}
+
 impl<'a> Lowering<'_, 'a> {
     pub fn invocation(&mut self, node: Node<'a>) -> Option<Id> {
         let path = node.field(Field::Macro)?;
@@ -94,11 +112,14 @@ impl<'a> Lowering<'_, 'a> {
         loop {
             match (kind_at(*at), tokens.get(*at + 1)) {
                 ("?", _) => (value, *at) = (self.code.part(value, 0), *at + 1),
-                (".", Some(name)) if is_name(name) && is_arguments(tokens.get(*at + 2)) => {
+                (".", Some(name))
+                    if is_name(name) && is_arguments(tokens.get(after_type_arguments(tokens, *at + 2))) =>
+                {
+                    *at = after_type_arguments(tokens, *at + 2);
                     let method = self.code.member(value, name.text(), Method);
                     (value, receiver) =
-                        (self.call_in(*name, method, Some(receiver), tokens[*at + 2]), name.text());
-                    *at += 3;
+                        (self.call_in(*name, method, Some(receiver), tokens[*at]), name.text());
+                    *at += 1;
                 }
                 (".", Some(name)) if name.text() == "await" => *at += 2,
                 (".", Some(name)) => {
@@ -144,9 +165,10 @@ impl<'a> Lowering<'_, 'a> {
             return UNKNOWN;
         }
         let value = if outer.is_some() { self.segment(outer, name, Value) } else { self.path(name, Value) };
-        match next.filter(|_| is_arguments(next)) {
+        let after = after_type_arguments(tokens, *at + 1);
+        match tokens.get(after).filter(|next| is_arguments(Some(next))) {
             Some(arguments) => {
-                *at += 1;
+                *at = after;
                 self.call_in(name, value, qualifier, *arguments)
             }
             None if outer.is_some() => self.code.site(EdgeKind::Reference, name, value),

@@ -22,7 +22,8 @@ pub(super) struct Rust;
 /// In front of a specifier: the path of a `mod` declaration, and that of its `#[path]` attribute.
 const MODULE: &str = "mod ";
 const PATH: &str = "path ";
-const INDEX: &str = "[index]";
+/// The method behind `whole[part]`.
+const INDEX: &str = "index";
 const MANIFEST: &str = "Cargo.toml";
 const MAX_MODULE_DEPTH: usize = 64;
 

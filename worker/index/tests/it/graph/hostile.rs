@@ -93,4 +93,8 @@ fn nothing_is_missing_from_a_file_that_was_skipped_or_has_errors() {
     let calls = snapshot.graph().edges().iter().filter(|edge| edge.kind == EdgeKind::Call);
     let calls: Vec<_> = calls.map(|edge| target(&snapshot, edge)).collect();
     assert_eq!(calls, ["unresolved", "unresolved", "broken.py#before"]);
+
+    let package =
+        super::snapshot([("a.go", "package a\nfunc f() { g() }"), ("big.go", &format!("// {generated}"))]);
+    assert_eq!(target(&package, &package.graph().edges()[0]), "unresolved");
 }
