@@ -5,6 +5,7 @@ pub fn apply(schema: &mut Schema) {
     repositories(schema);
     runs(schema);
     code(schema);
+    findings(schema);
 
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
@@ -218,7 +219,7 @@ fn runs(schema: &mut Schema) {
             "spending",
             [
                 id(),
-                number("run_id"),
+                number("run_id").nullable(),
                 number("repo_id"),
                 key("purse"),
                 number("user_id").nullable(),
@@ -292,4 +293,93 @@ fn code(schema: &mut Schema) {
     schema
         .table("citations", [number("run_id").belongs_to("runs"), key("object_id")])
         .primary_key(["run_id", "object_id"]);
+}
+
+fn findings(schema: &mut Schema) {
+    schema
+        .table(
+            "findings",
+            [
+                id(),
+                number("repo_id"),
+                number("pull_id").belongs_to("pulls"),
+                key("fingerprint"),
+                key("state"),
+                text("decision").nullable(),
+                text("finding"),
+                number("first_run_id"),
+                number("last_run_id"),
+            ],
+        )
+        .unique(["pull_id", "fingerprint"]);
+    schema
+        .table(
+            "finding_history",
+            [
+                id(),
+                number("finding_id").belongs_to("findings"),
+                key("event"),
+                number("run_id").nullable(),
+                text("actor").nullable(),
+                text("detail").nullable(),
+                number("at"),
+            ],
+        )
+        .index(["finding_id"]);
+    schema
+        .table(
+            "memories",
+            [
+                id(),
+                number("repo_id").belongs_to("repositories"),
+                text("text"),
+                key("state"),
+                number("finding_id").nullable(),
+                text("proposed_by"),
+                text("decided_by").nullable(),
+                number("updated_at"),
+            ],
+        )
+        .index(["repo_id"]);
+    schema
+        .table(
+            "questions",
+            [
+                id(),
+                number("repo_id"),
+                number("finding_id").belongs_to("findings"),
+                number("run_id"),
+                text("asked_by"),
+                text("request"),
+                text("text"),
+                key("status"),
+                text("cause").nullable(),
+                text("answer").nullable(),
+                text("model").nullable(),
+                text("trace").nullable(),
+                number("created_at"),
+            ],
+        )
+        .index(["finding_id"]);
+    schema
+        .table(
+            "question_replies",
+            [number("question_id").belongs_to("questions"), key("request_hash"), bytes("reply")],
+        )
+        .primary_key(["question_id", "request_hash"]);
+    schema
+        .table("tools", [key("name"), number("enabled"), number("calls"), number("errors")])
+        .primary_key(["name"]);
+    schema
+        .table(
+            "local_reviews",
+            [
+                number("repo_id").belongs_to("repositories"),
+                key("scope"),
+                key("branch"),
+                bytes("data"),
+                number("at"),
+            ],
+        )
+        .primary_key(["repo_id", "scope"]);
 }

@@ -38,3 +38,27 @@ for (const presets of document.querySelectorAll("select[name=preset]")) {
   presets.addEventListener("change", suggest);
   suggest();
 }
+
+// Without a clipboard, or if copying fails, the link simply shows its text.
+document.addEventListener("click", async (event) => {
+  const link = event.target;
+  if (!(link instanceof HTMLAnchorElement && link.matches("[data-copy-text]") && navigator.clipboard)) return;
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const text = fetch(link.href).then(async (response) => {
+    if (!response.ok) throw new Error(response.statusText);
+    return new Blob([await response.text()], { type: "text/plain" });
+  });
+  try {
+    // Safari allows a write only during the click, so it is handed the promise.
+    await navigator.clipboard.write([new ClipboardItem({ "text/plain": text })]);
+  } catch {
+    location.assign(link.href);
+    return;
+  }
+  link.dataset.copyText ||= link.textContent;
+  link.textContent = "Copied";
+  setTimeout(() => {
+    link.textContent = link.dataset.copyText ?? "";
+  }, 2000);
+});

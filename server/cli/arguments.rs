@@ -1,11 +1,11 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, index, mandate, policy, review, search, verify};
+use crate::commands::{admin, findings, index, mandate, policy, review, search, verify};
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
 Each setting is also a variable and a key of the settings file: --data-dir, TRACEGATE_DATA_DIR, data_dir.
-Keys are never flags: set TRACEGATE_MASTER_KEY and TRACEGATE_LLM_API_KEY.";
+Keys are never flags: set TRACEGATE_MASTER_KEY, TRACEGATE_LLM_API_KEY and TRACEGATE_API_TOKEN.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = SETTINGS_NOTE)]
@@ -31,9 +31,12 @@ pub enum Command {
     /// Manages users and keys
     #[command(subcommand)]
     Admin(admin::Task),
-    /// Reviews the commits of a local repository from a base to a head
+    /// Reviews a branch, a range or the uncommitted work of a local repository
     #[command(after_help = review::EXIT_CODES)]
     Review(review::Arguments),
+    /// Prints the open findings of the last local review, or of a server's pull request
+    #[command(after_help = findings::EXIT_CODES)]
+    Findings(findings::Arguments),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository

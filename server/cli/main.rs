@@ -21,7 +21,9 @@ mod terminal;
 use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
-use commands::{admin, doctor, index, mandate, migrate, policy, review, search, server, up, verify, worker};
+use commands::{
+    admin, doctor, findings, index, mandate, migrate, policy, review, search, server, up, verify, worker,
+};
 
 fn main() -> ExitCode {
     let Arguments { command, flags } = Arguments::read();
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         Command::Doctor => doctor::run(&flags),
         Command::Admin(task) => admin::run(&flags, task),
         Command::Review(arguments) => review::run(&flags, &arguments),
+        Command::Findings(arguments) => findings::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),

@@ -52,6 +52,7 @@ impl<'a> Service<'a> {
             vault: self.vault.clone(),
             codebases: Codebases::new(self.store.clone()),
             outside: Arc::new(ThroughNetwork(self.network.clone())),
+            tools: tracegate_review::tools().into(),
             public_url: public_url.clone(),
             trusted_proxies: self.settings.trusted_proxies.clone().unwrap_or_default().into(),
             shutdown: self.shutdown.clone(),

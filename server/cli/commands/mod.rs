@@ -1,5 +1,6 @@
 pub mod admin;
 pub mod doctor;
+pub mod findings;
 pub mod index;
 pub mod mandate;
 pub mod migrate;

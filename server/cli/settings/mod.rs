@@ -138,6 +138,7 @@ settings! {
         master_key: Option<MasterKey> = values::master_key;
         llm_api_key: Option<SecretString> = values::secret;
         llm_headers: Option<CustomHeaders> = values::headers;
+        api_token: Option<SecretString> = values::secret;
     }
 }
 

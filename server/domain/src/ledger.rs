@@ -64,11 +64,21 @@ pub struct LedgerEntry {
 impl LedgerEntry {
     pub fn pending(change: &FileChange) -> Self {
         Self {
-            path: change.path().to_owned(),
             old_path: change.renamed_from().map(str::to_owned),
-            change: change.kind,
             additions: change.additions(),
             deletions: change.deletions(),
+            ..Self::of_path(change.path(), change.kind)
+        }
+    }
+
+    /// A pending entry for a file whose lines are not known.
+    pub fn of_path(path: &str, change: ChangeKind) -> Self {
+        Self {
+            path: path.to_owned(),
+            old_path: None,
+            change,
+            additions: 0,
+            deletions: 0,
             coverage: Coverage::Pending,
             reason: None,
             detail: None,

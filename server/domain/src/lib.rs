@@ -7,12 +7,14 @@
 #[macro_use]
 mod keyword;
 
+mod agent_prompt;
 mod change;
 mod diff;
 mod discussion;
 mod egress;
 mod finding;
 mod ids;
+mod inert;
 mod ledger;
 mod listing;
 mod model;
@@ -26,9 +28,11 @@ pub mod sarif;
 mod time;
 mod tool;
 mod trace;
+mod tracking;
 mod usage;
 mod verdict;
 
+pub use agent_prompt::agent_prompt;
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
 pub use discussion::{
@@ -40,7 +44,10 @@ pub use finding::{
     Answer, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Evidence, Fate, Finding, FindingCheck,
     FindingOrigin, FindingSource, Fold, RejectedFinding, Rejection, Severity,
 };
-pub use ids::{BlobId, CommitSha, InvalidObjectId, JobId, PullId, RepoId, RunId, UserId};
+pub use ids::{
+    BlobId, CommitSha, FindingId, InvalidObjectId, JobId, MemoryId, PullId, QuestionId, RepoId, RunId, UserId,
+};
+pub use inert::inert;
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
 pub use listing::{BINARY_PROBE_BYTES, IndexProgress, ListedFile, NoText, is_binary};
 pub use model::{Budget, LightModel, ModelProfile, Preset, ToolMode};
@@ -53,5 +60,6 @@ pub use run::{Cause, CauseKind, RunStatus};
 pub use time::Timestamp;
 pub use tool::{ToolInfo, ToolLimits, ToolPermission};
 pub use trace::{Node, StepOutcome, TraceEvent};
+pub use tracking::{Actor, Decision, DecisionKind, FindingState};
 pub use usage::{Prices, Usage, grouped};
 pub use verdict::{Tally, Tone, Verdict, counted};

@@ -8,17 +8,23 @@ use crate::{CoverageCounts, Report, RunStatus, Severity};
 /// The numbers of a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Tally {
+    /// Neither folded nor dismissed.
     pub findings: usize,
     pub worst: Option<Severity>,
+    pub folded: usize,
+    pub dismissed: usize,
     pub rejected: usize,
     pub files: CoverageCounts,
 }
 
 impl Tally {
     pub fn of(report: &Report) -> Self {
+        let counting = || report.findings.iter().filter(|finding| finding.folded.is_none());
         Self {
-            findings: report.findings.len(),
-            worst: report.findings.iter().map(|finding| finding.severity).max(),
+            findings: counting().count(),
+            worst: counting().map(|finding| finding.severity).max(),
+            folded: report.findings.len() - counting().count(),
+            dismissed: report.dismissed.len(),
             rejected: report.rejected.len(),
             files: report.coverage(),
         }
@@ -30,7 +36,7 @@ keywords! {
     pub enum Tone { Clean, Findings, Incomplete, Failed, Busy, Neutral }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Verdict {
     pub tone: Tone,
     pub text: String,
@@ -52,6 +58,11 @@ impl Verdict {
             RunStatus::Superseded => return Self { tone: Tone::Neutral, text: "Superseded".to_owned() },
             RunStatus::Complete if tally.findings > 0 => (Tone::Findings, findings),
             RunStatus::Complete => without_findings(tally),
+        };
+        let (tone, text) = match (tone, tally.dismissed) {
+            (_, 0) => (tone, text),
+            (Tone::Clean, dismissed) => (Tone::Neutral, format!("No open findings, {dismissed} dismissed")),
+            (_, dismissed) => (tone, format!("{text}, {dismissed} dismissed")),
         };
         if stale {
             Self { tone: Tone::Neutral, text: format!("Stale: {}", text.to_lowercase()) }
@@ -86,17 +97,17 @@ mod tests {
     fn only_a_current_complete_review_of_every_file_with_nothing_raised_is_clean() {
         let mut clean = Vec::new();
         for (&status, bits) in
-            RunStatus::ALL.iter().flat_map(|status| (0..32).map(move |bits| (status, bits)))
+            RunStatus::ALL.iter().flat_map(|status| (0..64).map(move |bits| (status, bits)))
         {
-            let [stale, findings, rejected, reviewed, skipped] =
-                [0, 1, 2, 3, 4].map(|bit| bits >> bit & 1u32);
+            let [stale, findings, rejected, reviewed, skipped, dismissed] =
+                [0, 1, 2, 3, 4, 5].map(|bit| bits >> bit & 1u32);
             let files = CoverageCounts { reviewed, skipped, ..CoverageCounts::default() };
-            let tally =
-                Tally { findings: findings as usize, worst: None, rejected: rejected as usize, files };
+            let [findings, rejected, dismissed] = [findings, rejected, dismissed].map(|count| count as usize);
+            let tally = Tally { findings, rejected, dismissed, files, ..Tally::default() };
             if Verdict::of(status, stale == 1, &tally).tone == Tone::Clean {
-                clean.push((status, stale, findings, rejected, reviewed, skipped));
+                clean.push((status, stale, findings, rejected, reviewed, skipped, dismissed));
             }
         }
-        assert_eq!(clean, [(RunStatus::Complete, 0, 0, 0, 1, 0)]);
+        assert_eq!(clean, [(RunStatus::Complete, 0, 0, 0, 1, 0, 0)]);
     }
 }

@@ -31,6 +31,6 @@ impl Tx {
         let reply =
             values!["run_id" => run, "request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
         self.insert_missing("model_replies", &["run_id", "request_hash"], vec![reply]).await?;
-        self.note_spending(run, repo, purse, usage).await
+        self.note_spending(Some(run), repo, purse, usage).await
     }
 }

@@ -3,7 +3,7 @@
 //! Invariants:
 //! - No other crate speaks SQL, and each query is written once for all three databases.
 //! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
-//! - Rows are locked in one order: repository, pull request, run, job; several of a kind, by id.
+//! - Rows are locked in one order: repository, pull request, run or question, tool, job; several of a kind, by id.
 //! - No secret is stored in the clear: it is sealed, or only its hash is kept.
 
 #[macro_use]
@@ -18,15 +18,19 @@ mod credentials;
 mod deliveries;
 mod error;
 mod events;
+mod findings;
 mod inbox;
 mod index_requests;
 mod journal;
 mod links;
 mod listings;
+mod local_reviews;
 mod members;
+mod memories;
 mod migrate;
 mod payer;
 mod pulls;
+mod questions;
 mod queue;
 mod reports;
 mod repositories;
@@ -40,6 +44,7 @@ mod spending;
 mod sweep;
 mod throttle;
 mod token;
+mod tools;
 mod users;
 mod vault;
 
@@ -56,12 +61,15 @@ pub use credentials::{Credential, Slot};
 pub use deliveries::{Delivery, DeliveryState, NewDelivery, Receipt};
 pub use error::{Error, Result};
 pub use events::{Event, current_attempt};
+pub use findings::{FindingEvent, HistoryEntry, TrackedFinding, dismissals};
 pub use inbox::{InboxFilter, InboxRow, ReviewFilter};
 pub use index_requests::{IndexRequest, IndexState};
 pub use links::{Grants, Invitation, Link};
 pub use members::Member;
+pub use memories::{MAX_ACCEPTED_MEMORIES, Memory, MemoryState};
 pub use payer::{Funding, Payer, Purse};
 pub use pulls::Pull;
+pub use questions::{Question, QuestionStatus};
 pub use queue::{Claim, Job, JobRow, JobState, Lane, Lease};
 pub use repositories::{NewRepository, Origin, PollCursor, Refs, Repository};
 pub use runs::{Run, RunModel, RunRequest};
@@ -71,6 +79,7 @@ pub use snapshots::{IndexedCommit, OpenSnapshot, StoredSnapshot};
 pub use spending::{Spender, Spending};
 pub use sql::{Db, Tx};
 pub use token::{digest, random_token};
+pub use tools::ToolState;
 pub use users::User;
 pub use vault::{MasterKey, Vault};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Order};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{JobId, PullId, RepoId, RunId, Timestamp, keywords};
+use tracegate_domain::{JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords};
 use utoipa::ToSchema;
 
 use crate::sql::{Values, is, not_after, select};
@@ -43,13 +43,17 @@ pub enum Job {
     Index {
         request: i64,
     },
+    /// Answers a follow-up question on a finding.
+    Question {
+        question: QuestionId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions }
 }
 
 keywords! {
@@ -69,6 +73,7 @@ impl Job {
                 Lane::Upkeep
             }
             Self::Review { .. } => Lane::Reviews,
+            Self::Question { .. } => Lane::Questions,
         }
     }
 
@@ -82,6 +87,7 @@ impl Job {
             Self::RefreshChecks { pull } => (5, Some(("pulls", pull.0))),
             Self::Review { run } => (6, Some(("runs", run.0))),
             Self::Index { request } => (10, Some(("index_requests", request))),
+            Self::Question { question } => (20, Some(("questions", question.0))),
         }
     }
 

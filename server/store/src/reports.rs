@@ -5,14 +5,19 @@ use std::collections::BTreeMap;
 use sea_query::ExprTrait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tracegate_domain::{Coverage, CoverageReason, FileChange, LedgerEntry, Report, RunId, Tally, TraceEvent};
+use tracegate_domain::{
+    Coverage, CoverageReason, FileChange, LedgerEntry, Memo, PullId, Report, RunId, Tally, TraceEvent,
+};
 
+use crate::findings::dismissals;
 use crate::sql::{is, pack, unpack};
-use crate::{Db, Pull, Result, Run, Tx, current_attempt};
+use crate::{Db, Error, Pull, Result, Run, Tx, current_attempt};
 
 const CHANGES: &str = "changes";
 const WORDING: &str = "wording";
 const REPORT: &str = "report";
+const MEMO: &str = "memo";
+const BACKGROUND: &str = "background";
 
 impl Db {
     pub(crate) async fn save_wording(&mut self, run: RunId, pull: &Pull) -> Result<()> {
@@ -35,6 +40,31 @@ impl Db {
     /// Absent until the run has fetched its commits.
     pub async fn changes(&mut self, run: RunId) -> Result<Option<Vec<FileChange>>> {
         self.document(run, CHANGES).await
+    }
+
+    /// Fixes what a run knows besides its commits, so that a resumed one sends the same requests.
+    pub async fn save_background(&mut self, run: RunId, background: &impl Serialize) -> Result<()> {
+        self.save_document(run, BACKGROUND, background).await
+    }
+
+    pub async fn background<T: DeserializeOwned>(&mut self, run: RunId) -> Result<Option<T>> {
+        self.document(run, BACKGROUND).await
+    }
+
+    /// The newest review that a run with these settings can build on. What another model passed over, this
+    /// one has yet to see.
+    pub async fn earlier_review(
+        &mut self,
+        pull: PullId,
+        settings_hash: &str,
+    ) -> Result<Option<(Report, Memo)>> {
+        let alike = |run: &Run| run.model.as_ref().is_some_and(|model| model.settings_hash == settings_hash);
+        for run in self.runs_of(pull).await?.into_iter().filter(alike) {
+            if let Some(memo) = self.document(run.id, MEMO).await? {
+                return Ok(Some((self.report(&run).await?, memo)));
+            }
+        }
+        Ok(None)
     }
 
     /// For a run that has not finished, or never will, this is what it had done so far.
@@ -91,15 +121,36 @@ impl Db {
 }
 
 impl Tx {
-    /// Ends a run with its report, unless it has ended already.
-    pub async fn finish_run(&mut self, run: RunId, report: &Report) -> Result<()> {
-        if self.move_run(run, report.status, report.cause.clone()).await? {
-            let tally = Tally::of(report);
-            self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst]).await?;
-            self.save_document(run, REPORT, report).await?;
-            let evidence = report.findings.iter().flat_map(|finding| &finding.evidence);
-            self.cite_commits(run, evidence.map(|evidence| evidence.commit).collect()).await?;
+    /// Ends a run with its report, and follows its findings, unless it has ended already.
+    pub async fn finish_run(&mut self, id: RunId, report: &Report) -> Result<()> {
+        let run = self.run(id).await?.ok_or(Error::LeaseLost)?;
+        self.lock_pull(run.pull_id).await?;
+        if !self.move_run(id, report.status, report.cause.clone()).await? {
+            return Ok(());
         }
-        Ok(())
+        // People may have decided while the run went on.
+        let (mut report, known) = (report.clone(), self.findings_of(run.pull_id).await?);
+        report.apply_dismissals(&dismissals(&known));
+        report.withhold_fates();
+        self.track_findings(&run, &report, &known).await?;
+        let evidence = report.standing().flat_map(|finding| &finding.evidence);
+        self.cite_commits(id, evidence.map(|evidence| evidence.commit).collect()).await?;
+        if report.is_worth_building_on() {
+            self.save_document(id, MEMO, &report.memo).await?;
+        }
+        self.save_report(id, &report).await
+    }
+
+    pub(crate) async fn save_report(&mut self, run: RunId, report: &Report) -> Result<()> {
+        let tally = Tally::of(report);
+        self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst]).await?;
+        self.save_document(run, REPORT, report).await
+    }
+
+    /// The background holds a whole earlier report, and serves only to resume.
+    pub(crate) async fn forget_background(&mut self, run: RunId) -> Result<()> {
+        self.delete("run_documents", is("run_id", &run).and(is("name", &BACKGROUND.to_owned())))
+            .await
+            .map(drop)
     }
 }

@@ -148,6 +148,7 @@ impl Tx {
         if ended_at.is_some() {
             // Replies are kept only so that a run can resume.
             self.delete("model_replies", is("run_id", &id)).await?;
+            self.forget_background(id).await?;
         }
         Ok(true)
     }

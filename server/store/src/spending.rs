@@ -38,9 +38,10 @@ pub struct Spending {
 }
 
 impl Db {
+    /// A follow-up question's calls belong to no run.
     pub(crate) async fn note_spending(
         &mut self,
-        run: RunId,
+        run: Option<RunId>,
         repo: RepoId,
         purse: Purse,
         usage: Usage,
@@ -89,7 +90,7 @@ impl Db {
             days: self.spent_by("day", calls.clone()).await?,
             repositories: self.spent_by("repo_id", calls.clone()).await?,
             keys: self.spent_by("user_id", calls.clone()).await?,
-            runs: self.spent_by("run_id", calls).await?,
+            runs: self.spent_by("run_id", calls.and(Expr::col("run_id").is_not_null())).await?,
         })
     }
 

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use tokio_util::sync::CancellationToken;
+use tracegate_domain::ToolInfo;
 use tracegate_store::{Store, Vault};
 use url::Url;
 
@@ -38,6 +39,8 @@ pub struct App {
     pub vault: Vault,
     pub codebases: Codebases,
     pub outside: Arc<dyn Outside>,
+    /// All that a model can be given.
+    pub tools: Arc<[ToolInfo]>,
     /// Where people and webhooks reach the service.
     pub public_url: Arc<Url>,
     /// Peers whose `X-Forwarded-For` is believed.

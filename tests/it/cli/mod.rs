@@ -1,6 +1,7 @@
 //! The commands, run as a person or a script runs them.
 
 mod cache;
+mod findings;
 mod models;
 mod operating;
 mod review;

@@ -65,8 +65,12 @@ async fn fail_on_trips_from_its_severity_up_and_wins_over_incomplete() {
     }
 
     provider.set_script(Reviewer::new([fault()]).script_with(ModelNode::Planner, |_| Answer::empty()));
-    shell.review(&repo, &["--fail-on", "high"]).await.exits(1).prints("Partly reviewed, 1 finding");
-    shell.review(&repo, &["--fail-on", "critical"]).await.exits(3);
+    shell
+        .review(&repo, &["--fail-on", "high", "--fresh"])
+        .await
+        .exits(1)
+        .prints("Partly reviewed, 1 finding");
+    shell.review(&repo, &["--fail-on", "critical", "--fresh"]).await.exits(3);
 }
 
 #[tokio::test]
@@ -134,7 +138,7 @@ async fn a_usage_error_exits_with_two_and_still_prints_json() {
     for (arguments, cause) in [
         (&[path, "--base", "nowhere"][..], "`nowhere` is not a branch"),
         (&["absent", "--base", "main"], "No git repository"),
-        (&[path], "--base"),
+        (&[path, "--uncommitted", "--head", "main"], "--head"),
         (&[path, "--base", "main", "--fail-on", "dire"], "dire"),
         (&[path, "--base", "main", "--trace", "absent/trace"], "The trace cannot be written"),
         (&[path, "--base", "main", "--llm-model", "m"], "Also set TRACEGATE_LLM_BASE_URL."),

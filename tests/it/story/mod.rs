@@ -3,23 +3,29 @@
 mod access;
 mod admission;
 mod checks;
+mod decisions;
 mod egress;
+mod findings;
 mod first_review;
 mod funding;
+mod memory;
 mod models;
 mod moving_commits;
 mod outages;
 mod people;
 mod provider_failures;
+mod questions;
 mod routes;
 mod secrets;
 mod sources;
+mod tools;
 mod usage;
 mod webhooks;
 mod workers;
 
 use serde_json::{Value, json};
 use tracegate_testkit::github::{FakePull, NewPull};
+use tracegate_testkit::provider::ProviderRequest;
 use tracegate_testkit::service::{Person, Setup, Team};
 
 /// Planner, the analyst with a tool and with its answer, Risk Reviewer, Report Composer.
@@ -35,6 +41,34 @@ async fn team() -> Team {
 
 fn faulty() -> NewPull {
     NewPull::from_branch("faulty").titled("Tidy the totals")
+}
+
+/// A team whose pull request has one open finding, with the id 1.
+async fn reviewed() -> (Team, FakePull) {
+    let team = team().await;
+    let pull = team.open(faulty()).await;
+    team.review_of(&pull, "complete").await;
+    (team, pull)
+}
+
+/// Commits the work tree, pushes it, and returns the report of the run that follows.
+async fn push(team: &Team, pull: &FakePull, status: &str) -> Value {
+    let number = team.run_count(pull).await + 1;
+    team.source.commit(&format!("Push {number}"));
+    pull.push(&team.source).await;
+    team.admin.report(&team.run(pull, number).await, status).await
+}
+
+async fn dismiss(team: &Team, person: &Person, reason: &str) -> Value {
+    let decision = json!({"kind": "dismissed", "reason": reason});
+    person.put(&team.api("/findings/1/decision"), decision).await.expect(200).json()
+}
+
+/// All that the model is sent in a review that the administrator starts now.
+async fn sent_in_review(team: &Team, pull: &FakePull) -> Vec<ProviderRequest> {
+    let before = team.provider.requests().len();
+    team.admin.report(&start_review(team, &team.admin, pull).await, "complete").await;
+    team.provider.requests().split_off(before)
 }
 
 /// Returns the run.

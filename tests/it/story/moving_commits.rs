@@ -5,13 +5,6 @@ use tracegate_testkit::service::{CART, FAULT_TITLE};
 
 use super::*;
 
-async fn reviewed() -> (Team, FakePull) {
-    let team = team().await;
-    let pull = team.open(faulty()).await;
-    team.review_of(&pull, "complete").await;
-    (team, pull)
-}
-
 fn advance_main(team: &Team) {
     team.source.checkout("main").write("others.py", "other = 1\n").commit("Other work");
     team.hosted.push(&team.source, "main");

@@ -28,8 +28,9 @@ struct Ids {
 }
 
 async fn ask(person: &Person, route: &Route, Ids { repo, run, user }: Ids) -> Reply {
-    let values = [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user)];
+    let values = [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1)];
     let path = values.iter().fold(route.path.clone(), |path, (name, id)| path.replace(name, &id.to_string()));
+    let path = path.replace("{tool}", "read_file");
     assert!(!path.contains('{'), "this test has no value for a parameter of {path}");
     let request = person.request(route.method.clone(), &path);
     // The payer's handler reads its body first, since a sponsor of any role may withdraw.
@@ -61,6 +62,7 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         let paths = [team.api(""), team.api("/members"), team.run_api(&json!({"id": run}), "")];
         let mut state = Vec::new();
         for path in paths.iter().map(String::as_str).chain([
+            "/api/v1/admin/tools",
             "/api/v1/admin/users",
             "/api/v1/admin/settings",
             "/api/v1/admin/invitations",
@@ -86,7 +88,7 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         if in_repository {
             assert_refused(route, &ask(&neighbour, route, ids).await, 404);
         }
-        if route.path.contains("{run}") || route.path.contains("{pull}") {
+        if ["{run}", "{pull}", "{finding}"].iter().any(|name| route.path.contains(name)) {
             assert_refused(route, &ask(&neighbour, route, Ids { repo: own_repo, ..ids }).await, 404);
         }
         if is_for_admins(route) || (in_repository && !reads) {

@@ -126,3 +126,17 @@ async fn a_busy_worker_claims_no_more_than_it_can_do_and_still_takes_webhooks() 
     team.review_of(&first, "complete").await;
     assert_eq!(team.provider.requests().len(), 2 * CALLS_PER_REVIEW);
 }
+
+#[tokio::test]
+async fn a_resumed_review_keeps_the_memories_and_tools_that_it_started_with() {
+    let (team, mut first) = apart("600").await;
+    let (pull, _hold) = open_and_hold(&team).await;
+    team.admin.post(&team.api("/memories"), json!({"text": "Prices are cents."})).await.expect(201);
+    team.admin.put("/api/v1/admin/tools/search_code", json!({"enabled": false})).await.expect(204);
+    team.source.checkout("main").write("AGENTS.md", "Be brief.\n").commit("Add a guide");
+    team.hosted.push(&team.source, "main");
+    assert!(first.terminate().await.success());
+
+    let _second = team.service.worker().await;
+    assert_resumed(&team, &pull).await;
+}

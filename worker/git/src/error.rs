@@ -37,6 +37,8 @@ pub enum GitError {
     MirrorDamaged(git2::Error),
     #[error("The cached copy of the repository at {path} cannot be written: {source}.")]
     MirrorUnwritable { path: PathBuf, source: io::Error },
+    #[error("Uncommitted work needs a temporary folder, and none can be made: {0}.")]
+    NoTemporaryFolder(io::Error),
     #[error("`{0}` is not the full name of a git ref, such as refs/heads/main.")]
     InvalidRef(String),
     #[error("The remote repository has no `{0}`. It may have been deleted.")]

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use git2::{AutotagOption, FetchOptions, Oid, Reference};
+use tracegate_domain::CommitSha;
 
 use crate::remote::Advertisement;
 use crate::{GitError, Remote, Repository};
@@ -10,6 +11,25 @@ impl Repository {
     ///
     /// Each is a full name, which the remote must have, or a glob with one `*`, which is also pruned.
     pub fn fetch(&self, remote: &Remote, refs: &[String]) -> Result<(), GitError> {
+        self.fetch_refs(remote, refs.to_vec(), false).map(drop)
+    }
+
+    /// Also fetches the remote's default branch, and returns its commit, if the remote names one.
+    pub fn fetch_with_default(
+        &self,
+        remote: &Remote,
+        refs: &[String],
+    ) -> Result<Option<CommitSha>, GitError> {
+        self.fetch_refs(remote, refs.to_vec(), true)?.map(|name| self.resolve(&name)).transpose()
+    }
+
+    /// Returns the full name of the remote's default branch.
+    fn fetch_refs(
+        &self,
+        remote: &Remote,
+        mut refs: Vec<String>,
+        with_default: bool,
+    ) -> Result<Option<String>, GitError> {
         let mirror = self.as_mirror().ok_or_else(|| GitError::MirrorUnwritable {
             path: self.location().into(),
             source: std::io::Error::other("it is not a mirror"),
@@ -25,12 +45,13 @@ impl Repository {
         mirror.merge_small_packs(&handle)?;
 
         let advertised = remote.connect(Some(&handle), |connection, advertised| {
+            refs.extend(advertised.head.clone().filter(|name| with_default && !is_selected(&refs, name)));
             if let Some(missing) =
                 refs.iter().find(|name| !name.contains('*') && !advertised.refs.contains_key(*name))
             {
                 return Err(GitError::MissingRef(missing.clone()));
             }
-            if advertised.refs.keys().any(|name| is_selected(refs, name)) {
+            if advertised.refs.keys().any(|name| is_selected(&refs, name)) {
                 let specs: Vec<_> = refs.iter().map(|name| format!("+{name}:{name}")).collect();
                 let mut options = FetchOptions::new();
                 options.download_tags(AutotagOption::None);
@@ -38,7 +59,8 @@ impl Repository {
             }
             Ok(advertised)
         })?;
-        update_refs(&handle, refs, &advertised).map_err(GitError::Fetch)
+        update_refs(&handle, &refs, &advertised).map_err(GitError::Fetch)?;
+        Ok(advertised.head)
     }
 }
 

@@ -2,11 +2,13 @@
 //!
 //! Invariants:
 //! - Only a mirror is ever written to. It is a cache, and is rebuilt when it is found damaged.
-//! - Everything is read from git's objects, never from a work tree: a link is only its target's text.
+//! - Everything is read from git's objects: a link is only its target's text. Uncommitted work is first made
+//!   into a commit, in a temporary store.
 //! - Trees and diffs depend on the objects alone. No attribute or git setting changes them.
 //! - libgit2 opens no socket and sees no URL or token of a server: `tracegate_net` carries its bytes.
 
 mod blame;
+mod branches;
 mod changes;
 mod error;
 mod fetch;
@@ -20,6 +22,7 @@ mod setup;
 mod transport;
 mod tree;
 mod walk;
+mod work_tree;
 
 pub use blame::{Blame, BlamedLines};
 pub use changes::MAX_TEXT_BYTES;
@@ -29,3 +32,4 @@ pub use log::Log;
 pub use remote::{Remote, RemoteRefs};
 pub use repository::Repository;
 pub use walk::Stop;
+pub use work_tree::WorkTree;

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use git2::{ErrorClass, ErrorCode, ObjectFormat, ObjectType, Oid, RepositoryOpenFlags};
+use tempfile::TempDir;
 use tracegate_domain::BlobId;
 
 use crate::GitError;
@@ -16,6 +17,8 @@ pub struct Repository(Arc<Shared>);
 struct Shared {
     location: PathBuf,
     is_mirror: bool,
+    /// A temporary repository whose objects are read as well.
+    scratch: Option<TempDir>,
     /// libgit2 holds a handle's lock while it inflates an object, so each thread borrows its own.
     idle: Mutex<Vec<git2::Repository>>,
 }
@@ -33,7 +36,20 @@ impl Repository {
 
     fn of(handle: git2::Repository, is_mirror: bool) -> Result<Self, GitError> {
         let location = canonical(handle.path())?;
-        Ok(Self(Arc::new(Shared { location, is_mirror, idle: Mutex::new(vec![handle]) })))
+        Ok(Self(Arc::new(Shared { location, is_mirror, scratch: None, idle: Mutex::new(vec![handle]) })))
+    }
+
+    pub(crate) fn beside(&self, scratch: TempDir) -> Self {
+        let location = self.location().to_owned();
+        Self(Arc::new(Shared { location, is_mirror: false, scratch: Some(scratch), idle: Mutex::default() }))
+    }
+
+    fn another_handle(&self) -> Result<git2::Repository, GitError> {
+        let handle = open_handle(self.location(), RepositoryOpenFlags::NO_SEARCH)?;
+        if let Some(scratch) = &self.0.scratch {
+            handle.odb()?.add_disk_alternate(&scratch.path().join("objects").to_string_lossy())?;
+        }
+        Ok(handle)
     }
 
     /// The canonical path of the git directory.
@@ -64,7 +80,7 @@ impl Repository {
         work: impl FnOnce(&git2::Repository) -> Result<T, GitError>,
     ) -> Result<T, GitError> {
         let idle = self.idle().pop();
-        let handle = idle.map_or_else(|| open_handle(self.location(), RepositoryOpenFlags::NO_SEARCH), Ok)?;
+        let handle = idle.map_or_else(|| self.another_handle(), Ok)?;
         let outcome = work(&handle);
         self.idle().push(handle);
         match (outcome, self.as_mirror()) {

@@ -23,6 +23,11 @@ impl Repository {
         Ok(files)
     }
 
+    /// Equal for commits that have the same files.
+    pub fn tree_id(&self, commit: CommitSha) -> Result<String, GitError> {
+        self.read(|handle| Ok(find_commit(handle, commit)?.tree_id().to_string()))
+    }
+
     /// The paths at which two commits differ. Folders that are the same in both are not opened.
     pub(crate) fn differences(&self, from: Option<CommitSha>, to: CommitSha) -> Result<Vec<Pair>, GitError> {
         self.read(|handle| {

@@ -1,29 +1,35 @@
-//! Saves a run's model replies, and stands guard over the daily budgets.
+//! Saves the model replies of a run or a question, and stands guard over the daily budgets.
 
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
-use tracegate_domain::{Cause, RepoId, RunId, Usage};
+use tracegate_domain::{Cause, QuestionId, RepoId, RunId, Usage};
 use tracegate_llm::{Journal, JournalError};
-use tracegate_store::{Lease, Purse, Run, Store};
+use tracegate_store::{Lease, Purse, Store};
 
 use crate::JobError;
 
 /// A spent daily budget, or a failure of ours.
 type Interruption = Result<Cause, JobError>;
 
+#[derive(Clone, Copy)]
+pub enum Owner {
+    Run(RunId),
+    Question(QuestionId),
+}
+
 pub struct RunJournal {
     store: Store,
     lease: Lease,
-    run: RunId,
+    owner: Owner,
     repo: RepoId,
     purse: Purse,
     interruption: OnceLock<Interruption>,
 }
 
 impl RunJournal {
-    pub fn new(store: Store, lease: Lease, run: &Run, purse: Purse) -> Self {
-        Self { store, lease, run: run.id, repo: run.repo_id, purse, interruption: OnceLock::new() }
+    pub fn new(store: Store, lease: Lease, owner: Owner, repo: RepoId, purse: Purse) -> Self {
+        Self { store, lease, owner, repo, purse, interruption: OnceLock::new() }
     }
 
     /// Set if the engine was stopped for a reason that is not the model's. Its report is then void.
@@ -51,7 +57,11 @@ impl RunJournal {
 impl Journal for RunJournal {
     async fn recall(&self, key: &str) -> Result<Option<Vec<u8>>, JournalError> {
         let failed = |error: tracegate_store::Error| self.interrupt(Err(error.into()));
-        if let Some(reply) = self.store.db().model_reply(self.run, key).await.map_err(failed)? {
+        let saved = match self.owner {
+            Owner::Run(run) => self.store.db().model_reply(run, key).await,
+            Owner::Question(question) => self.store.db().question_reply(question, key).await,
+        };
+        if let Some(reply) = saved.map_err(failed)? {
             return Ok(Some(reply));
         }
         match self.spent_budget().await.map_err(failed)? {
@@ -63,7 +73,10 @@ impl Journal for RunJournal {
     async fn save(&self, key: &str, reply: &[u8], usage: Usage) -> Result<(), JournalError> {
         let saved = async {
             let mut tx = self.store.begin().await?;
-            tx.save_model_reply(self.run, self.purse, key, reply, usage).await?;
+            match self.owner {
+                Owner::Run(run) => tx.save_model_reply(run, self.purse, key, reply, usage).await?,
+                Owner::Question(id) => tx.save_question_reply(id, self.purse, key, reply, usage).await?,
+            }
             tx.commit_under(&self.lease).await
         };
         saved.await.map_err(|error| self.interrupt(Err(error.into())))

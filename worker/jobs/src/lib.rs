@@ -5,7 +5,9 @@
 //! - The disk holds only mirrors, which any worker can fetch again.
 //! - The command line reviews through [`pipeline`], the same code as the service.
 
+mod background;
 mod error;
+mod funded;
 mod indexing;
 mod jobs;
 mod journal;
@@ -20,6 +22,7 @@ use std::time::Duration;
 use tracegate_net::Network;
 use tracegate_store::{Store, Vault};
 
+pub use background::earlier;
 pub use error::JobError;
 pub use indexing::{Indexed, index_commit};
 

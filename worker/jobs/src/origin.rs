@@ -21,7 +21,12 @@ pub struct Fetched {
     pub repository: tracegate_git::Repository,
     pub merge_base: CommitSha,
     pub head: CommitSha,
+    /// Of the repository's default branch, whichever branch the change is meant for.
+    pub default_head: Option<CommitSha>,
 }
+
+/// The base, the head, and the default branch.
+type Tips = (CommitSha, CommitSha, Option<CommitSha>);
 
 impl Worker {
     pub(crate) async fn client(&self) -> Result<Client, JobError> {
@@ -101,11 +106,11 @@ impl Worker {
         }
         let pull = pull.clone();
         self.with_git(repository, move |repository, remote| {
-            let (base, head) = match &pull.request {
+            let (base, head, default_head) = match &pull.request {
                 Some(request) => fetch_pull_request(&repository, remote, request)?,
                 None => fetch_comparison(&repository, remote, &pull)?,
             };
-            Ok(Fetched { merge_base: repository.merge_base(base, head)?, head, repository })
+            Ok(Fetched { merge_base: repository.merge_base(base, head)?, head, default_head, repository })
         })
         .await
     }
@@ -139,25 +144,26 @@ fn fetch_pull_request(
     repository: &tracegate_git::Repository,
     remote: &Remote,
     request: &PullRequest,
-) -> Result<(CommitSha, CommitSha), GitError> {
+) -> Result<Tips, GitError> {
     let (base, head) =
         (format!("refs/heads/{}", request.base_ref), format!("refs/pull/{}/head", request.number));
     if request.state == PullState::Open {
-        repository.fetch(remote, &[base.clone(), head.clone()])?;
-        return Ok((repository.resolve(&base)?, repository.resolve(&head)?));
+        let default = repository.fetch_with_default(remote, &[base.clone(), head.clone()])?;
+        return Ok((repository.resolve(&base)?, repository.resolve(&head)?, default));
     }
     // By now the base branch may hold the change, which would make the diff empty, or may be gone.
-    repository.fetch(remote, &["refs/heads/*".to_owned(), head.clone()])?;
-    Ok((repository.resolve(&request.base_sha.to_string())?, repository.resolve(&head)?))
+    let default = repository.fetch_with_default(remote, &["refs/heads/*".to_owned(), head.clone()])?;
+    Ok((repository.resolve(&request.base_sha.to_string())?, repository.resolve(&head)?, default))
 }
 
 fn fetch_comparison(
     repository: &tracegate_git::Repository,
     remote: &Remote,
     pull: &Pull,
-) -> Result<(CommitSha, CommitSha), GitError> {
-    if matches!(remote, Remote::Http { .. }) {
-        repository.fetch(remote, &ALL_REFS.map(String::from))?;
-    }
-    Ok((repository.resolve(&pull.base_ref)?, repository.resolve(&pull.head_ref)?))
+) -> Result<Tips, GitError> {
+    let default = match remote {
+        Remote::Http { .. } => repository.fetch_with_default(remote, &ALL_REFS.map(String::from))?,
+        Remote::Local(_) => repository.default_branch()?.map(|name| repository.resolve(&name)).transpose()?,
+    };
+    Ok((repository.resolve(&pull.base_ref)?, repository.resolve(&pull.head_ref)?, default))
 }

@@ -1,10 +1,10 @@
 //! Carries trace events from an engine to the event log. Whatever piles up during one commit shares the next.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
-use tracegate_domain::{RunId, TraceEvent};
+use tracegate_domain::{RunId, ToolInfo, TraceEvent};
 use tracegate_review::Recorder;
 use tracegate_store::{Lease, Store};
 
@@ -48,11 +48,25 @@ async fn write(
     loop {
         let mut batch = Vec::new();
         let ended = events.recv_many(&mut batch, EVENTS_PER_COMMIT).await == 0 || batch.contains(&None);
-        let mut tx = store.begin().await?;
-        tx.append_events(run, batch.into_iter().flatten().collect()).await?;
+        let events: Vec<_> = batch.into_iter().flatten().collect();
+        let (mut tx, calls) = (store.begin().await?, tool_calls(&events));
+        tx.append_events(run, events).await?;
+        tx.count_tool_calls(calls).await?;
         tx.commit_under(&lease).await?;
         if ended {
             return Ok(());
         }
     }
+}
+
+/// Each tool's name, and whether the call went well. A name that a model made up is not counted.
+pub fn tool_calls(events: &[TraceEvent]) -> Vec<(String, bool)> {
+    static TOOLS: LazyLock<Vec<ToolInfo>> = LazyLock::new(tracegate_review::tools);
+    let call = |event: &TraceEvent| match event {
+        TraceEvent::ToolCall { tool, ok, .. } if TOOLS.iter().any(|known| known.name == *tool) => {
+            Some((tool.clone(), *ok))
+        }
+        _ => None,
+    };
+    events.iter().filter_map(call).collect()
 }

@@ -1,9 +1,11 @@
-//! Reviews a local range through the service's own pipeline.
+//! Reviews a local range, or uncommitted work, through the service's own pipeline.
 
+pub mod last;
 mod progress;
-mod readable;
+pub mod readable;
 mod recorder;
 mod sarif;
+pub mod target;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,25 +15,28 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::Serialize;
 use tracegate_domain::{
-    Cause, CauseKind, CommitSha, Coverage, CoverageReason, LedgerEntry, Report, RunStatus, Severity,
+    Cause, CauseKind, CommitSha, Coverage, CoverageReason, LedgerEntry, Report, RunStatus, Severity, Tally,
     TraceEvent, counted,
 };
-use tracegate_git::{GitError, Repository};
+use tracegate_git::GitError;
 use tracegate_jobs::JobError;
 use tracegate_jobs::pipeline::{self, Diff};
 use tracegate_llm::Model;
-use tracegate_review::{Recorder, Subject};
+use tracegate_review::{Background, Recorder, Subject};
 
+use self::last::LastReview;
 use self::recorder::LocalRecorder;
+use self::target::Target;
 use crate::platform::StopSignals;
 use crate::settings::{Flags, Settings};
 use crate::{cache, failure, runtime, terminal};
 
 pub const EXIT_CODES: &str = "\
+Without --base and --head, it reviews all that the default branch lacks, uncommitted work included.
 The model's key is TRACEGATE_LLM_API_KEY, and never a flag.
 Exit codes: 0 complete, 1 --fail-on tripped, 2 usage error, 3 not complete.";
 const TRIPPED: u8 = 1;
-const NOT_COMPLETE: u8 = 3;
+pub const NOT_COMPLETE: u8 = 3;
 
 /// How many commit messages stand in for a pull request's description.
 const MAX_COMMITS_DESCRIBED: usize = 50;
@@ -42,12 +47,21 @@ pub struct Arguments {
     /// The repository, or a folder in it
     #[arg(default_value = ".")]
     path: PathBuf,
-    /// What the change would be merged into; the diff starts at the merge base
+    /// What the change would be merged into; the diff starts at the merge base [default: the default branch]
     #[arg(long, value_name = "REV")]
-    base: String,
-    /// The change's last commit; uncommitted work is not reviewed
-    #[arg(long, value_name = "REV", default_value = "HEAD")]
-    head: String,
+    base: Option<String>,
+    /// The change's last commit [default: HEAD with --base, and otherwise the work tree]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Reviews the work tree against HEAD, or against --base
+    #[arg(long, conflicts_with = "head")]
+    uncommitted: bool,
+    /// Reviews every file again, also those that have not changed since the last review
+    #[arg(long)]
+    fresh: bool,
+    /// Also prints the findings that are folded away, such as style remarks
+    #[arg(long)]
+    all: bool,
     /// Prints the report as JSON, also when the review fails
     #[arg(long)]
     json: bool,
@@ -76,11 +90,17 @@ struct Outcome {
     report: Report,
     merge_base: Option<CommitSha>,
     head: Option<CommitSha>,
+    /// Whether the head was made of uncommitted work, and so is not in the repository.
+    uncommitted: bool,
+    /// The change in words, for the readable report.
+    #[serde(skip)]
+    scope: String,
 }
 
 impl Outcome {
     fn not_started(cause: Cause) -> Self {
-        Self { report: Report::empty(RunStatus::Failed, Some(cause)), merge_base: None, head: None }
+        let report = Report::empty(RunStatus::Failed, Some(cause));
+        Self { report, merge_base: None, head: None, uncommitted: false, scope: String::new() }
     }
 }
 
@@ -93,9 +113,8 @@ pub fn run(flags: &Flags, arguments: &Arguments) -> Result<ExitCode> {
         Ok(outcome) if arguments.json => {
             terminal::print_json(&outcome).map(|()| exit_code(&outcome.report, arguments))
         }
-        Ok(outcome) => {
-            terminal::print(readable::render(&outcome)).map(|()| exit_code(&outcome.report, arguments))
-        }
+        Ok(outcome) => terminal::print(readable::render(&outcome, arguments.all))
+            .map(|()| exit_code(&outcome.report, arguments)),
         Err(error) if arguments.json => {
             terminal::print_json(&Outcome::not_started(cause_of(&error))).and(Err(error))
         }
@@ -119,8 +138,7 @@ pub fn print_refusal(error: &clap::Error) {
 }
 
 fn exit_code(report: &Report, arguments: &Arguments) -> ExitCode {
-    if arguments.fail_on.is_some_and(|least| report.findings.iter().any(|finding| finding.severity >= least))
-    {
+    if arguments.fail_on.is_some_and(|least| Tally::of(report).worst >= Some(least)) {
         TRIPPED.into()
     } else if report.status == RunStatus::Complete {
         ExitCode::SUCCESS
@@ -138,43 +156,50 @@ fn cause_of(error: &anyhow::Error) -> Cause {
 
 async fn review(settings: &Settings, arguments: &Arguments) -> Result<Outcome> {
     let model = settings.model()?;
-    let repository = Repository::open(&arguments.path)?;
-    let (base, head) = (repository.resolve(&arguments.base)?, repository.resolve(&arguments.head)?);
-    let merge_base = repository.merge_base(base, head)?;
-    let (diff, summary) = Diff::between(repository, merge_base, head).await?;
+    let target = Target::of(arguments)?;
+    let (diff, summary) = Diff::between(target.repository.clone(), target.merge_base, target.head).await?;
+    let diff = Diff { default_head: target.default_head, ..diff };
 
     let recorder = Arc::new(LocalRecorder::open(arguments.trace.as_deref(), arguments.quiet)?);
     recorder.say(&summary);
     let mut signals = StopSignals::listen()?;
     let judged = tokio::select! {
-        judged = judge(settings, &diff, &model, &recorder) => judged.map_err(|error| cause_of(&error)),
+        judged = judge(settings, &target, &diff, &model, arguments.fresh, &recorder) => judged.map_err(|error| cause_of(&error)),
         () = signals.next() => Err(Cause::new(CauseKind::Cancelled, "The review was interrupted.")),
     };
     let report = judged.unwrap_or_else(|cause| abandoned(&diff, model.as_ref(), cause));
     recorder.record(TraceEvent::Status { status: report.status, cause: report.cause.clone() });
     recorder.finish();
-    Ok(Outcome { report, merge_base: Some(merge_base), head: Some(head) })
+    let Target { merge_base, head, uncommitted, branch, base, .. } = target;
+    let scope = format!("{branch}{} against {base}", if uncommitted { " and uncommitted work" } else { "" });
+    Ok(Outcome { report, merge_base: Some(merge_base), head: Some(head), uncommitted, scope })
 }
 
 async fn judge(
     settings: &Settings,
+    target: &Target,
     diff: &Diff,
     model: &Option<Model>,
+    fresh: bool,
     recorder: &Arc<LocalRecorder>,
 ) -> Result<Report> {
     let subject = subject(diff)?;
     cache::with(settings, &diff.repository, async |store, repo| {
         recorder.record(TraceEvent::Status { status: RunStatus::Running, cause: None });
-        pipeline::review(
-            store,
-            repo,
-            subject.clone(),
-            Default::default(),
-            diff.clone(),
-            model.clone(),
-            recorder.clone(),
-        )
-        .await
+        let last: Option<LastReview> = store.db().local_review(repo, &target.branch, &target.base).await?;
+        let earlier = last.as_ref().and_then(|last| last.earlier(model.as_ref(), fresh));
+        let (subject, background) = (subject.clone(), Background { earlier, ..Background::default() });
+        let mut report =
+            pipeline::review(store, repo, subject, background, diff.clone(), model.clone(), recorder.clone())
+                .await?;
+        target.admit_left_out(&mut report);
+        report.withhold_fates();
+        let last = LastReview::after(last, target, model.as_ref(), &report)?;
+        // An error here would cost the review that was just paid for.
+        if let Err(error) = store.db().save_local_review(repo, &target.branch, &target.base, &last).await {
+            tracing::warn!("This review is not remembered: {error}.");
+        }
+        Ok(report)
     })
     .await
 }

@@ -3,18 +3,22 @@
 
 use clap::builder::styling::Style;
 use tracegate_domain::{
-    CauseKind, Coverage, Evidence, Finding, LedgerEntry, RejectedFinding, Severity, Tally, Tone, Verdict,
-    counted,
+    CauseKind, Coverage, EarlierFinding, Evidence, Fate, Finding, LedgerEntry, RejectedFinding, Severity,
+    Tally, Tone, Verdict, counted,
 };
 
 use super::Outcome;
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, inert, paint};
 
-pub fn render(outcome: &Outcome) -> String {
+pub(super) fn render(outcome: &Outcome, with_folded: bool) -> String {
     let report = &outcome.report;
     let mut blocks = vec![headline(outcome)];
     blocks.extend(report.summary.as_deref().map(indented));
-    blocks.extend(report.findings.iter().map(finding));
+    blocks.extend(findings(&report.findings, with_folded));
+    let closed: Vec<String> = report.earlier.iter().filter_map(closed_finding).collect();
+    if !closed.is_empty() {
+        blocks.push(format!("{}\n{}", paint(BOLD, "Since the last review"), closed.join("\n")));
+    }
     if !report.rejected.is_empty() {
         blocks.push(paint(BOLD, "Rejected: the model raised these, and they did not pass verification"));
         blocks.extend(report.rejected.iter().map(rejected));
@@ -29,29 +33,36 @@ pub fn render(outcome: &Outcome) -> String {
     blocks.join("\n\n")
 }
 
-fn headline(Outcome { report, merge_base, head }: &Outcome) -> String {
-    let verdict = Verdict::of(report.status, false, &Tally::of(report));
+pub fn verdict(verdict: &Verdict) -> String {
     let style = match verdict.tone {
         Tone::Clean => GREEN,
         Tone::Findings | Tone::Failed => RED,
         Tone::Incomplete => YELLOW,
         Tone::Busy | Tone::Neutral => BOLD,
     };
-    let mut lines = vec![paint(style, verdict.text)];
+    paint(style, inert(&verdict.text))
+}
+
+fn headline(Outcome { report, merge_base, head, scope, .. }: &Outcome) -> String {
+    let mut lines = vec![verdict(&Verdict::of(report.status, false, &Tally::of(report)))];
     if let Some(cause) = &report.cause {
         lines.push(inert(&cause.message));
         lines.extend(remedy(cause.kind).map(str::to_owned));
     }
     if let Some((merge_base, head)) = merge_base.zip(*head) {
         let (reviewed, changed) = (report.coverage().reviewed, counted(report.files.len(), "changed file"));
-        lines.push(paint(
-            DIM,
-            format!("{}..{}: {reviewed} of {changed} reviewed", merge_base.short(), head.short()),
-        ));
+        let (range, scope) = (format!("{}..{}", merge_base.short(), head.short()), inert(scope));
+        let carried = match report.files.iter().filter(|file| file.carried_over).count() {
+            0 => String::new(),
+            count => format!(", {count} of them as in the last review"),
+        };
+        lines.push(paint(DIM, format!("{scope}, {range}: {reviewed} of {changed} reviewed{carried}")));
     }
     if merge_base == head {
-        lines
-            .push("The head has no commit that the base lacks. Uncommitted work is not reviewed.".to_owned());
+        lines.push(
+            "The head has nothing that the base lacks. With --base or --head, only commits are reviewed."
+                .to_owned(),
+        );
     }
     lines.join("\n")
 }
@@ -70,6 +81,25 @@ fn remedy(kind: CauseKind) -> Option<&'static str> {
     }
 }
 
+/// A block for each, and one that counts those that are left folded.
+pub fn findings(findings: &[Finding], with_folded: bool) -> Vec<String> {
+    let (shown, folded): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|one| with_folded || one.folded.is_none());
+    let mut blocks: Vec<String> = shown.into_iter().map(finding).collect();
+    if !folded.is_empty() {
+        blocks.push(paint(
+            DIM,
+            format!("Folded away: {}. --all prints them.", counted(folded.len(), "remark")),
+        ));
+    }
+    blocks
+}
+
+fn closed_finding(EarlierFinding { finding, fate, .. }: &EarlierFinding) -> Option<String> {
+    (*fate != Fate::StillOpen)
+        .then(|| format!("  {:<8} {}: {}", fate.as_str(), inert(&finding.path), inert(&finding.title)))
+}
+
 fn finding(finding: &Finding) -> String {
     let style: Style = if finding.severity >= Severity::High { RED } else { YELLOW };
     let label = paint(style, format!("{}[{}]", finding.severity, inert(&finding.rule)));
@@ -77,6 +107,11 @@ fn finding(finding: &Finding) -> String {
     lines.extend(finding.evidence.iter().map(evidence));
     lines.push(indented(&finding.explanation));
     lines.extend(finding.suggestion.iter().map(|suggestion| indented(&format!("Suggestion: {suggestion}"))));
+    let checks =
+        finding.checks.iter().map(|check| format!("{} {}", check.kind, words(check.outcome.as_str())));
+    let traits: Vec<_> =
+        [finding.source.to_string(), finding.origin.to_string()].into_iter().chain(checks).collect();
+    lines.push(paint(DIM, format!("  {}", traits.join(", "))));
     lines.join("\n")
 }
 

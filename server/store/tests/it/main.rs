@@ -1,6 +1,7 @@
 //! The store, on SQLite or on the server that `tests/databases` starts.
 #![allow(clippy::unwrap_used)]
 
+mod findings;
 mod fixture;
 
 /// One prefix for all names, by which CI picks these tests out of the workspace.

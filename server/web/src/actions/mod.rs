@@ -4,10 +4,13 @@ pub mod accounts;
 mod address;
 pub mod admin;
 pub mod enrol;
+pub mod findings;
 pub mod keys;
+pub mod memories;
 pub mod model_settings;
 pub mod repositories;
 pub mod reviews;
+pub mod tools;
 pub mod usage;
 
 use crate::error::{AppError, Result};
@@ -24,6 +27,18 @@ fn one_line(what: &str, text: &str, max_characters: usize) -> Result<String> {
         )));
     }
     Ok(text.to_owned())
+}
+
+/// The same for text that may have several lines. A browser counts a line break as one character, and sends two.
+fn some_lines(what: &str, text: &str, max_characters: usize) -> Result<String> {
+    let text = text.trim().replace("\r\n", "\n");
+    if text.is_empty() {
+        return Err(AppError::invalid(format!("{what} is missing.")));
+    }
+    if text.chars().count() > max_characters {
+        return Err(AppError::invalid(format!("{what} must have at most {max_characters} characters.")));
+    }
+    Ok(text)
 }
 
 #[cfg(test)]

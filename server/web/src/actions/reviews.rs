@@ -23,7 +23,7 @@ keywords! {
 }
 
 impl KeyChoice {
-    fn request(self, access: &Access<Member>) -> Result<RunRequest> {
+    pub(super) fn request(self, access: &Access<Member>) -> Result<RunRequest> {
         let user = access.user().id;
         match self {
             Self::Own => Ok(RunRequest::OwnKey { user }),

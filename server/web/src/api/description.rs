@@ -53,7 +53,7 @@ pub fn complete(mut document: OpenApi) -> OpenApi {
         operation.responses.responses.insert("default".to_owned(), failure.build().into());
 
         for name in path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}')) {
-            let schema = if name == "pull" { String::schema() } else { i64::schema() };
+            let schema = if ["pull", "tool"].contains(&name) { String::schema() } else { i64::schema() };
             let parameter =
                 ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path).required(Required::True);
             operation.parameters.get_or_insert_default().push(parameter.schema(Some(schema)).build().into());

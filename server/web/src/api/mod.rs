@@ -3,9 +3,12 @@
 mod account;
 mod admin;
 mod description;
+mod findings;
+mod memories;
 mod pulls;
 mod repositories;
 mod runs;
+mod tools;
 mod usage;
 
 use std::sync::OnceLock;
@@ -35,6 +38,9 @@ fn operations() -> OpenApiRouter<App> {
         repositories::routes(),
         runs::routes(),
         usage::routes(),
+        findings::routes(),
+        memories::routes(),
+        tools::routes(),
         admin::routes(),
     ];
     let versioned =

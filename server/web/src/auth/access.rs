@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use axum::RequestPartsExt;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use tracegate_domain::{Role, RunId};
-use tracegate_store::{Pull, Repository, Run, User};
+use tracegate_domain::{Actor, FindingId, Role, RunId};
+use tracegate_store::{Pull, Repository, Run, TrackedFinding, User};
 
 use super::Caller;
 use super::gate::Standing;
@@ -55,6 +55,10 @@ impl<L: Level> Access<L> {
     pub fn user(&self) -> &User {
         &self.caller.user
     }
+
+    pub fn actor(&self) -> Actor {
+        Actor { id: self.user().id, login: self.user().login.clone(), role: self.role }
+    }
 }
 
 impl<L: Level> FromRequestParts<App> for Access<L> {
@@ -99,6 +103,22 @@ impl FromRequestParts<App> for RunAccess {
         let id = RunId(parameter(parts, "run").await?.parse().ok().found()?);
         let run = app.store.db().run(id).await?.filter(|run| run.repo_id == access.repository.id).found()?;
         Ok(Self { access, run })
+    }
+}
+
+pub struct FindingAccess<L = Viewer> {
+    pub access: Access<L>,
+    pub finding: TrackedFinding,
+}
+
+impl<L: Level> FromRequestParts<App> for FindingAccess<L> {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let access = Access::<L>::from_request_parts(parts, app).await?;
+        let id = FindingId(parameter(parts, "finding").await?.parse().ok().found()?);
+        let finding = app.store.db().finding(id).await?.filter(|row| row.repo_id == access.repository.id);
+        Ok(Self { finding: finding.found()?, access })
     }
 }
 

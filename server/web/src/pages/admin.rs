@@ -90,6 +90,7 @@ fn job_title(job: &Job) -> String {
         Job::RefreshChecks { .. } => "Reading CI checks".to_owned(),
         Job::Review { run } => format!("Review {run}"),
         Job::Index { .. } => "Indexing a commit".to_owned(),
+        Job::Question { question } => format!("Follow-up question {question}"),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

@@ -14,13 +14,16 @@ mod admin;
 mod chrome;
 mod enrol;
 mod entry;
+mod finding;
 mod forms;
 mod inbox;
+mod memory;
 mod model_form;
 mod pull;
 mod repositories;
 mod repository_settings;
 mod review;
+mod tools;
 mod usage;
 
 use axum::response::Response;
@@ -34,6 +37,9 @@ pub fn routes() -> Routes {
         entry::routes,
         inbox::routes,
         pull::routes,
+        finding::routes,
+        memory::routes,
+        tools::routes,
         repositories::routes,
         enrol::routes,
         repository_settings::routes,

@@ -13,7 +13,7 @@ use std::fmt::Display;
 
 use askama::filters::Safe;
 use tracegate_domain::Timestamp;
-use tracegate_store::{Pull, Run, now};
+use tracegate_store::{Pull, Run, TrackedFinding, now};
 
 pub use tracegate_domain::{counted, grouped};
 
@@ -68,6 +68,12 @@ pub trait Linked {
 impl Linked for Pull {
     fn url(&self) -> String {
         format!("/repos/{}/pulls/{}", self.repo_id, self.slug)
+    }
+}
+
+impl Linked for TrackedFinding {
+    fn url(&self) -> String {
+        format!("/repos/{}/findings/{}", self.repo_id, self.id)
     }
 }
 

@@ -7,6 +7,7 @@ mod history;
 mod http;
 mod mirror;
 mod past;
+mod work_tree;
 
 use tempfile::TempDir;
 use tracegate_domain::CommitSha;

@@ -1,6 +1,7 @@
 mod check_base;
 mod delivery;
 mod index;
+mod question;
 mod refresh_checks;
 mod review;
 mod sweep;
@@ -9,7 +10,9 @@ mod sync;
 use std::time::Duration;
 
 use tracegate_domain::{Cause, Check, PullId, RepoId, RunStatus};
-use tracegate_store::{Admission, Claim, DeliveryState, Job, Lease, Pull, Repository, Sighting, Tx};
+use tracegate_store::{
+    Admission, Claim, DeliveryState, Job, Lease, Pull, QuestionStatus, Repository, Sighting, Tx,
+};
 
 use crate::{JobError, Worker};
 
@@ -27,6 +30,7 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::RefreshChecks { pull } => refresh_checks::perform(worker, lease, pull).await,
         Job::Review { run } => review::perform(worker, lease, run).await,
         Job::Index { request } => index::perform(worker, lease, request).await,
+        Job::Question { question } => question::perform(worker, lease, question).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -48,6 +52,10 @@ pub async fn record_failure(
             tx.move_run(run, status, Some(cause.clone())).await.map(drop)
         }
         Job::Index { request } => tx.fail_index(request, cause.message.clone(), retried).await,
+        Job::Question { question } => {
+            let status = if retried { QuestionStatus::Queued } else { QuestionStatus::Failed };
+            tx.move_question(question, status, Some(cause.clone())).await
+        }
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await

@@ -3,20 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tracegate_domain::{
-    Cause, CauseKind, FileChange, ModelProfile, ModelSecrets, Node, Report, RunId, RunStatus, SkipCause,
-};
-use tracegate_llm::{Model, ModelOptions};
-use tracegate_review::{PROMPT_VERSION, Recorder, Subject};
-use tracegate_store::{
-    Admission, Funding, Job, Lease, Pull, Purse, Repository, Run, RunModel, RunRequest, digest,
-};
+use tracegate_domain::{Cause, CauseKind, FileChange, Node, Report, RunId, RunStatus, SkipCause};
+use tracegate_review::{Recorder, Subject};
+use tracegate_store::{Admission, Funding, Job, Lease, Pull, Repository, Run, RunRequest};
 
 use super::Next;
-use crate::journal::RunJournal;
+use crate::journal::{Owner, RunJournal};
 use crate::origin::Fetched;
 use crate::pipeline::{self, Diff};
-use crate::{JobError, Worker, recorder};
+use crate::{JobError, Worker, background, recorder};
 
 /// A mended key or budget wakes a waiting run at once; this catches midnight.
 const LOOK_AGAIN: Duration = Duration::from_secs(60);
@@ -84,7 +79,7 @@ impl Attempt<'_> {
     }
 
     async fn fetch(&self) -> Result<(Option<Diff>, String), JobError> {
-        let Fetched { repository, merge_base, head } =
+        let Fetched { repository, merge_base, head, default_head } =
             self.worker.fetch(&self.repository, &self.pull).await?;
         let (merge_base, head) = match (self.run.merge_base, self.run.head_sha) {
             (_, Some(wanted)) if wanted != head && self.pull.request.is_some() => {
@@ -95,7 +90,7 @@ impl Attempt<'_> {
             _ => (merge_base, head),
         };
         let (diff, summary) = Diff::between(repository, merge_base, head).await?;
-        Ok((Some(diff), summary))
+        Ok((Some(Diff { default_head, ..diff }), summary))
     }
 
     fn is_filtered_out(&self, diff: &Diff) -> Result<bool, JobError> {
@@ -104,65 +99,35 @@ impl Attempt<'_> {
             && !self.repository.policy.admits_paths(paths).map_err(JobError::internal)?)
     }
 
-    async fn judge(&self, diff: Diff, recorder: Arc<dyn Recorder>) -> Result<Ending, JobError> {
+    async fn judge(&self, mut diff: Diff, recorder: Arc<dyn Recorder>) -> Result<Ending, JobError> {
         if self.is_filtered_out(&diff)? {
             return Ok(Ending::Filtered);
         }
-        let (model, journal) = match self.funding().await? {
+        let (store, owner) = (&self.worker.store, Owner::Run(self.run.id));
+        let funded = match self.funding().await? {
             Funding::Blocked(cause) => return Ok(Ending::Waits(cause)),
-            Funding::NoModel => (None, None),
+            Funding::NoModel => None,
             Funding::Ready { purse, profile, secrets } => {
-                let (model, journal) = self.model(purse, *profile, secrets).await?;
-                (Some(model), Some(journal))
+                let funded =
+                    self.worker.funded(self.lease, &self.repository, owner, purse, *profile, secrets).await?;
+                let mut tx = store.begin().await?;
+                tx.set_run_model(self.run.id, funded.used.clone()).await?;
+                tx.commit_under(self.lease).await?;
+                Some(funded)
             }
         };
-        let (title, description) = self.worker.store.db().wording(self.run.id).await?;
+        let used = funded.as_ref().map(|funded| &funded.used);
+        let background = background::of_run(store, self.lease, &self.run, used, &mut diff).await?;
+        let (model, journal) = funded.map(|funded| (funded.model, funded.journal)).unzip();
+        let (title, description) = store.db().wording(self.run.id).await?;
         let subject = Subject { repository: self.repository.name.clone(), title, description };
-        let report = pipeline::review(
-            &self.worker.store,
-            self.repository.id,
-            subject,
-            Default::default(),
-            diff,
-            model,
-            recorder,
-        )
-        .await?;
+        let report =
+            pipeline::review(store, self.repository.id, subject, background, diff, model, recorder).await?;
         match journal.as_deref().and_then(RunJournal::interruption) {
             Some(Ok(spent_budget)) => Ok(Ending::Waits(spent_budget)),
             Some(Err(error)) => Err(error),
             None => Ok(Ending::Reported(Box::new(report))),
         }
-    }
-
-    async fn model(
-        &self,
-        purse: Purse,
-        profile: ModelProfile,
-        secrets: ModelSecrets,
-    ) -> Result<(Model, Arc<RunJournal>), JobError> {
-        let token_budget = self.repository.budget.run_tokens;
-        let used = RunModel {
-            // Every viewer sees this, and a query may hold a key.
-            endpoint: profile.base_url[..url::Position::AfterPath].to_owned(),
-            name: profile.model.clone(),
-            light_name: profile.light.as_ref().map(|light| light.model.clone()),
-            settings_hash: digest(serde_json::json!([profile, token_budget, PROMPT_VERSION]).to_string()),
-        };
-        let mut tx = self.worker.store.begin().await?;
-        tx.set_run_model(self.run.id, used).await?;
-        tx.commit_under(self.lease).await?;
-
-        let journal = Arc::new(RunJournal::new(self.worker.store.clone(), *self.lease, &self.run, purse));
-        let options = ModelOptions {
-            token_budget: Some(token_budget),
-            timeout: self.worker.options.model_timeout,
-            ..ModelOptions::default()
-        };
-        Ok((
-            Model::new(self.worker.client().await?, profile, secrets, Some(journal.clone()), options),
-            journal,
-        ))
     }
 
     async fn end(&self, ending: Ending) -> Result<Next, JobError> {

@@ -11,7 +11,7 @@ use tracegate_store::{Claim, Job, Lane};
 use crate::{JobError, Worker};
 use backend::StoreBackend;
 
-/// For the jobs that only talk to a forge.
+/// For the jobs that only talk to a forge, and for questions.
 const PARALLEL_SHORT_JOBS: usize = 4;
 /// Each uses every core. The second keeps one slow fetch from holding up all others.
 const PARALLEL_INDEXES: usize = 2;

@@ -5,7 +5,7 @@
 
 mod aside;
 mod diff;
-mod finding;
+pub mod finding;
 mod ledger;
 mod overview;
 mod trace;

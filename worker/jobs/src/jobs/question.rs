@@ -1,0 +1,85 @@
+//! Answers a question on a finding, at the commits of the run that last reported it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tracegate_domain::{Cause, CauseKind, QuestionId, TraceEvent};
+use tracegate_review::{Recorder, Subject};
+use tracegate_store::{Funding, Lease, Pull, Question, QuestionStatus, Repository, Run};
+
+use super::{Next, removed};
+use crate::journal::Owner;
+use crate::origin::Fetched;
+use crate::pipeline::{self, Diff};
+use crate::{JobError, Worker, background, recorder};
+
+#[derive(Default)]
+struct Collector(Mutex<Vec<TraceEvent>>);
+
+impl Recorder for Collector {
+    fn record(&self, event: TraceEvent) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(event);
+    }
+}
+
+pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<Next, JobError> {
+    let (store, mut db) = (&worker.store, worker.store.db());
+    let Some(question) = db.question(id).await?.filter(|question| question.status.is_active()) else {
+        return Ok(Next::Done);
+    };
+    let run = db.run(question.run_id).await?.ok_or_else(removed)?;
+    let (repository, pull) = worker.pull(run.pull_id).await?;
+    let funded = match db.funding(&worker.vault, &repository, question.request).await? {
+        Funding::Ready { purse, profile, secrets } => {
+            worker.funded(lease, &repository, Owner::Question(id), purse, *profile, secrets).await?
+        }
+        Funding::Blocked(cause) => return Err(JobError::Permanent(cause)),
+        Funding::NoModel => {
+            let message = "The model that was to answer has been removed. Add one, and ask again.";
+            return Err(JobError::Permanent(Cause::new(CauseKind::NoModel, message)));
+        }
+    };
+    let mut tx = store.begin().await?;
+    tx.move_question(id, QuestionStatus::Running, None).await?;
+    tx.commit_under(lease).await?;
+
+    let diff = diff_of(worker, &repository, &pull, &run).await?;
+    let (title, description) = db.wording(run.id).await?;
+    let subject = Subject { repository: repository.name.clone(), title, description };
+    let background = background::of_repository(&mut db, repository.id).await?;
+    let collector = Arc::new(Collector::default());
+    let input = pipeline::input(store, repository.id, subject, background, diff, &*collector).await?;
+    let asked = in_context(worker, question).await?;
+    let answer = tracegate_review::ask(input, &asked, &funded.model, collector.clone()).await;
+    let answer = match funded.journal.interruption() {
+        Some(spent_budget) => Err(spent_budget?),
+        None => answer,
+    };
+
+    let trace = std::mem::take(&mut *collector.0.lock().unwrap_or_else(PoisonError::into_inner));
+    let (mut tx, calls) = (store.begin().await?, recorder::tool_calls(&trace));
+    tx.finish_question(id, answer, funded.used, trace).await?;
+    tx.count_tool_calls(calls).await?;
+    tx.commit_under(lease).await?;
+    Ok(Next::Done)
+}
+
+async fn diff_of(worker: &Worker, repository: &Repository, pull: &Pull, run: &Run) -> Result<Diff, JobError> {
+    let Fetched { repository, default_head, .. } = worker.fetch(repository, pull).await?;
+    let Some((merge_base, head)) =
+        run.merge_base.zip(run.head_sha).filter(|(_, head)| repository.has_commit(*head))
+    else {
+        let message =
+            "The commit that this finding is about has been replaced, and cannot be fetched any more.";
+        return Err(JobError::Permanent(Cause::new(CauseKind::Git, message)));
+    };
+    Ok(Diff { default_head, ..Diff::between(repository, merge_base, head).await?.0 })
+}
+
+async fn in_context(worker: &Worker, question: Question) -> Result<tracegate_review::Question, JobError> {
+    let mut db = worker.store.db();
+    let finding = db.finding(question.finding_id).await?.ok_or_else(removed)?.finding;
+    let before =
+        db.questions_on(question.finding_id).await?.into_iter().filter(|other| other.id < question.id);
+    let thread = before.filter_map(|other| Some((other.text, other.answer?))).collect();
+    Ok(tracegate_review::Question { finding, thread, text: question.text })
+}
