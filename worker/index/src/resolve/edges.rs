@@ -201,9 +201,7 @@ impl<'a> Resolver<'a> {
             return None;
         };
         let key = (self.tables.word(file, site.name), Space::Value);
-        let heirs = self.hierarchy.descendants.get(&class).map_or(&[][..], Vec::as_slice).iter().copied();
-        let overriders: Vec<_> =
-            heirs.filter(|heir| self.tables.members(*heir, key).is_some()).take(MAX_TARGETS + 1).collect();
+        let overriders: Vec<_> = self.heirs_with(class, key).take(MAX_TARGETS + 1).collect();
         ends.is_sure &= overriders.is_empty() && !self.tables.scope(class).is_abstract;
         let places: Vec<_> =
             overriders.into_iter().filter_map(|heir| self.own_member(heir, key)?.place).collect();

@@ -11,6 +11,8 @@ use crate::code::ScopeKind;
 
 /// A type with more is taken to have unknown ones besides.
 const MAX_ANCESTORS: usize = 200;
+/// No more are searched for a member.
+const MAX_DESCENDANTS: usize = 1_000;
 
 #[derive(Default)]
 pub(super) struct Hierarchy {
@@ -22,6 +24,8 @@ pub(super) struct Hierarchy {
     lineages: FxHashMap<ScopeRef, Rc<[Ancestor]>>,
     /// Complete only after [`Resolver::relate_types`].
     pub descendants: FxHashMap<ScopeRef, Vec<ScopeRef>>,
+    /// The classes with a base that have such a member. Sorted, as descendants are.
+    heirs_defining: FxHashMap<Key, Vec<ScopeRef>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,12 +64,32 @@ impl Resolver<'_> {
             .collect::<Vec<_>>()
         {
             self.note_interface(scope);
+            for member in
+                self.tables.all_members(scope).iter().filter(|_| !self.tables.scope(scope).bases.is_empty())
+            {
+                let heirs = self
+                    .hierarchy
+                    .heirs_defining
+                    .entry((self.tables.word(scope.file, member.name), member.space))
+                    .or_default();
+                heirs.extend((heirs.last() != Some(&scope)).then_some(scope));
+            }
             for ancestor in self.lineage(scope).iter() {
                 if let (Ancestor::Base(_), Some(base)) = (ancestor, self.scope_of(*ancestor)) {
                     self.hierarchy.descendants.entry(base).or_default().push(scope);
                 }
             }
         }
+    }
+
+    /// The descendants that define the member themselves.
+    pub(super) fn heirs_with(&self, class: ScopeRef, key: Key) -> impl Iterator<Item = ScopeRef> {
+        let lists = [self.hierarchy.descendants.get(&class), self.hierarchy.heirs_defining.get(&key)];
+        let [mut fewer, mut more] = lists.map(|list| list.map_or(&[][..], Vec::as_slice));
+        if fewer.len() > more.len() {
+            std::mem::swap(&mut fewer, &mut more);
+        }
+        fewer.iter().take(MAX_DESCENDANTS).copied().filter(move |heir| more.binary_search(heir).is_ok())
     }
 
     pub(super) fn scope_of(&self, ancestor: Ancestor) -> Option<ScopeRef> {

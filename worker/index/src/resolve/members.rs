@@ -174,8 +174,8 @@ impl Resolver<'_> {
                         absent = self.values.foreign(key.0, Role::Method, module).into();
                         continue;
                     }
-                    Value::Nothing | Value::Missing => continue,
-                    Value::Unknown | Value::Opaque => {
+                    Value::Nothing => continue,
+                    Value::Unknown | Value::Opaque | Value::Missing => {
                         absent = UNKNOWN.into();
                         continue;
                     }

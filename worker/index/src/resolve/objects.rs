@@ -76,6 +76,13 @@ impl Resolver<'_> {
             }
             _ if is_open || form == Form::Super && dialect.is_dynamic() => UNKNOWN.into(),
             _ if dialect.is_implicit_method(name) => self.values.foreign(key.0, Role::Method, object).into(),
+            // The code may have checked which kind it has in hand.
+            _ if key.1 == Space::Value
+                && form == Form::Instance
+                && self.heirs_with(class, key).next().is_some() =>
+            {
+                UNKNOWN.into()
+            }
             _ => self.in_extensions(None, object, key).unwrap_or(MISSING.into()),
         }
     }
@@ -93,15 +100,15 @@ impl Resolver<'_> {
             .iter()
             .any(|meaning| matches!(self.values.get(meaning.value), Value::Object { form: Form::Type, .. }))
         {
-            let heirs = self.hierarchy.descendants.get(&class).cloned().unwrap_or_default();
+            let heirs: Vec<_> = self.heirs_with(class, key).collect();
             found.extend(heirs.into_iter().filter_map(|heir| self.own_member(heir, key)));
         }
     }
 
     /// A mixin or an abstract class uses what only the classes built on it have.
     fn on_heirs(&mut self, class: ScopeRef, key: Key) -> Option<Meaning> {
-        let heirs: Vec<_> =
-            self.hierarchy.descendants.get(&class)?.iter().take(MAX_HEIRS_ASKED).copied().collect();
+        let first = self.hierarchy.descendants.get(&class)?.iter().take(MAX_HEIRS_ASKED).copied();
+        let heirs: Vec<_> = first.chain(self.heirs_with(class, key).take(MAX_HEIRS_ASKED)).collect();
         let on_heir = |heir: ScopeRef| {
             let heir = self.values.object(heir, Form::Instance);
             self.on_object(heir, key, false)

@@ -239,10 +239,13 @@ impl<'a> Lowering<'_, 'a> {
 
     fn creation(&mut self, node: Node<'a>) -> Option<Id> {
         let declared = node.field(Field::Type)?;
-        node.children()
-            .take_while(|outer| !outer.is_field(Field::Type))
-            .for_each(|outer| _ = self.expr(outer));
-        let class = self.type_named(declared);
+        let class = match node.tokens().next().filter(|outer| outer.kind() != "new") {
+            Some(outer) => {
+                let outer = self.expr(outer);
+                self.code.member(outer, simple_name(declared).text(), Type)
+            }
+            None => self.type_named(declared),
+        };
         let constructor = self.code.member(class, CONSTRUCTOR, Method);
         self.call(simple_name(declared), class, None, node.field(Field::Arguments)?, constructor);
         let class = node.token("class_body").map_or(class, |body| self.anonymous(class, body));

@@ -78,6 +78,7 @@ impl<'a> Lowering<'_, 'a> {
                     }
                 }
                 "index_signature" => {
+                    self.code.scope(class).is_open = true;
                     let index = self.function(member, None, this, None);
                     self.code.add_member(class, INDEX, Value, index);
                 }

@@ -227,7 +227,11 @@ impl<'a> Lowering<'_, 'a> {
         };
         let values: Vec<Id> = arguments.iter().enumerate().map(lower).collect();
         let expr = match (last_name(function), &values[..]) {
-            _ if node.kind() == "new_expression" => Expr::Instance(callee),
+            // The callee may be a function or a module that stands for a class.
+            _ if node.kind() == "new_expression" => {
+                let instance = self.code.add(Expr::Instance(callee));
+                Expr::Call(self.code.add(Expr::TypeOf(instance)), NOTHING)
+            }
             ("bind", _) => match self.code.expr(callee) {
                 Expr::Member(bound, ..) if values.len() == 1 => return Some(bound),
                 // With arguments filled in, it no longer takes what its parameters say.

@@ -74,6 +74,15 @@ impl<'a> Lowering<'_, 'a> {
         if !has("setter") && !has("deleter") {
             let value = self.code.add(Expr::Function(id));
             self.code.declare_named(name.text(), Value, value);
+            if has("fixture") {
+                let holder = self.class.filter(|_| self.is_class_body).unwrap_or(FILE);
+                self.code.add_member(
+                    holder,
+                    format!("{FIXTURE}{}", fixture_name(node).unwrap_or(name.text())),
+                    Value,
+                    value,
+                );
+            }
             if name.text() == "__call__" {
                 self.code.declare(CALLED, Value, value);
             }
@@ -147,7 +156,7 @@ impl<'a> Lowering<'_, 'a> {
                     (Some(declared), Some(_)) => (Takes::Optional, declared),
                     (None, Some(default)) => (Takes::Optional, self.code.either(UNKNOWN, default)),
                     (None, None) => {
-                        (Takes::One, if body.takes_fixtures { self.fixture(name) } else { UNKNOWN })
+                        (Takes::One, if body.takes_fixtures { self.fixture(body, name) } else { UNKNOWN })
                     }
                 },
             };
@@ -161,24 +170,53 @@ impl<'a> Lowering<'_, 'a> {
         variables
     }
 
-    /// pytest passes what the function of that name returns or yields.
-    fn fixture(&mut self, name: &'a str) -> Id {
-        let holder = self.code.module(format!("{FIXTURE}{name}"));
-        let result = self.code.implied_calls(holder, &[name], Value);
-        let result = self.code.add(Expr::Awaited(result));
-        self.code.add(Expr::Guess(result))
+    /// pytest passes what the nearest fixture of that name returns or yields.
+    fn fixture(&mut self, body: &Body<'a>, name: &'a str) -> Id {
+        let decorators = body
+            .node
+            .ancestors()
+            .filter(|outer| outer.kind() == "decorated_definition")
+            .flat_map(Node::children);
+        let mut marks = decorators.filter(|it| it.kind() == "decorator").map(Node::text);
+        if marks.any(|mark| mark.contains("parametrize") && mark.contains(name)) {
+            return UNKNOWN;
+        }
+        let key = format!("{FIXTURE}{name}");
+        let holders = [body.receiver.unwrap_or(UNKNOWN), self.code.module(key.clone())];
+        let [own, outer] = holders.map(|holder| self.code.member(holder, key.clone(), Value));
+        let fixture = self.code.add(Expr::Or(own, outer));
+        let result = self.code.add(Expr::Call(fixture, NOTHING));
+        self.code.add(Expr::Awaited(result))
     }
 }
 
+/// As in `@fixture(name="app")`.
+fn fixture_name(function: Node<'_>) -> Option<&str> {
+    let calls = function.parent()?.children().filter_map(|decorator| decorator.child(0));
+    let named = calls
+        .flat_map(|call| call.items(Field::Arguments))
+        .find(|it| it.field_text(Field::Name) == Some("name"));
+    named?.field_text(Field::Value)
+}
+
+/// It says that it is abstract, or can only raise.
 fn is_stub(body: Node<'_>, is_abstract: bool) -> bool {
-    let is_docstring =
-        |statement: &Node<'_>| statement.child(0).is_some_and(|first| first.kind() == "string");
-    match body
-        .children()
-        .find(|statement| !(statement.kind() == "expression_statement" && is_docstring(statement)))
-    {
-        Some(first) if first.kind() == "raise_statement" => first.text().contains("NotImplemented"),
-        Some(first) => first.text() == "..." || is_abstract && first.kind() == "pass_statement",
-        None => is_abstract,
+    let Some(last) = body.children().last() else { return is_abstract };
+    let is_only = || {
+        body.children().count() <= 2
+            && body.child(0).is_some_and(|first| first == last || is_docstring(first))
+    };
+    match last.kind() {
+        "raise_statement" => is_only() || !["return", "yield"].iter().any(|word| body.text().contains(word)),
+        _ => {
+            is_only()
+                && (last.text() == "..."
+                    || is_abstract && (last.kind() == "pass_statement" || is_docstring(last)))
+        }
     }
+}
+
+fn is_docstring(statement: Node<'_>) -> bool {
+    statement.kind() == "expression_statement"
+        && statement.child(0).is_some_and(|first| first.kind() == "string")
 }

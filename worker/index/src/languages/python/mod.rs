@@ -16,7 +16,7 @@ use crate::resolve::{Layout, Located, folder_of, folders_upward, joined};
 
 pub(super) struct Python;
 
-/// In front of the name of a pytest fixture, in place of a module.
+/// In front of a pytest fixture's name: the member that it is, and the module that has the nearest one.
 const FIXTURE: &str = "fixture ";
 
 const STANDARD_LIBRARY: &str = "abc argparse array ast asyncio base64 bisect builtins calendar cmd code codecs \
@@ -37,11 +37,11 @@ const COMMON_METHODS: &str = "add append appendleft clear close copy count decod
 impl Dialect for Python {
     fn locate(&self, layout: &Layout<'_>, from: FileId, specifier: &str) -> Located {
         let folder = folder_of(layout.path(from));
-        if let Some(fixture) = specifier.strip_prefix(FIXTURE) {
+        if specifier.starts_with(FIXTURE) {
             let conftests = folders_upward(folder).filter_map(|up| layout.file(&joined(up, "conftest.py")));
             let mut holders = std::iter::once(from).chain(conftests);
             return holders
-                .find(|file| layout.defines(*file, fixture, Space::Value))
+                .find(|file| layout.defines(*file, specifier, Space::Value))
                 .map_or(Located::Unknown, Located::File);
         }
         let dotted = specifier.trim_start_matches('.');
