@@ -3,6 +3,7 @@ use crate::schema::{Schema, bytes, id, key, number, text};
 pub fn apply(schema: &mut Schema) {
     people(schema);
     repositories(schema);
+    map_layouts(schema);
     runs(schema);
     code(schema);
     findings(schema);
@@ -89,6 +90,23 @@ fn people(schema: &mut Schema) {
         )
         .primary_key(["slot"])
         .index(["owner_id"]);
+}
+
+fn map_layouts(schema: &mut Schema) {
+    schema
+        .table(
+            "map_layouts",
+            [
+                id(),
+                number("user_id").belongs_to("users"),
+                number("repo_id").belongs_to("repositories"),
+                key("name"),
+                text("query"),
+                text("positions"),
+                number("saved_at"),
+            ],
+        )
+        .unique(["user_id", "repo_id", "name"]);
 }
 
 fn repositories(schema: &mut Schema) {

@@ -56,8 +56,7 @@ class Explorer {
         filters.requestSubmit();
       });
       filters.addEventListener("formdata", ({ formData }) => {
-        formData.delete("open");
-        for (const id of this.url.searchParams.getAll("open")) formData.append("open", id);
+        for (const id of this.map.open) formData.append("open", id);
       });
     }
     const save = document.querySelector("form[data-map-save]");

@@ -97,7 +97,7 @@ export class Drawing {
     const rectangles = this.graph.nodes(":childless").map(rectangleOf);
     rectangles.sort((left, right) => left.x1 - right.x1);
     // A group's size is not known inside a batch.
-    const lines = this.graph.edges().not(".away");
+    const lines = this.graph.elements().not(".away").edges();
     const bends = lines.map((edge) => route(edge, rectangles));
     this.graph.batch(() => {
       for (const [at, bend] of bends.entries()) lines[at].data(bend);

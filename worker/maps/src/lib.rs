@@ -11,4 +11,4 @@ mod map;
 mod repository;
 
 pub use map::{Map, MapEdge, MapNode, NodeKind, Relation};
-pub use repository::{Atlas, MapError, MapQuery};
+pub use repository::{Atlas, Depth, MapError, MapQuery};

@@ -12,6 +12,7 @@ mod store {
     mod deliveries;
     mod funding;
     mod inbox;
+    mod layouts;
     mod migrations;
     mod people;
     mod queue;

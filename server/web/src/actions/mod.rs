@@ -3,11 +3,13 @@
 pub mod accounts;
 mod address;
 pub mod admin;
+pub mod code;
 pub mod enrol;
 pub mod findings;
 pub mod keys;
 pub mod memories;
 pub mod model_settings;
+pub mod layouts;
 pub mod repositories;
 pub mod reviews;
 pub mod tools;

@@ -10,7 +10,7 @@ use crate::App;
 use crate::auth::{Access, Member};
 use crate::error::{AppError, Found, Result};
 
-const MAX_REF_CHARACTERS: usize = 255;
+pub(super) const MAX_REF_CHARACTERS: usize = 255;
 
 keywords! {
     /// Whose model key pays for a review that a person starts. Only maintainers can choose the repository's.

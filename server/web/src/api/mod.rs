@@ -2,11 +2,13 @@
 
 mod account;
 mod admin;
+mod code;
 mod description;
 mod findings;
 mod memories;
 mod pulls;
 mod repositories;
+mod repository_map;
 mod runs;
 mod tools;
 mod usage;
@@ -36,6 +38,8 @@ fn operations() -> OpenApiRouter<App> {
         account::routes(),
         pulls::routes(),
         repositories::routes(),
+        code::routes(),
+        repository_map::routes(),
         runs::routes(),
         usage::routes(),
         findings::routes(),

@@ -12,6 +12,7 @@ macro_rules! respond {
 mod account;
 mod admin;
 mod chrome;
+mod code;
 mod enrol;
 mod entry;
 mod finding;
@@ -41,6 +42,7 @@ pub fn routes() -> Routes {
         memory::routes,
         tools::routes,
         repositories::routes,
+        code::routes,
         enrol::routes,
         repository_settings::routes,
         account::routes,

@@ -18,7 +18,7 @@ use crate::routes::Routes;
 use crate::view::{Linked, When, words};
 
 /// The form suggests this many refs, and takes any.
-const REFS_SUGGESTED: usize = 1_000;
+pub(super) const REFS_SUGGESTED: usize = 1_000;
 
 pub fn routes(routes: Routes) -> Routes {
     routes

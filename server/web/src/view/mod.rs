@@ -3,10 +3,8 @@
 pub mod diff;
 pub mod export;
 pub mod markdown;
-#[allow(dead_code)]
 pub mod source;
 pub mod trace;
-#[allow(dead_code)]
 pub mod urls;
 
 use std::fmt::Display;

@@ -8,7 +8,7 @@ use tracegate_index::{FileId, Place};
 use super::atlas::Link;
 use super::outline::directory_node;
 use super::{MapError, Scope, Tally, directory_of, is_under};
-use crate::{Map, MapNode, NodeKind, id};
+use crate::{Map, MapNode, id};
 
 const PAGE: usize = 30;
 
@@ -127,7 +127,7 @@ impl<'a> Surroundings<'a> {
         let mut consider = |link: &Link| {
             let far = if way == Way::Users { link.from } else { link.to };
             let other = self.unit_of(far);
-            let is_hidden = link.in_test && query.hides(NodeKind::Test);
+            let is_hidden = link.in_test && query.hide_tests;
             let is_kept = other == self.focus || self.scope.is_kept[far.file.0 as usize];
             if other != unit && is_kept && !is_hidden && self.scope.draws(link) {
                 visit(other, link);

@@ -12,9 +12,9 @@ use tracegate_domain::counted;
 use tracegate_index::{Certainty, EdgeKind, FileId, Place, Snapshot};
 
 pub use atlas::Atlas;
-pub use query::MapQuery;
+pub use query::{Depth, MapQuery};
 
-use crate::{Map, MapEdge, MapNode, NodeKind};
+use crate::{Map, MapEdge, MapNode};
 use atlas::Link;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,7 +59,7 @@ impl<'a> Scope<'a> {
         let keeps = |(file, traits): (&tracegate_index::IndexedFile, &atlas::Traits)| {
             is_under(&file.path, query.directory())
                 && query.language.as_deref().is_none_or(|wanted| wanted == traits.language)
-                && !(traits.is_test && query.hides(NodeKind::Test))
+                && !(traits.is_test && query.hide_tests)
         };
         let is_kept: Vec<bool> = snapshot.files().iter().zip(&atlas.files).map(keeps).collect();
         let files = (0..).zip(&is_kept).filter(|(_, kept)| **kept).map(|(at, _)| FileId(at)).collect();
@@ -73,7 +73,7 @@ impl<'a> Scope<'a> {
     fn keeps(&self, place: Place) -> bool {
         self.is_kept[place.file.0 as usize]
             && !(place.definition.is_some()
-                && self.query.hides(NodeKind::Test)
+                && self.query.hide_tests
                 && self.snapshot.is_test_code(place))
     }
 

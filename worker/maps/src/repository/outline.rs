@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tracegate_domain::counted;
 use tracegate_index::{FileId, Place};
 
-use super::{Scope, directory_of, is_under};
+use super::{Depth, Scope, directory_of, is_under};
 use crate::{MapNode, NodeKind, id};
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ impl<'a> Scope<'a> {
             let path = self.path(*first);
             let Some(slash) = path[start..].find('/') else {
                 files.extend(
-                    (!self.query.hides(NodeKind::File)).then_some(Item::Place(Place::of_file(*first))),
+                    (self.query.depth != Depth::Directories).then_some(Item::Place(Place::of_file(*first))),
                 );
                 rest = &rest[1..];
                 continue;
@@ -58,7 +58,7 @@ impl<'a> Scope<'a> {
     }
 
     fn shows_symbols(&self) -> bool {
-        !self.query.hides(NodeKind::Symbol) && !self.query.hides(NodeKind::File)
+        self.query.depth == Depth::Symbols
     }
 
     /// How many nodes the whole tree has.
@@ -72,11 +72,11 @@ impl<'a> Scope<'a> {
         }
         let symbols = self.files.iter().map(|file| {
             let tests = self.atlas.files[file.0 as usize].test_symbols;
-            let hidden = if self.query.hides(NodeKind::Test) { tests } else { 0 };
+            let hidden = if self.query.hide_tests { tests } else { 0 };
             self.snapshot.file(*file).facts.definitions.len() - hidden
         });
         directories.len()
-            + if self.query.hides(NodeKind::File) { 0 } else { self.files.len() }
+            + if self.query.depth == Depth::Directories { 0 } else { self.files.len() }
             + if self.shows_symbols() { symbols.sum() } else { 0 }
     }
 

@@ -1,8 +1,18 @@
 use serde::Deserialize;
+use tracegate_domain::keywords;
 use tracegate_index::EdgeKind;
 use utoipa::IntoParams;
 
-use crate::NodeKind;
+keywords! {
+    /// The smallest nodes that a tree expands into.
+    #[derive(Default)]
+    pub enum Depth {
+        #[default]
+        Symbols,
+        Files,
+        Directories,
+    }
+}
 
 /// Which part of the Repository Map to show.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, IntoParams)]
@@ -13,9 +23,10 @@ pub struct MapQuery {
     pub directory: Option<String>,
     /// `python`, `javascript`, `typescript`, `java`, `go` or `rust`.
     pub language: Option<String>,
-    /// Any of `test`, `symbol` and `file`. The last two apply to the tree, and not around a `focus`.
     #[param(inline)]
-    pub hide: Vec<NodeKind>,
+    pub depth: Depth,
+    /// Leaves out test code and its edges.
+    pub hide_tests: bool,
     /// Only edges of this kind.
     #[param(inline)]
     pub relation: Option<EdgeKind>,
@@ -38,10 +49,6 @@ impl MapQuery {
         self.directory.as_deref().unwrap_or_default().trim().trim_matches('/')
     }
 
-    pub fn hides(&self, kind: NodeKind) -> bool {
-        self.hide.contains(&kind)
-    }
-
     /// The parameters of a URL that asks for the same.
     pub fn parameters(&self) -> Vec<(&'static str, String)> {
         let single = [
@@ -49,13 +56,14 @@ impl MapQuery {
             ("language", self.language.clone()),
             ("relation", self.relation.map(|kind| kind.to_string())),
             ("inferred", self.inferred.then(|| true.to_string())),
+            ("depth", (self.depth != Depth::default()).then(|| self.depth.to_string())),
+            ("hide_tests", self.hide_tests.then(|| true.to_string())),
             ("select", self.select.clone()),
             ("focus", self.focus.clone()),
             ("hops", self.hops.map(|hops| hops.to_string())),
             ("cursor", self.cursor.clone()),
         ];
         (single.into_iter().filter_map(|(name, value)| Some((name, value?))))
-            .chain(self.hide.iter().map(|kind| ("hide", kind.to_string())))
             .chain(self.open.iter().map(|id| ("open", id.clone())))
             .collect()
     }

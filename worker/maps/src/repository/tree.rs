@@ -162,12 +162,11 @@ impl<'a> Tree<'a> {
         let mut is_expanded = vec![false; is_kept.len()];
         self.symbol_owners.keys().for_each(|place| is_expanded[place.file.0 as usize] = true);
         let is_expanded = |file: FileId| is_expanded[file.0 as usize];
-        let hides_tests = query.hides(NodeKind::Test);
 
         let mut tally = Tally::default();
         let mut add = |link: &Link| {
             let ends_are_kept = is_kept[link.from.file.0 as usize] && is_kept[link.to.file.0 as usize];
-            if ends_are_kept && self.scope.draws(link) && !(hides_tests && link.in_test) {
+            if ends_are_kept && self.scope.draws(link) && !(query.hide_tests && link.in_test) {
                 tally.add(self.owner(link.from), self.owner(link.to), link);
             }
         };

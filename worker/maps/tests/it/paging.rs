@@ -3,7 +3,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tracegate_index::Snapshot;
-use tracegate_maps::{Atlas, MapNode, MapQuery, NodeKind};
+use tracegate_maps::{Atlas, Depth, MapNode, MapQuery, NodeKind};
 
 use crate::support::snapshot;
 
@@ -68,11 +68,12 @@ proptest! {
     #[test]
     fn under_any_filter_the_total_is_what_can_be_reached_and_each_can_be_selected(
         files in repositories(),
-        hide in prop::sample::subsequence(vec![NodeKind::Test, NodeKind::Symbol, NodeKind::File], 0..3),
+        depth in prop::sample::select(Depth::ALL),
+        hide_tests in any::<bool>(),
         directory in prop::option::of(Just("a".to_owned())),
     ) {
         let snapshot = snapshot(&Vec::from_iter(files));
-        let filters = MapQuery { hide, directory, ..MapQuery::default() };
+        let filters = MapQuery { depth, hide_tests, directory, ..MapQuery::default() };
         let (met, total) = explore(&snapshot, &filters);
         prop_assert_eq!(met.len(), total);
 
