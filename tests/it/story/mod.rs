@@ -4,6 +4,7 @@ mod access;
 mod admission;
 mod checks;
 mod decisions;
+mod code;
 mod egress;
 mod findings;
 mod first_review;

@@ -6,6 +6,7 @@
 //! let report = team.review_of(&pull, "complete").await;
 //! ```
 
+mod bookshop;
 mod person;
 mod process;
 mod team;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use url::Url;
 
+pub use self::bookshop::bookshop;
 pub use self::person::{EventStream, PASSWORD, Person, Reply, ServerEvent};
 pub use self::process::Process;
 pub use self::team::{
