@@ -112,7 +112,8 @@ async function readMapWithoutJavaScript() {
   const page = await newPerson({ javaScriptEnabled: false });
   await signIn(page);
   await page.goto(`${home}/map?open=repository`);
-  const row = (name) => page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
+  const row = (name) =>
+    page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
   await follow(row("shop"), "Expand");
   await follow(row("shop/tax.py"), "One hop");
   await follow(page, "shop/cart.py");

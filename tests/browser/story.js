@@ -1,73 +1,16 @@
-// Run by tests/it/browser.rs, which answers each cue. Set SCREENSHOTS to a folder to keep a picture of every page.
+// Run by tests/it/browser.rs, which answers each cue.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { createInterface } from "node:readline";
-import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { follow, inspect, newPerson, password, press, shows, tell, world } from "./person.js";
 
-const world = JSON.parse(process.argv[2]);
 const site = new URL(world.firstLink).origin;
-const password = "a long enough password";
 const replies = createInterface({ input: process.stdin });
-const problems = [];
-
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
-});
 
 function cue(what) {
   console.log(what);
   return new Promise((resolve) => replies.once("line", resolve));
 }
-
-async function newPerson(options = {}) {
-  const page = await (
-    await browser.newContext({ viewport: { width: 1280, height: 800 }, ...options })
-  ).newPage();
-  page.setDefaultTimeout(60_000);
-  page.on("pageerror", (error) => problems.push(`${page.url()}: ${error}`));
-  page.on("dialog", () => problems.push(`${page.url()}: markup ran`));
-  page.on("console", (message) => {
-    // A form that is refused on purpose answers 4xx, which Chromium logs.
-    const refusedForm = /status of (401|422)/.test(message.text());
-    if (message.type() === "error" && !refusedForm) problems.push(`${page.url()}: ${message.text()}`);
-  });
-  return page;
-}
-
-/** Checks a page in light and dark, wide and on a phone. */
-async function inspect(page, name) {
-  await page.evaluate(axe.source);
-  for (const [colorScheme, width] of [
-    ["dark", 390],
-    ["light", 1280],
-  ]) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 800 });
-    const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
-    for (const { id, impact, nodes } of violations) {
-      if (["serious", "critical"].includes(impact))
-        problems.push(`${name}, ${colorScheme}: ${id} at ${nodes[0].html}`);
-    }
-    if (await page.evaluate(() => document.documentElement.scrollWidth > window.innerWidth)) {
-      problems.push(`${name} is wider than ${width} pixels`);
-    }
-    if (await page.locator("main img[src=x], a[href^=javascript]").count())
-      problems.push(`${name} holds foreign markup`);
-    if (process.env.SCREENSHOTS) {
-      await page.screenshot({
-        path: `${process.env.SCREENSHOTS}/${name}-${colorScheme}.png`,
-        fullPage: true,
-        caret: "initial",
-      });
-    }
-  }
-}
-
-const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
-const follow = (scope, name) => scope.getByRole("link", { name, exact: true }).click();
-const shows = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 
 async function join(page, link, login) {
   await page.goto(link);
@@ -207,7 +150,7 @@ async function joinWithoutJavaScript(link) {
   await shows(page, "The first item is free");
 }
 
-try {
+await tell(async () => {
   const admin = await newPerson();
   await admin.goto(world.firstLink);
   await inspect(admin, "join");
@@ -225,10 +168,7 @@ try {
   await shows(admin, "Lost your password?");
   await inspect(admin, "sign-in");
   await cue("the end");
-} finally {
-  for (const problem of problems) console.error(problem);
-  await browser.close();
+}).finally(() => {
   replies.close();
   process.stdin.destroy();
-}
-assert.deepEqual(problems, []);
+});

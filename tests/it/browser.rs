@@ -9,7 +9,7 @@ use tracegate_testkit::provider::{Answer, Hold, ScriptedProvider};
 use tracegate_testkit::repo::TestRepo;
 use tracegate_testkit::reviewer::{Fault, ModelNode, Reviewer};
 use tracegate_testkit::service::{
-    FAULT_TITLE, FAULTY_LINE, FORGE_TOKEN, MODEL_KEY, Setup, faulty_cart, shop,
+    FAULT_TITLE, FAULTY_LINE, FORGE_TOKEN, MODEL_KEY, Setup, Team, bookshop, faulty_cart, shop,
 };
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
@@ -93,4 +93,19 @@ async fn a_team_sets_up_and_watches_its_first_review_in_a_browser() {
         replies.write_all(b"done\n").await.unwrap();
     }
     assert!(person.wait().await.unwrap().success() && finished);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium on the PATH, and `npm ci` in tests/browser"]
+async fn a_reader_browses_the_code_and_the_map_in_a_browser() {
+    let service = Setup::new(env!("CARGO_BIN_EXE_tracegate")).await.up().await;
+    let mut team = Team::before_enrolment(service, bookshop(MARKUP)).await;
+    team.enrol().await;
+    team.source.branch("next").write("later.py", "def later(): pass\n").commit("Add more");
+    team.hosted.push(&team.source, "next");
+
+    let world = json!({"site": team.service.url, "repo": team.repo, "markup": MARKUP});
+    let mut person = tokio::process::Command::new("node");
+    person.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/code.js")).arg(world.to_string());
+    assert!(person.kill_on_drop(true).status().await.expect("Node.js is installed").success());
 }
