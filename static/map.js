@@ -157,7 +157,7 @@ class Explorer {
       this.select(next);
       this.drawing.bringIntoView(next);
     };
-    this.drawing.highlight(id, this.allEdges.checked);
+    this.drawing.highlight(id, this.allEdges.checked, id !== this.url.searchParams.get("focus"));
     const { map, drawing } = this;
     panel.replaceChildren(
       ...(node ? details(map, node, drawing.strands, this.actions(node), choose) : overview(map, choose)),

@@ -10,6 +10,10 @@ const MARGIN = 24;
 const NATURAL_ZOOM = 1.15;
 
 export class Drawing {
+  /** @type {string | null | undefined} */
+  fitted = null;
+  fittedWidth = 0;
+
   /** @param {HTMLElement} container */
   constructor(container) {
     this.container = container;
@@ -19,6 +23,9 @@ export class Drawing {
     this.strands = [];
     /** @type {Set<string>} */
     this.tones = new Set();
+    addEventListener("resize", () => {
+      if (container.clientWidth !== this.fittedWidth) this.fit(this.fitted);
+    });
     this.graph.on("dragfree", () => this.bend());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
   }
@@ -72,8 +79,9 @@ export class Drawing {
   /**
    * @param {string | null} id the node whose own lines stand out
    * @param {boolean} everyLine
+   * @param {boolean} dims whether the rest steps back
    */
-  highlight(id, everyLine) {
+  highlight(id, everyLine, dims) {
     const node = this.graph.getElementById(id ?? "");
     const own = node.connectedEdges(".own");
     this.graph.batch(() => {
@@ -85,7 +93,7 @@ export class Drawing {
       node.addClass("chosen");
       own.filter((edge) => edge.source().same(node)).addClass("sent");
       own.filter((edge) => edge.target().same(node)).addClass("received");
-      if (node.nonempty() && !node.isParent()) {
+      if (dims && node.nonempty() && !node.isParent()) {
         const near = own.union(own.connectedNodes()).union(node);
         this.graph.elements("edge, :childless").difference(near).addClass("aside");
       }
@@ -94,11 +102,14 @@ export class Drawing {
   }
 
   bend() {
-    const rectangles = this.graph.nodes(":childless").map(rectangleOf);
-    rectangles.sort((left, right) => left.x1 - right.x1);
+    /** @param {cytoscape.NodeCollection} nodes */
+    const obstacles = (nodes) => nodes.map(rectangleOf).sort((left, right) => left.x1 - right.x1);
+    const leaves = obstacles(this.graph.nodes(":childless"));
     // A group's size is not known inside a batch.
     const lines = this.graph.elements().not(".away").edges();
-    const bends = lines.map((edge) => route(edge, rectangles));
+    const bends = lines.map((edge) =>
+      route(edge, edge.hasClass("summary") ? obstacles(edge.source().siblings()) : leaves),
+    );
     this.graph.batch(() => {
       for (const [at, bend] of bends.entries()) lines[at].data(bend);
     });
@@ -106,6 +117,7 @@ export class Drawing {
 
   /** @param {string | null} [id] the node to fill the view with, or else all */
   fit(id) {
+    [this.fitted, this.fittedWidth] = [id, this.container.clientWidth];
     const node = this.graph.getElementById(id ?? "");
     const wanted = node.empty() ? this.graph.nodes() : node;
     this.graph.resize().fit(wanted, MARGIN);

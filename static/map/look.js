@@ -125,7 +125,7 @@ export function styles(within, tones) {
     { selector: "edge.inferred", style: { "line-style": "dashed", "target-arrow-shape": "vee" } },
     { selector: "edge.away", style: { display: "none" } },
     { selector: "edge.aside", style: { opacity: 0.1 } },
-    { selector: "node.aside", style: { "text-opacity": 0.45, "border-opacity": 0.3 } },
+    { selector: "node.aside", style: { "text-opacity": 0.6, "border-opacity": 0.3 } },
     .../** @type {const} */ ([
       ["sent", accent],
       ["received", colour(within, "findings")],
@@ -133,6 +133,7 @@ export function styles(within, tones) {
       selector: `edge.${name}`,
       style: /** @type {const} */ ({
         opacity: 0.8,
+        "z-index": 1,
         "line-color": tone,
         "target-arrow-color": tone,
       }),

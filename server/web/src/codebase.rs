@@ -1,12 +1,13 @@
 //! Indexed commits, held in memory while people read them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use tokio::sync::OnceCell;
 use tracegate_domain::{CommitSha, ListedFile, RepoId};
 use tracegate_index::Snapshot;
+use tracegate_maps::Atlas;
 use tracegate_search::{Corpus, Query, Results};
 use tracegate_store::{Store, StoredSnapshot};
 
@@ -27,6 +28,7 @@ pub struct Codebase {
     files: Vec<ListedFile>,
     paths: Corpus,
     corpus: OnceCell<Corpus>,
+    atlas: OnceLock<Atlas>,
     store: Store,
     text_bytes: u64,
 }
@@ -35,6 +37,11 @@ impl Codebase {
     /// All of the commit's, sorted by path.
     pub fn files(&self) -> &[ListedFile] {
         &self.files
+    }
+
+    /// Made on the first call, which blocks.
+    pub fn atlas(&self) -> &Atlas {
+        self.atlas.get_or_init(|| Atlas::new(&self.snapshot))
     }
 
     pub fn file(&self, path: &str) -> Option<&ListedFile> {
@@ -131,6 +138,7 @@ impl Codebases {
                 files,
                 paths,
                 corpus: OnceCell::new(),
+                atlas: OnceLock::new(),
                 store,
                 text_bytes,
             }))
@@ -139,7 +147,7 @@ impl Codebases {
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(AppError::internal)
 }
 

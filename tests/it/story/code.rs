@@ -17,7 +17,8 @@ async fn indexed() -> Team {
 /// Follows the link around `text`.
 async fn follow(person: &Person, page: &Reply, text: &str) -> Reply {
     let link = page.text.split("<a ").skip(1).filter_map(|tag| tag.split_once("</a>"));
-    let (link, _) = { link }.find(|(link, _)| link.contains(text)).unwrap_or_else(|| panic!("no link {text}"));
+    let (link, _) =
+        { link }.find(|(link, _)| link.contains(text)).unwrap_or_else(|| panic!("no link {text}"));
     let address = link.split("href=\"").nth(1).and_then(|rest| rest.split('"').next()).expect("an address");
     person.get(&address.replace("&#38;", "&").replace("&amp;", "&")).await.expect(200)
 }
@@ -38,7 +39,10 @@ async fn a_reader_walks_from_the_repository_to_a_symbol_and_its_callers() {
 
     let top = follow(&viewer, &team.page("").await, ">Code").await.says("skipped: binary");
     let file = follow(&viewer, &follow(&viewer, &top, ">shop/").await, ">cart.py").await.says("id=\"L5\"");
-    let file = file.says(&format!("class=\"name confirmed\" href=\"/repos/{}/code/{commit}/shop/tax.py#L1\"", team.repo));
+    let file = file.says(&format!(
+        "class=\"name confirmed\" href=\"/repos/{}/code/{commit}/shop/tax.py#L1\"",
+        team.repo
+    ));
     let symbol = follow(&viewer, &file, "name=Cart.total").await.says("test_total").says("1 confirmed");
     follow(&viewer, &symbol, "Neighbours on the map").await.says("One hop around").says("shop/tax.py");
     team.page("/symbol?path=web/guess.py&name=show").await.says("incomplete context, not proof");
@@ -71,7 +75,10 @@ async fn files_are_listed_read_and_searched_and_what_was_skipped_is_said() {
     assert_eq!(each(&read("/skipped").await["entries"], "gap"), ["syntax_errors", "secret", "binary"]);
     team.page("/skipped?gap=binary").await.says("logo.png");
     let tax = read("/file?path=shop/tax.py").await;
-    assert_eq!((text(&tax["text"]), each(&tax["symbols"], "name")), ("def rate():\n    return 2\n", vec!["rate"]));
+    assert_eq!(
+        (text(&tax["text"]), each(&tax["symbols"], "name")),
+        ("def rate():\n    return 2\n", vec!["rate"])
+    );
     assert_eq!(read("/file?path=.env").await["text"], Value::Null);
     assert!(!team.page("/code/main/.env").await.says("may hold secrets").text.contains("canary"));
     team.admin.get(&team.api("/tree?path=sho")).await.expect(404);
@@ -80,10 +87,17 @@ async fn files_are_listed_read_and_searched_and_what_was_skipped_is_said() {
     assert_eq!(each(&found["hits"], "kind"), ["path", "literal"]);
     assert_eq!(found["files_without_text"], 2);
     let last = read("/search?q=caller%5Cd%2B&kind=regex&offset=100").await;
-    assert_eq!((&last["total"], items(&last["hits"]).len(), &last["next_offset"]), (&json!(120), 20, &Value::Null));
+    assert_eq!(
+        (&last["total"], items(&last["hits"]).len(), &last["next_offset"]),
+        (&json!(120), 20, &Value::Null)
+    );
     let page = team.page("/search?q=caller&kind=symbol&path=").await.says("120 hits");
     follow(&team.admin, &page, "Next").await.says("Previous").says("<mark>caller</mark>");
-    team.admin.get(&format!("/repos/{}/search?q=(&kind=regex", team.repo)).await.expect(422).says("not valid");
+    team.admin
+        .get(&format!("/repos/{}/search?q=(&kind=regex", team.repo))
+        .await
+        .expect(422)
+        .says("not valid");
 }
 
 #[tokio::test]
@@ -114,8 +128,13 @@ async fn a_ref_that_is_not_indexed_says_so_until_a_member_has_it_indexed() {
     viewer.get(&team.api("/tree?commit=next/step")).await.expect(409);
     team.admin.get(&page).await.says("Index it");
     let wish = [("commit", "next/step"), ("next", &*page)];
-    assert_eq!(team.admin.form(&format!("/repos/{}/snapshots", team.repo), &wish).await.header("location"), page);
-    viewer.read_when(&format!("{snapshots}/progress?commit=next/step"), |index| index["commit"] == commit).await;
+    assert_eq!(
+        team.admin.form(&format!("/repos/{}/snapshots", team.repo), &wish).await.header("location"),
+        page
+    );
+    viewer
+        .read_when(&format!("{snapshots}/progress?commit=next/step"), |index| index["commit"] == commit)
+        .await;
     viewer.get(&page).await.says("later.py");
     assert_eq!(each(&viewer.read(&snapshots).await, "commit"), [commit, team.source.sha("main")]);
     assert!(!team.page("/code").await.text.contains("later.py"));

@@ -3,8 +3,8 @@
 mod access;
 mod admission;
 mod checks;
-mod decisions;
 mod code;
+mod decisions;
 mod egress;
 mod findings;
 mod first_review;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use reqwest::Method;
+use tracegate_testkit::repo::TestRepo;
 use tracegate_testkit::service::{FAULT_TITLE, Reply, id};
 use tracegate_web::{Route, route_table};
 
@@ -31,6 +32,7 @@ async fn ask(person: &Person, route: &Route, Ids { repo, run, user }: Ids) -> Re
     let values = [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1)];
     let path = values.iter().fold(route.path.clone(), |path, (name, id)| path.replace(name, &id.to_string()));
     let path = path.replace("{tool}", "read_file");
+    let path = path.replace("{commit}", "main").replace("{*path}", "checkout.py");
     assert!(!path.contains('{'), "this test has no value for a parameter of {path}");
     let request = person.request(route.method.clone(), &path);
     // The payer's handler reads its body first, since a sponsor of any role may withdraw.
@@ -54,7 +56,9 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     let run = id(&team.review_of(&pull, "complete").await["run"]);
     let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;
     let neighbour = team.admin.invite("neighbour", None, "viewer").await;
-    let stall = team.github.add_repository("other/stall", &team.source);
+    let wares = TestRepo::new();
+    wares.write("wares.py", "").commit("Open the stall");
+    let stall = team.github.add_repository("other/stall", &wares);
     let own_repo = id(&neighbour.enrol(json!({"repository": stall.clone_url(), "kind": "github"})).await);
     let ids = Ids { repo: team.repo, run, user: id(&viewer.read("/api/v1/me").await) };
 
@@ -91,7 +95,8 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         if ["{run}", "{pull}", "{finding}"].iter().any(|name| route.path.contains(name)) {
             assert_refused(route, &ask(&neighbour, route, Ids { repo: own_repo, ..ids }).await, 404);
         }
-        if is_for_admins(route) || (in_repository && !reads) {
+        let is_personal = route.path.contains("/layouts");
+        if is_for_admins(route) || (in_repository && !reads && !is_personal) {
             assert_refused(route, &ask(&viewer, route, ids).await, 403);
         }
         if reads {

@@ -9,7 +9,8 @@ async fn a_layout_is_replaced_by_name_and_belongs_to_one_person() {
     let (author, other) = (fixture.user("author", false).await.id, fixture.user("other", false).await.id);
     let moved = Positions([("file:é.py".to_owned(), Position { x: -3, y: 4 })].into());
 
-    let first = db.save_layout(author, repo, "Core".into(), "a=1".into(), Positions::default()).await.unwrap();
+    let first =
+        db.save_layout(author, repo, "Core".into(), "a=1".into(), Positions::default()).await.unwrap();
     let second = db.save_layout(author, repo, "Core".into(), "a=2".into(), moved.clone()).await.unwrap();
     db.save_layout(other, repo, "Core".into(), "a=3".into(), Positions::default()).await.unwrap();
 

@@ -35,7 +35,11 @@ async fn list_layouts(State(app): State<App>, access: Access) -> Result<Json<Vec
 
 /// Saves a view, in place of yours of that name if there is one.
 #[utoipa::path(post, path = "/repositories/{repo}/layouts", request_body = NewLayout, responses((status = OK, body = Layout)))]
-async fn save_layout(State(app): State<App>, access: Access, Json(layout): Json<NewLayout>) -> Result<Json<Layout>> {
+async fn save_layout(
+    State(app): State<App>,
+    access: Access,
+    Json(layout): Json<NewLayout>,
+) -> Result<Json<Layout>> {
     layouts::save(&app, &access, layout).await.map(Json)
 }
 

@@ -8,7 +8,10 @@ use tracegate_maps::MapQuery;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn with_query(path: &str, parameters: impl IntoIterator<Item = (impl AsRef<str>, String)>) -> String {
-    format!("{path}?{}", url::form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish())
+    format!(
+        "{path}?{}",
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(parameters).finish()
+    )
 }
 
 /// No address holds a character that HTML would read as markup, other than `&`.

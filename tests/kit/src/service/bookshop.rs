@@ -31,7 +31,10 @@ pub fn bookshop(markup: &str) -> TestRepo {
         .write("shop/tax.py", "def rate():\n    return 2\n")
         .write("shop/many.py", format!("def hub():\n    pass\n{callers}"))
         .write("web/pay.py", "from shop.cart import Cart\n\ndef pay():\n    return Cart().total()\n")
-        .write("web/guess.py", "def show(basket):\n    basket.wrap_as_present()\n    return basket.subtotal()\n")
+        .write(
+            "web/guess.py",
+            "def show(basket):\n    basket.wrap_as_present()\n    return basket.subtotal()\n",
+        )
         .write("web/broken.py", "def broken(:\n")
         .write("web/ui/app.js", "export function app() {}\n")
         .write("tests/test_pay.py", "from web.pay import pay\n\ndef test_total():\n    assert pay()\n")

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use tracegate_index::{FileId, Place};
+use tracegate_index::{EdgeKind, FileId, Place};
 
 use super::atlas::Link;
 use super::outline::directory_node;
@@ -64,6 +64,8 @@ pub(super) fn map(scope: &Scope<'_>, focus: &str) -> Result<Map, MapError> {
         });
     }
     let none = "No edge was found. That is incomplete context, not proof that nothing uses it.";
+    let imports = "Imports are left out; choose that relation to see them.";
+    let notes = [(neighbours.is_empty(), none), (around.omits_imports(), imports)];
     Ok(Map {
         edges: tally.into_edges(&nodes, |_, _| true),
         selected: Some(nodes[0].id.clone()),
@@ -71,7 +73,7 @@ pub(super) fn map(scope: &Scope<'_>, focus: &str) -> Result<Map, MapError> {
         total_nodes: neighbours.len() + 1,
         cursor: start.checked_add(PAGE).filter(|next| *next < neighbours.len()).map(|next| next.to_string()),
         open: Vec::new(),
-        notes: neighbours.is_empty().then(|| none.to_owned()).into_iter().collect(),
+        notes: notes.iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_string()).collect(),
     })
 }
 
@@ -93,7 +95,8 @@ impl<'a> Surroundings<'a> {
         Some(Self { scope, focus: *firsts.get(directory)?, directories, files })
     }
 
-    /// The nearest first, then code before tests, then the most closely tied.
+    /// From each hop and way in turn, so that a busy node's first page shows them all. Within each, code comes
+    /// before tests, and the most closely tied first.
     fn neighbours(&self, hops: u8) -> Vec<(Unit, Neighbour)> {
         let mut found: HashMap<Unit, Neighbour> = HashMap::new();
         let mut frontier = vec![(self.focus, Way::Users), (self.focus, Way::Used)];
@@ -115,10 +118,15 @@ impl<'a> Surroundings<'a> {
         let mut found: Vec<_> = found.into_iter().collect();
         let is_test = |unit: &Unit| self.scope.atlas.files[unit.file.0 as usize].is_test;
         found.sort_unstable_by_key(|(unit, it)| (it.hops, is_test(unit), Reverse(it.weight), *unit));
-        if hops > 1 {
-            interleave(&mut found);
-        }
-        found
+        let mut seen: HashMap<(u8, bool), usize> = HashMap::new();
+        let turns = found.into_iter().map(|(unit, neighbour)| {
+            let turn = seen.entry((neighbour.hops, neighbour.way == Way::Users)).or_default();
+            *turn += 1;
+            (*turn, (unit, neighbour))
+        });
+        let mut turns: Vec<_> = turns.collect();
+        turns.sort_by_key(|(turn, _)| *turn);
+        turns.into_iter().map(|(_, found)| found).collect()
     }
 
     /// Visits the other end of each edge that the query wants.
@@ -127,7 +135,8 @@ impl<'a> Surroundings<'a> {
         let mut consider = |link: &Link| {
             let far = if way == Way::Users { link.from } else { link.to };
             let other = self.unit_of(far);
-            let is_hidden = link.in_test && query.hide_tests;
+            let is_hidden =
+                link.in_test && query.hide_tests || link.kind == EdgeKind::Import && self.omits_imports();
             let is_kept = other == self.focus || self.scope.is_kept[far.file.0 as usize];
             if other != unit && is_kept && !is_hidden && self.scope.draws(link) {
                 visit(other, link);
@@ -156,6 +165,11 @@ impl<'a> Surroundings<'a> {
         }
     }
 
+    /// Each file that calls a symbol also imports it, which would double its neighbours.
+    fn omits_imports(&self) -> bool {
+        self.focus.definition.is_some() && self.scope.query.relation.is_none()
+    }
+
     /// The focus stands for all that is inside it.
     fn unit_of(&self, place: Place) -> Unit {
         match &self.directories {
@@ -170,13 +184,4 @@ impl<'a> Surroundings<'a> {
         let own = id::directory(focus).filter(|_| unit == self.focus);
         directory_node(own.unwrap_or(directory_of(self.scope.path(unit.file))), "", files.len())
     }
-}
-
-/// Takes from the first and the second hop in turn, so that a busy node's first page shows both.
-fn interleave(sorted: &mut Vec<(Unit, Neighbour)>) {
-    let near = sorted.partition_point(|(_, neighbour)| neighbour.hops == 1);
-    let turn = |at: usize| if at < near { 2 * at } else { 2 * (at - near) + 1 };
-    let mut numbered: Vec<_> = sorted.drain(..).enumerate().collect();
-    numbered.sort_by_key(|(at, _)| turn(*at));
-    sorted.extend(numbered.into_iter().map(|(_, neighbour)| neighbour));
 }

@@ -72,9 +72,7 @@ impl<'a> Scope<'a> {
 
     fn keeps(&self, place: Place) -> bool {
         self.is_kept[place.file.0 as usize]
-            && !(place.definition.is_some()
-                && self.query.hide_tests
-                && self.snapshot.is_test_code(place))
+            && !(place.definition.is_some() && self.query.hide_tests && self.snapshot.is_test_code(place))
     }
 
     /// Whether the query wants an edge of this sort, wherever it runs.

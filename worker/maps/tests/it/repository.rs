@@ -43,14 +43,20 @@ fn around(focus: &str, hops: u8) -> MapQuery {
 
 fn lines(map: &Map) -> Vec<String> {
     let label = |id: &String| &map.nodes.iter().find(|node| node.id == *id).expect("an end").label;
-    let lines = map.edges.iter().map(|it| format!("{} > {} {} {}", label(&it.from), label(&it.to), it.status, it.count));
+    let lines = map
+        .edges
+        .iter()
+        .map(|it| format!("{} > {} {} {}", label(&it.from), label(&it.to), it.status, it.count));
     Vec::from_iter(lines.collect::<BTreeSet<_>>())
 }
 
 #[test]
 fn edges_are_summed_between_the_nodes_that_are_shown() {
     let shop = shop();
-    assert_eq!(lines(&draw(&shop, calls_with(&[]))), ["tests/ > shop/ confirmed 1", "web/ > shop/ confirmed 2"]);
+    assert_eq!(
+        lines(&draw(&shop, calls_with(&[]))),
+        ["tests/ > shop/ confirmed 1", "web/ > shop/ confirmed 2"]
+    );
     assert_eq!(
         lines(&draw(&shop, calls_with(&["directory:shop"]))),
         ["cart.py > tax.py confirmed 2", "tests/ > tax.py confirmed 1", "web/ > cart.py confirmed 2"]
@@ -94,6 +100,9 @@ fn hops_keep_to_the_sort_of_node_that_is_in_focus() {
         ["cart.py > tax.py confirmed 2", "pay.py > cart.py confirmed 2"]
     );
     assert_eq!(lines(&draw(&shop, around("directory:web", 1))), ["web/ > shop/ confirmed 2"]);
+
+    let any_relation = draw(&shop, MapQuery { relation: None, ..around(rate, 1) });
+    assert!(lines(&any_relation) == near && any_relation.notes[0].contains("Imports"), "{any_relation:?}");
 
     let lonely = draw(&shop, around("symbol:web/guess.py#show", 2));
     assert!(lonely.edges.is_empty() && lonely.notes[0].contains("not proof"), "{lonely:?}");

@@ -95,7 +95,9 @@ pub fn directory(codebase: &Codebase, path: &str, window: &Window) -> Result<Tre
         return Err(missing("file or directory", path));
     }
     let entry_end = |file: &ListedFile| file.path[prefix.len()..].find('/').map(|at| prefix.len() + at);
-    let alike = files.chunk_by(|left, right| entry_end(left).is_some_and(|end| right.path.starts_with(&left.path[..=end])));
+    let alike = files.chunk_by(|left, right| {
+        entry_end(left).is_some_and(|end| right.path.starts_with(&left.path[..=end]))
+    });
     let entries = alike.map(|inside| match entry_end(&inside[0]) {
         None => TreeEntry::of_file(codebase, &inside[0]),
         Some(end) => TreeEntry {
@@ -127,7 +129,8 @@ impl SkippedQuery {
 
     /// The files with a gap, source code first; and how many have each kind of gap.
     pub fn run(&self, codebase: &Codebase) -> (TreePage, BTreeMap<Gap, usize>) {
-        let mut entries: Vec<_> = codebase.files().iter().map(|file| TreeEntry::of_file(codebase, file)).collect();
+        let mut entries: Vec<_> =
+            codebase.files().iter().map(|file| TreeEntry::of_file(codebase, file)).collect();
         let mut counts = BTreeMap::new();
         entries.iter().filter_map(|entry| entry.gap).for_each(|gap| *counts.entry(gap).or_default() += 1);
         entries.retain(|entry| entry.gap.is_some() && self.gap.is_none_or(|_| entry.gap == self.gap));
@@ -139,7 +142,8 @@ impl SkippedQuery {
 pub async fn file(codebase: &Codebase, path: &str) -> Result<FileInfo> {
     let (listed, snapshot) = (codebase.file(path).ok_or_else(|| missing("file", path))?, &codebase.snapshot);
     let text = codebase.text(path).await?;
-    let places = snapshot.file_id(path).into_iter().flat_map(|file| snapshot.with_members(Place::of_file(file)));
+    let places =
+        snapshot.file_id(path).into_iter().flat_map(|file| snapshot.with_members(Place::of_file(file)));
     Ok(FileInfo {
         commit: snapshot.commit(),
         listed: listed.clone(),

@@ -37,7 +37,9 @@ impl Revision {
         let path: RawPathParams = parts.extract().await.map_err(|_| AppError::not_found())?;
         match path.iter().find(|(name, _)| *name == "commit") {
             Some((_, commit)) => Ok(Self { commit: Some(commit.to_owned()) }),
-            None => Query::try_from_uri(&parts.uri).map(|Query(revision)| revision).map_err(AppError::invalid),
+            None => {
+                Query::try_from_uri(&parts.uri).map(|Query(revision)| revision).map_err(AppError::invalid)
+            }
         }
     }
 
@@ -86,13 +88,17 @@ impl Opened {
     }
 
     /// Runs work that grows with the repository where it holds up no other request.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> T + Send + 'static) -> Result<T> {
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Result<T> {
         let this = self.clone();
         blocking(move || work(&this)).await
     }
 
     pub async fn map(&self, query: MapQuery) -> Result<Map> {
-        let drawn = self.compute(move |this| this.codebase.atlas().map(&this.codebase.snapshot, &query)).await?;
+        let drawn =
+            self.compute(move |this| this.codebase.atlas().map(&this.codebase.snapshot, &query)).await?;
         let mut map = drawn.map_err(|error| match error {
             MapError::NoSuchNode(_) => AppError::new(axum::http::StatusCode::NOT_FOUND, error),
             _ => AppError::invalid(error),
@@ -122,7 +128,9 @@ impl FromRequestParts<App> for Opened {
         let access: Access = Access::from_request_parts(parts, app).await?;
         let name = Revision::of_request(parts).await?.known_name(app, access.repository.id).await?;
         Self::at(app, &access, &name).await?.ok_or_else(|| {
-            AppError::conflict(format!("`{name}` is not indexed. Post it to the repository's `snapshots` first."))
+            AppError::conflict(format!(
+                "`{name}` is not indexed. Post it to the repository's `snapshots` first."
+            ))
         })
     }
 }

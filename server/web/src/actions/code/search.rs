@@ -30,6 +30,13 @@ impl SearchQuery {
 
     pub fn query(&self) -> Query {
         let Self { kind, case_sensitive, offset, .. } = *self;
-        Query { text: self.q.clone(), kind, path: self.path.clone(), case_sensitive, offset, limit: self.window().size }
+        Query {
+            text: self.q.clone(),
+            kind,
+            path: self.path.clone(),
+            case_sensitive,
+            offset,
+            limit: self.window().size,
+        }
     }
 }

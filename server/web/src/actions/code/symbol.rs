@@ -155,12 +155,17 @@ impl<'a> Around<'a> {
             let tests = snapshot.tests_reaching(self.symbol.place, Certainty::Inferred);
             let page = window.of(&tests).map(|reach| {
                 let line = snapshot.definition(reach.test).map_or(1, |test| test.name_line);
-                ListEntry { hops: Some(reach.hops), ..entry(Some(reach.test), reach.test, line, reach.status) }
+                ListEntry {
+                    hops: Some(reach.hops),
+                    ..entry(Some(reach.test), reach.test, line, reach.status)
+                }
             });
             (tests.iter().map(|reach| reach.status).collect(), page.collect())
         } else {
             let mut edges = self.edges(kind);
-            edges.sort_by_key(|edge| (edge.status, snapshot.is_test_file(edge.from.file), edge.from.file, edge.line));
+            edges.sort_by_key(|edge| {
+                (edge.status, snapshot.is_test_file(edge.from.file), edge.from.file, edge.line)
+            });
             let page = window.of(&edges).map(|edge| {
                 use ListKind::{BaseTypes, Callees, Overrides, UnresolvedCalls};
                 let leaves = matches!(kind, Callees | BaseTypes | Overrides | UnresolvedCalls);
@@ -182,12 +187,14 @@ impl<'a> Around<'a> {
     fn edges(&self, list: ListKind) -> Vec<&'a Edge> {
         let (graph, place) = (self.snapshot.graph(), self.symbol.place);
         let sent = |kind| graph.edges_from(place).filter(|edge| edge.kind == kind).collect();
-        let received = |kinds: &[_]| graph.edges_to(place).filter(|edge| kinds.contains(&edge.kind)).collect();
+        let received =
+            |kinds: &[_]| graph.edges_to(place).filter(|edge| kinds.contains(&edge.kind)).collect();
         let is_lost = |edge: &&Edge| matches!(edge.to, Target::Unresolved | Target::Missing);
         let is_call = |edge: &&Edge| edge.kind == EdgeKind::Call;
         match list {
             ListKind::Callers => {
-                let calls = self.snapshot.with_members(place).flat_map(|it| graph.edges_to(it)).filter(is_call);
+                let calls =
+                    self.snapshot.with_members(place).flat_map(|it| graph.edges_to(it)).filter(is_call);
                 calls.filter(|edge| edge.target() == Some(place) || !self.holds(edge.from)).collect()
             }
             ListKind::Callees => self.own_calls().filter(|edge| edge.target().is_some()).collect(),

@@ -90,11 +90,19 @@ pub async fn show(
     if opened.codebase.file(&path).is_none() {
         let window = Window { offset, size: ENTRIES_PER_PAGE };
         let page = files::directory(&opened.codebase, &path, &window)?;
-        return respond!(Directory { pager: head.pager(&window, page.total), chrome, head, urls, path, page });
+        return respond!(Directory {
+            pager: head.pager(&window, page.total),
+            chrome,
+            head,
+            urls,
+            path,
+            page
+        });
     }
     let mut file = files::file(&opened.codebase, &path).await?;
     let (text, name) = (file.text.take().unwrap_or_default(), path.clone());
-    let lines = opened.compute(move |opened| linked_lines(urls, &opened.codebase.snapshot, &name, &text)).await?;
+    let lines =
+        opened.compute(move |opened| linked_lines(urls, &opened.codebase.snapshot, &name, &text)).await?;
     respond!(File { chrome, head, urls, path, file, lines })
 }
 

@@ -60,7 +60,12 @@ pub async fn list(State(app): State<App>, chrome: Chrome, request: Request) -> P
     let mut db = app.store.db();
     let mut refs = db.refs(head.repository.id).await?.names;
     refs.truncate(REFS_SUGGESTED);
-    respond!(List { commits: db.indexed_commits(head.repository.id, SNAPSHOTS_LISTED).await?, refs, chrome, head })
+    respond!(List {
+        commits: db.indexed_commits(head.repository.id, SNAPSHOTS_LISTED).await?,
+        refs,
+        chrome,
+        head
+    })
 }
 
 #[derive(Deserialize)]

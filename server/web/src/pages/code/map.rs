@@ -36,7 +36,7 @@ pub struct Extras {
 }
 
 #[derive(Template)]
-#[template(path = "code/map.html")]
+#[template(path = "code/repository_map.html")]
 struct MapPage {
     chrome: Chrome,
     head: Head,
@@ -55,7 +55,8 @@ type Use<'a> = (&'a MapEdge, usize, &'a MapNode);
 
 impl MapPage {
     fn json_url(&self) -> String {
-        let parameters = [("commit", self.urls.commit.to_string())].into_iter().chain(self.query.parameters());
+        let parameters =
+            [("commit", self.urls.commit.to_string())].into_iter().chain(self.query.parameters());
         with_query(&format!("/api/v1/repositories/{}/map", self.urls.repo), parameters)
     }
 
@@ -74,7 +75,8 @@ impl MapPage {
     /// This page with the same filters, and nothing expanded or in focus unless `change` says so.
     fn url(&self, change: impl FnOnce(&mut MapQuery)) -> String {
         let MapQuery { directory, language, depth, hide_tests, relation, inferred, .. } = self.query.clone();
-        let mut query = MapQuery { directory, language, depth, hide_tests, relation, inferred, ..MapQuery::default() };
+        let mut query =
+            MapQuery { directory, language, depth, hide_tests, relation, inferred, ..MapQuery::default() };
         change(&mut query);
         self.urls.map(&query)
     }
@@ -159,7 +161,8 @@ async fn matching(opened: &Opened, text: &str) -> Result<Vec<MapNode>> {
     let (snapshot, mut nodes) = (&opened.codebase.snapshot, Vec::new());
     for kind in kinds {
         let hits = opened.codebase.search(Query { kind: Some(kind), ..Query::new(text) }).await?.hits;
-        let places = hits.iter().filter_map(|hit| hit.place.or(snapshot.file_id(&hit.path).map(Place::of_file)));
+        let places =
+            hits.iter().filter_map(|hit| hit.place.or(snapshot.file_id(&hit.path).map(Place::of_file)));
         nodes.extend(places.take(MATCHES_OFFERED).map(|place| MapNode::of_place(snapshot, place)));
     }
     Ok(nodes)
@@ -178,10 +181,16 @@ pub struct LayoutForm {
     next: String,
 }
 
-pub async fn save(State(app): State<App>, chrome: Chrome, access: Access, Form(form): Form<LayoutForm>) -> Page {
+pub async fn save(
+    State(app): State<App>,
+    chrome: Chrome,
+    access: Access,
+    Form(form): Form<LayoutForm>,
+) -> Page {
     let positions = serde_json::from_str(form.positions.as_deref().unwrap_or("{}"));
     let positions = positions.map_err(|_| AppError::invalid("The positions could not be read."))?;
-    let saved = layouts::save(&app, &access, NewLayout { name: form.name, query: form.query, positions }).await;
+    let saved =
+        layouts::save(&app, &access, NewLayout { name: form.name, query: form.query, positions }).await;
     let next = local_path(&form.next);
     let url = saved.as_ref().map_or_else(|_| next.to_owned(), |layout| layout_url(next, layout));
     chrome.report(&url, saved.map(|layout| format!("The layout “{}” is saved.", layout.name))).await
