@@ -16,9 +16,8 @@ async fn indexed() -> Team {
 
 /// Follows the link around `text`.
 async fn follow(person: &Person, page: &Reply, text: &str) -> Reply {
-    let link = page.text.split("<a ").skip(1).filter_map(|tag| tag.split_once("</a>"));
-    let (link, _) =
-        { link }.find(|(link, _)| link.contains(text)).unwrap_or_else(|| panic!("no link {text}"));
+    let mut links = page.text.split("<a ").skip(1).filter_map(|tag| tag.split_once("</a>"));
+    let (link, _) = links.find(|(link, _)| link.contains(text)).unwrap_or_else(|| panic!("no link {text}"));
     let address = link.split("href=\"").nth(1).and_then(|rest| rest.split('"').next()).expect("an address");
     person.get(&address.replace("&#38;", "&").replace("&amp;", "&")).await.expect(200)
 }

@@ -29,8 +29,8 @@ struct Name<'a> {
     text: &'a str,
     /// The attributes of its link.
     attributes: String,
-    /// How often the line has it in this meaning.
-    times: usize,
+    /// One edge stands for all uses that are alike on its line, but a name is defined once.
+    may_repeat: bool,
     is_called: bool,
 }
 
@@ -42,7 +42,7 @@ fn names_by_line<'a>(urls: CodeUrls, snapshot: &'a Snapshot, file: FileId) -> BT
     });
     for symbol in symbols.filter(|symbol| symbol.definition.kind != DefinitionKind::Impl) {
         let attributes = attributes("defined", &urls.symbol(&symbol), "Callers, references and tests");
-        let name = Name { text: &symbol.definition.name, attributes, times: 1, is_called: false };
+        let name = Name { text: &symbol.definition.name, attributes, may_repeat: false, is_called: false };
         by_line.entry(symbol.definition.name_line).or_default().push(name);
     }
 
@@ -69,7 +69,7 @@ fn names_by_line<'a>(urls: CodeUrls, snapshot: &'a Snapshot, file: FileId) -> BT
             false => attributes("inferred", &url, &format!("Inferred: probably {place}")),
         };
         let is_called = edges.iter().all(|edge| edge.kind == EdgeKind::Call);
-        by_line.entry(line).or_default().push(Name { text, attributes, times: edges.len(), is_called });
+        by_line.entry(line).or_default().push(Name { text, attributes, may_repeat: true, is_called });
     }
     by_line
 }
@@ -102,15 +102,18 @@ fn with_links(html: &str, names: &[Name<'_>]) -> String {
     let mut links: Vec<(Range<usize>, &str)> = Vec::new();
     for name in names {
         let is_free = |found: &Range<usize>| links.iter().all(|(taken, _)| overlap(taken, found).is_empty());
-        let mut candidates: Vec<_> = whole_words(&plain, name.text).filter(is_free).collect();
-        candidates.sort_by_key(|found| {
+        let candidates: Vec<_> = whole_words(&plain, name.text).filter(is_free).collect();
+        let misfit = |found: &Range<usize>| {
             let tag = runs.iter().find(|run| run.range.contains(&found.start)).map_or("", |run| run.tag);
             let after = &plain[found.end..];
             let is_prose = tag.contains("hl-comment") || tag.contains("hl-string");
             let is_assigned = after.trim_start().starts_with('=') && !after.trim_start().starts_with("==");
             (is_prose, name.is_called && !after.starts_with('('), is_assigned)
-        });
-        links.extend(candidates.into_iter().take(name.times).map(|found| (found, name.attributes.as_str())));
+        };
+        let least = candidates.iter().map(misfit).min();
+        let best = candidates.into_iter().filter(|found| Some(misfit(found)) == least);
+        let best = best.take(if name.may_repeat { usize::MAX } else { 1 });
+        links.extend(best.map(|found| (found, name.attributes.as_str())));
     }
     links.sort_by_key(|(range, _)| range.start);
 
@@ -155,7 +158,7 @@ mod tests {
     use super::*;
 
     fn linked(line: &str, text: &str, is_called: bool) -> String {
-        let name = Name { text, attributes: String::new(), times: 1, is_called };
+        let name = Name { text, attributes: String::new(), may_repeat: true, is_called };
         let html = with_links(&highlight("a.py", line)[0], &[name]);
         let pieces = html.replace("<a>", "[").replace("</a>", "]");
         pieces.split('<').map(|piece| piece.split_once('>').map_or(piece, |(_, text)| text)).collect()
@@ -164,8 +167,8 @@ mod tests {
     #[test]
     fn of_namesakes_on_a_line_the_one_that_is_meant_is_linked() {
         assert_eq!(
-            linked("total = subtotal(total) + total(x)", "total", true),
-            "total = subtotal(total) + [total](x)"
+            linked("total = subtotal(total) + total(total(x))", "total", true),
+            "total = subtotal(total) + [total]([total](x))"
         );
         assert_eq!(
             linked("f('rate', rate=rate)  # rate", "rate", false),

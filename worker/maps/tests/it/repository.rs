@@ -10,7 +10,8 @@ from shop.tax import rate
 
 class Cart:
     def total(self):
-        return self.subtotal() * rate() * rate()
+        net = self.subtotal() * rate()
+        return net * rate()
 
     def subtotal(self):
         return 1

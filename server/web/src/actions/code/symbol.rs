@@ -129,7 +129,10 @@ impl SymbolQuery {
         Ok(SymbolReport {
             commit: snapshot.commit(),
             lists: kinds.map(|kind| around.list(*kind, &self.window())).collect(),
-            calls_outside: around.own_calls().filter(|edge| edge.to == Target::Outside).count(),
+            calls_outside: around
+                .own_calls()
+                .filter(|edge| matches!(edge.to, Target::Outside | Target::Unbound))
+                .count(),
             symbol: symbol.into(),
         })
     }
