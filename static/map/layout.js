@@ -4,7 +4,7 @@ import { sum } from "./strands.js";
 
 export const NODE_HEIGHT = 40;
 export const PADDING = 14;
-const HEADING = 24;
+export const HEADING = 24;
 const COLUMN_GAP = 64;
 const ROW_GAP = 20;
 /** The shape, width over height, that a group aims for. */

@@ -118,6 +118,8 @@ export function styles(within, tones) {
       style: {
         "curve-style": "unbundled-bezier",
         "edge-distances": "node-position",
+        "source-endpoint": "data(exit)",
+        "target-endpoint": "data(entry)",
         "control-point-weights": "data(weights)",
         "control-point-distances": "data(distances)",
       },

@@ -2,6 +2,8 @@
 
 /** @typedef {{ x1: number, x2: number, y1: number, y2: number }} Rectangle */
 
+import { HEADING, NODE_HEIGHT } from "./layout.js";
+
 const CLEARANCE = 7;
 /** How far a line runs straight out of a node or a gap before it turns. */
 const LEAD = 22;
@@ -11,7 +13,8 @@ const LEAD = 22;
  * @param {Rectangle[]} obstacles sorted from left to right
  */
 export function route(edge, obstacles) {
-  const [from, to] = [edge.source(), edge.target()].map(rectangleOf);
+  const [source, target] = [edge.source(), edge.target()].map(rectangleOf);
+  const [from, to] = [facing(source, target), facing(target, source)];
   const [start, end] = [edge.source().position(), edge.target().position()];
   // Two lines between the same nodes must not hide each other.
   const shift = (from.x1 > to.x2 ? 8 : 0) - (edge.hasClass("inferred") ? 4 : 0);
@@ -26,7 +29,12 @@ export function route(edge, obstacles) {
   const [dx, dy] = [end.x - start.x, end.y - start.y];
   const length = Math.hypot(dx, dy) || 1;
   const relative = points.map(([x, y]) => [x - start.x, y - start.y]);
+  /** @type {(side: Rectangle, centre: cytoscape.Position, point: number[]) => string} */
+  const port = ({ x1, x2 }, centre, [x, y]) =>
+    `${Math.round((x > centre.x ? x2 : x1) - centre.x)}px ${Math.round(y - centre.y)}px`;
   return {
+    exit: port(from, start, points[0]),
+    entry: port(to, end, points[points.length - 1]),
     weights: relative.map(([x, y]) => (x * dx + y * dy) / length ** 2),
     distances: relative.map(([x, y]) => (y * dx - x * dy) / length),
   };
@@ -38,11 +46,22 @@ export function route(edge, obstacles) {
  */
 export function rectangleOf(node) {
   const [{ x, y }, across, down] = [node.position(), node.outerWidth() / 2, node.outerHeight() / 2];
-  return { x1: x - across, x2: x + across, y1: y - down, y2: y + down };
+  return { x1: x - across, x2: x + across, y1: y - down - (node.isParent() ? HEADING : 0), y2: y + down };
 }
 
 /** @param {Rectangle} rectangle */
 const middle = ({ y1, y2 }) => (y1 + y2) / 2;
+
+/**
+ * The part of a tall group that is level with the line's other end.
+ * @param {Rectangle} own
+ * @param {Rectangle} other
+ */
+function facing(own, other) {
+  const lowest = own.y2 - NODE_HEIGHT / 2;
+  const y = Math.min(lowest, Math.max(own.y1 + HEADING + NODE_HEIGHT / 2, middle(other)));
+  return { ...own, y1: y, y2: y };
+}
 
 /**
  * @param {Rectangle} left
