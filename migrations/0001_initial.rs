@@ -211,6 +211,7 @@ fn runs(schema: &mut Schema) {
                 text("tally").nullable(),
                 key("worst").nullable(),
                 number("last_event"),
+                number("reported_at").nullable(),
                 number("created_at"),
                 number("ended_at").nullable(),
             ],

@@ -53,7 +53,12 @@ pub async fn in_a_terminal(sizes: &Sizes) {
 }
 
 pub async fn on_the_pages(sizes: &Sizes) {
-    let files = sizes.changed_files.iter().copied().max().unwrap_or_default();
+    for &files in sizes.changed_files {
+        pages_of(files, sizes).await;
+    }
+}
+
+async fn pages_of(files: usize, sizes: &Sizes) {
     heading(&format!("The service, with a review of {files} changed files (no target)"));
     let mut team = Team::before_enrolment(setup().await.up().await, changed_shop(files)).await;
     team.admin.use_token(&team.github, FORGE_TOKEN).await;
@@ -64,8 +69,10 @@ pub async fn on_the_pages(sizes: &Sizes) {
     time("the review, once", timed(until_its_end).await);
     team.admin.report(&run, "complete").await;
 
-    let tabs = ["overview", "diff", "files", "trace"]
-        .map(|tab| format!("/repos/{}/runs/{}?tab={tab}", team.repo, id(&run)));
+    let tabs = ["overview", "diff", "tour", "map", "files", "trace"].map(|tab| format!("?tab={tab}"));
+    let one_file = ["cart.py", "region_0/cart_1.py"].map(|path| format!("/diff?path={path}"));
+    let tabs =
+        tabs.into_iter().chain(one_file).map(|rest| format!("/repos/{}/runs/{}{rest}", team.repo, id(&run)));
     let api = ["", "/changes", "/events", "/report.md"].map(|rest| team.run_api(&run, rest));
     for path in ["/".to_owned()].into_iter().chain(tabs).chain(api) {
         let bytes = team.admin.get(&path).await.expect(200).text.len();

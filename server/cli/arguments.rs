@@ -1,6 +1,6 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, findings, index, mandate, policy, review, search, verify};
+use crate::commands::{admin, findings, index, mandate, policy, review, search, tour, verify};
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
@@ -37,6 +37,8 @@ pub enum Command {
     /// Prints the open findings of the last local review, or of a server's pull request
     #[command(after_help = findings::EXIT_CODES)]
     Findings(findings::Arguments),
+    /// Lists the files of a local change in an order that reads well, with no model
+    Tour(tour::Arguments),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository

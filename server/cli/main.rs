@@ -22,7 +22,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, doctor, findings, index, mandate, migrate, policy, review, search, server, up, verify, worker,
+    admin, doctor, findings, index, mandate, migrate, policy, review, search, server, tour, up, verify,
+    worker,
 };
 
 fn main() -> ExitCode {
@@ -41,6 +42,9 @@ fn main() -> ExitCode {
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
         Command::Search(arguments) => {
             runtime::run(&flags, async |settings| search::run(settings, &arguments).await)
+        }
+        Command::Tour(arguments) => {
+            runtime::run(&flags, async |settings| tour::run(settings, &arguments).await)
         }
         Command::Index(arguments) => {
             runtime::run(&flags, async |settings| index::run(settings, &arguments).await)

@@ -51,6 +51,7 @@ impl<'a> Service<'a> {
             store: self.store.clone(),
             vault: self.vault.clone(),
             codebases: Codebases::new(self.store.clone()),
+            changes: Default::default(),
             outside: Arc::new(ThroughNetwork(self.network.clone())),
             tools: tracegate_review::tools().into(),
             public_url: public_url.clone(),

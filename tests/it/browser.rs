@@ -104,8 +104,37 @@ async fn a_reader_browses_the_code_and_the_map_in_a_browser() {
     team.source.branch("next").write("later.py", "def later(): pass\n").commit("Add more");
     team.hosted.push(&team.source, "next");
 
-    let world = json!({"site": team.service.url, "repo": team.repo, "markup": MARKUP});
+    act("code.js", json!({"site": team.service.url, "repo": team.repo, "markup": MARKUP})).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Chromium on the PATH, and `npm ci` in tests/browser"]
+async fn a_reviewer_reads_the_diff_the_tour_and_the_map_in_a_browser() {
+    let write_notes = |source: &TestRepo, age: &str| {
+        let line = |line| if line == 50 { format!("the {age} note\n") } else { format!("note {line}.\n") };
+        for file in 0..30 {
+            source.write(format!("notes/{file:02}.txt"), (1..=100).map(line).collect::<String>());
+        }
+    };
+    let source = shop();
+    write_notes(&source, "old");
+    source.write("test_cart.py", "from cart import total\n\n\ndef test_total():\n    assert not total([])\n");
+    source.commit("Take notes");
+    let service = Setup::new(env!("CARGO_BIN_EXE_tracegate")).await.up().await;
+    let mut team = Team::before_enrolment(service, source).await;
+    team.admin.use_token(&team.github, FORGE_TOKEN).await;
+    team.enrol().await;
+
+    write_notes(team.source.branch("work"), "new");
+    team.source.write("bill.py", "import cart\n\n\ndef bill():\n    return cart.total([])\n");
+    team.source.write("cart.py", faulty_cart()).commit("Send bills");
+    let pull = team.hosted.open_pull(&team.source, NewPull::from_branch("work").titled("Send bills")).await;
+    let run = team.review_of(&pull, "complete").await["run"]["id"].clone();
+    act("reading.js", json!({"site": team.service.url, "repo": team.repo, "run": run})).await;
+}
+
+async fn act(story: &str, world: serde_json::Value) {
     let mut person = tokio::process::Command::new("node");
-    person.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/code.js")).arg(world.to_string());
+    person.arg(format!("{}/tests/browser/{story}", env!("CARGO_MANIFEST_DIR"))).arg(world.to_string());
     assert!(person.kill_on_drop(true).status().await.expect("Node.js is installed").success());
 }

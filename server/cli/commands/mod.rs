@@ -8,6 +8,7 @@ pub mod policy;
 pub mod review;
 pub mod search;
 pub mod server;
+pub mod tour;
 pub mod up;
 pub mod verify;
 pub mod worker;

@@ -11,7 +11,7 @@ use tracegate_domain::{
 
 use crate::findings::dismissals;
 use crate::sql::{is, pack, unpack};
-use crate::{Db, Error, Pull, Result, Run, Tx, current_attempt};
+use crate::{Db, Error, Pull, Result, Run, Tx, current_attempt, now};
 
 const CHANGES: &str = "changes";
 const WORDING: &str = "wording";
@@ -143,7 +143,8 @@ impl Tx {
 
     pub(crate) async fn save_report(&mut self, run: RunId, report: &Report) -> Result<()> {
         let tally = Tally::of(report);
-        self.update("runs", is("id", &run), values!["tally" => tally, "worst" => tally.worst]).await?;
+        let summary = values!["tally" => tally, "worst" => tally.worst, "reported_at" => now()];
+        self.update("runs", is("id", &run), summary).await?;
         self.save_document(run, REPORT, report).await
     }
 

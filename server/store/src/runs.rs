@@ -59,6 +59,9 @@ record!(
         pub tally: Option<Tally>,
         /// The number of its newest event.
         pub last_event: i64,
+        /// When its report was last written. A dismissal rewrites it, and adds no event.
+        #[serde(skip)]
+        pub reported_at: Option<Timestamp>,
         pub created_at: Timestamp,
         pub ended_at: Option<Timestamp>,
     }

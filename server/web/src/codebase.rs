@@ -14,7 +14,7 @@ use tracegate_store::{Store, StoredSnapshot};
 use crate::error::{AppError, Result};
 
 /// Of the files of all commits that are held, which is about what they take in memory with their text loaded.
-/// The one in use stays, however large it is.
+/// The last two in use stay, however large they are: a diff needs both of its sides.
 const MAX_HELD_BYTES: u64 = 256 << 20;
 const MAX_HELD_COMMITS: usize = 32;
 const IDLE: Duration = Duration::from_secs(5 * 60);
@@ -177,7 +177,7 @@ fn evict(held: &mut HashMap<Key, Slot>, now: Instant) -> Vec<Slot> {
     let (mut bytes, mut evicted) = (0, Vec::new());
     for (key, slot) in slots {
         bytes += slot.codebase.get().and_then(Option::as_ref).map_or(0, |codebase| codebase.text_bytes);
-        let fits = held.is_empty() || (bytes <= MAX_HELD_BYTES && held.len() < MAX_HELD_COMMITS);
+        let fits = held.len() < 2 || (bytes <= MAX_HELD_BYTES && held.len() < MAX_HELD_COMMITS);
         if fits && now - slot.used < IDLE && now - slot.created < MAX_AGE {
             held.insert(key, slot);
         } else {

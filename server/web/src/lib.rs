@@ -10,6 +10,7 @@ mod actions;
 mod api;
 mod assets;
 mod auth;
+mod changes;
 mod codebase;
 mod error;
 mod follow;
@@ -29,6 +30,7 @@ use tracegate_store::{Store, Vault};
 use url::Url;
 
 pub use actions::accounts::link_url;
+pub use changes::ChangeSets;
 pub use codebase::{Codebase, Codebases};
 pub use outside::{ForgeAccess, ForgeRepository, Outside};
 pub use routes::{Route, route_table, router};
@@ -38,6 +40,7 @@ pub struct App {
     pub store: Store,
     pub vault: Vault,
     pub codebases: Codebases,
+    pub changes: ChangeSets,
     pub outside: Arc<dyn Outside>,
     /// All that a model can be given.
     pub tools: Arc<[ToolInfo]>,

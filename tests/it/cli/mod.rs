@@ -8,3 +8,4 @@ mod review;
 mod sarif;
 mod settings;
 pub mod support;
+mod tour;

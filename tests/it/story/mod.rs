@@ -16,6 +16,7 @@ mod outages;
 mod people;
 mod provider_failures;
 mod questions;
+mod reading;
 mod routes;
 mod secrets;
 mod sources;

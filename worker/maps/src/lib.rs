@@ -6,9 +6,15 @@
 //! - A node's id is made of paths and qualified names, so it means the same at another commit.
 //! - An edge keeps the certainty that the index gave it.
 
+mod change;
 mod id;
 mod map;
 mod repository;
 
+pub use change::{
+    ChangeSet, Citation, DiffSide, FileRole, Group, IndexedChange, MapEntry, Neighbour, Placement,
+    Prerequisite, ReviewMap, ReviewMapError, ReviewMapQuery, Spot, TouchedSymbol, Tour, TourFinding,
+    TourStep, TourUser, TourUsers,
+};
 pub use map::{Map, MapEdge, MapNode, NodeKind, Relation};
 pub use repository::{Atlas, Depth, MapError, MapQuery};

@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod changes;
 mod code;
 mod description;
 mod findings;
@@ -45,6 +46,7 @@ fn operations() -> OpenApiRouter<App> {
         findings::routes(),
         memories::routes(),
         tools::routes(),
+        changes::routes(),
         admin::routes(),
     ];
     let versioned =

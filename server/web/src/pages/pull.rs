@@ -7,13 +7,13 @@ use axum::Form;
 use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
 use axum::response::sse::Event;
-use axum::response::{IntoResponse, Redirect};
+use axum::response::{Html, IntoResponse, Redirect};
 use tracegate_domain::TraceEvent;
 use tracegate_store::Run;
 
 use super::Page;
 use super::chrome::Chrome;
-use super::review::{Place, Review, Tab};
+use super::review::{Place, Review, Tab, Viewing, diff_file};
 use crate::actions::reviews::{self, ReviewRequest};
 use crate::auth::{Access, Member, PullAccess, RunAccess};
 use crate::error::{Found, Result};
@@ -33,6 +33,7 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/repos/{repo}/pulls/{pull}/refresh", refresh)
         .post("/repos/{repo}/pulls/{pull}/close", close)
         .get("/repos/{repo}/runs/{run}", show_run)
+        .get("/repos/{repo}/runs/{run}/diff", show_file)
         .get("/repos/{repo}/runs/{run}/live", live)
 }
 
@@ -70,6 +71,13 @@ async fn show_run(
     respond!(PullPage { chrome, review: load(&app, target.access, target.run, Place::of(query)?).await? })
 }
 
+/// One file of the diff, for the page's script.
+async fn show_file(State(app): State<App>, target: RunAccess, RawQuery(query): RawQuery) -> Page {
+    let pull = app.store.db().pull(target.run.pull_id).await?.found()?;
+    let page = Viewing::load(app, target.access, pull, Place::of(query)?).await?;
+    Ok(Html(diff_file(&page, &target.run).await?).into_response())
+}
+
 /// Each message is the whole picture, so a reader who reconnects needs only the newest.
 async fn live(
     State(app): State<App>,
@@ -81,7 +89,9 @@ async fn live(
     Ok(follow::stream(app.clone(), target, follow::last_seen(&headers, place.after), move |run, seen| {
         let (app, access, place) = (app.clone(), access.clone(), place.clone());
         async move {
-            if place.tab == Tab::Diff && !changes_the_diff(&app, &run, seen).await? {
+            if matches!(place.tab, Tab::Diff | Tab::Tour | Tab::Map)
+                && !changes_the_diff(&app, &run, seen).await?
+            {
                 return Ok(Vec::new());
             }
             let (started, id, active) = (Instant::now(), run.last_event, run.status.is_active());
@@ -94,7 +104,7 @@ async fn live(
     }))
 }
 
-/// The diff is costly to draw, and most events leave it as it is.
+/// The diff and its maps are costly to draw, and most events leave them as they are.
 async fn changes_the_diff(app: &App, run: &Run, seen: i64) -> Result<bool> {
     let news = app.store.db().events(run.id, seen).await?;
     Ok(news.iter().any(|news| matches!(news.event, TraceEvent::Status { .. } | TraceEvent::Ledger { .. })))

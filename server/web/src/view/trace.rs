@@ -85,6 +85,18 @@ impl Trace {
         trace
     }
 
+    /// Keeps the steps and which tools they called, and drops what was answered.
+    pub fn into_outline(mut self) -> Self {
+        for step in &mut self.steps {
+            step.entries.retain_mut(|entry| {
+                let TraceEvent::ToolCall { output, .. } = entry else { return false };
+                *output = String::new();
+                true
+            });
+        }
+        self
+    }
+
     pub fn step(&self, key: &str) -> Option<&Step> {
         self.steps.get(*self.positions.get(key)?)
     }

@@ -1,3 +1,6 @@
+mod change;
 mod paging;
 mod repository;
+mod review_map;
 mod support;
+mod tour;

@@ -1,6 +1,7 @@
 //! How a finding is shown: on the overview, in the diff, and on its own page.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use askama::Template;
 use tracegate_domain::{
@@ -10,8 +11,9 @@ use tracegate_domain::{
 use tracegate_index::highlight;
 use tracegate_store::{Run, TrackedFinding};
 
-use super::{Viewing, trace};
+use super::Viewing;
 use crate::actions::findings::MAX_REASON_CHARACTERS;
+use crate::changes;
 use crate::error::Result;
 use crate::view::diff::DiffLink;
 use crate::view::markdown::to_html;
@@ -23,7 +25,7 @@ pub struct Cards<'a> {
     page: &'a Viewing,
     run: &'a Run,
     report: &'a Report,
-    trace: Trace,
+    trace: Arc<Trace>,
     /// All of the pull request, and the position of each by its fingerprint.
     rows: Vec<TrackedFinding>,
     positions: HashMap<String, usize>,
@@ -75,7 +77,7 @@ impl<'a> Cards<'a> {
         Ok(Self {
             positions: rows.iter().map(|row| row.finding.fingerprint.clone()).zip(0..).collect(),
             changed: report.files.iter().map(|entry| entry.path.as_str()).collect(),
-            trace: trace::load(page, run).await?,
+            trace: changes::trace_outline(&page.app, run).await?,
             rows,
             page,
             run,

@@ -5,9 +5,13 @@
 
 mod aside;
 mod diff;
+mod diff_file;
+mod diff_query;
 pub mod finding;
 mod ledger;
+mod map;
 mod overview;
+mod tour;
 mod trace;
 
 use askama::Template;
@@ -16,12 +20,14 @@ use serde::de::DeserializeOwned;
 use tracegate_domain::{CoverageCounts, Role, RunStatus, SkipCause, keywords};
 use tracegate_store::{Pull, Run, RunRequest, Slot};
 
-use crate::App;
 use crate::actions::reviews::offers_repository_key;
 use crate::auth::Access;
 use crate::error::{AppError, Result};
 use crate::view::trace::NodeProgress;
 use crate::view::{Linked, When, counted, web_link};
+use crate::{App, changes};
+
+pub use diff_file::fragment as diff_file;
 
 keywords! {
     #[derive(Default)]
@@ -29,6 +35,8 @@ keywords! {
         #[default]
         Overview,
         Diff,
+        Tour,
+        Map,
         Files,
         Trace,
     }
@@ -39,6 +47,8 @@ impl Tab {
         match self {
             Self::Overview => overview::render(page, run).await,
             Self::Diff => diff::render(page, run).await,
+            Self::Tour => tour::render(page, run).await,
+            Self::Map => map::render(page, run).await,
             Self::Files => ledger::render(page, run).await,
             Self::Trace => trace::render(page, run).await,
         }
@@ -78,6 +88,10 @@ pub struct Viewing {
 }
 
 impl Viewing {
+    pub async fn load(app: App, access: Access, pull: Pull, place: Place) -> Result<Self> {
+        Ok(Self { runs: app.store.db().runs_of(pull.id).await?, app, access, pull, place })
+    }
+
     fn can_act(&self) -> bool {
         self.access.role >= Role::Member
     }
@@ -102,7 +116,7 @@ impl Review {
         let mut db = app.store.db();
         let mut review = Self {
             has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),
-            page: Viewing { runs: db.runs_of(pull.id).await?, app, access, pull, place },
+            page: Viewing::load(app, access, pull, place).await?,
             counts: CoverageCounts::default(),
             progress: Vec::new(),
             started_by: None,
@@ -115,7 +129,7 @@ impl Review {
         };
         review.counts = match run.tally {
             Some(tally) => tally.files,
-            None => db.report(run).await?.coverage(),
+            None => changes::of(&page.app, run).await?.report.coverage(),
         };
         if run.status.is_active() || page.place.tab == Tab::Trace {
             review.progress = trace::load(page, run).await?.progress();
