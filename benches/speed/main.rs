@@ -6,6 +6,7 @@
 //!
 //! The model answers at once and GitHub is on loopback, so all the time is TraceGate's own.
 
+#[path = "../common/figures.rs"]
 mod figures;
 mod large_change;
 mod large_repository;

@@ -6,6 +6,7 @@ mod accuracy;
 mod browser;
 mod cli;
 mod conduct_shared;
+mod incremental;
 mod layout;
 mod story;
 mod verify;

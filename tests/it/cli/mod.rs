@@ -2,6 +2,7 @@
 
 mod cache;
 mod findings;
+mod code;
 mod models;
 mod operating;
 mod review;

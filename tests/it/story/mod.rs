@@ -10,6 +10,7 @@ mod findings;
 mod first_review;
 mod funding;
 mod memory;
+mod indexing;
 mod models;
 mod moving_commits;
 mod outages;

@@ -18,6 +18,7 @@ mod store {
     mod queue;
     mod repositories;
     mod runs;
+    mod snapshots;
     mod values;
     mod vault;
 }

@@ -76,6 +76,13 @@ impl HostedRepo {
         self.with(|repository| repository.git.receive(source, &name, &name));
     }
 
+    /// Like [`Self::push`], and sends the webhook for it.
+    pub async fn push_and_tell(&self, source: &TestRepo, branch: &str) -> Delivery {
+        self.push(source, branch);
+        let payload = json!({"ref": format!("refs/heads/{branch}"), "after": source.sha(branch)});
+        self.shared.announce(self.with(|repository| Delivery::new(repository, "push", payload))).await
+    }
+
     /// Runs git in the server's own copy, as to delete a branch.
     pub fn git(&self, args: &[&str]) -> String {
         self.with(|repository| repository.git.git(args))

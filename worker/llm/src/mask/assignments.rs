@@ -7,24 +7,22 @@ use regex::bytes::{Captures, Regex};
 
 use super::{digit_borders, is_placeholder, looks_random, pattern};
 
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"
-        (?i: (?<password> pass(?:word|wd|phrase) | [_.](?:pwd|pass) )
-           | (?: secret | token | credentials? | _auth
-               | (?:api|access|secret|private|auth|account|signing|encryption|master|license|app) [_.-]? key
-             ) (?:_base)?
-        )
-        (?: \\?["'] \]? )?                                 # the end of a quoted name
-        (?: :\x20 [&\w'\x20]{1,16} \x20= | \x20string\x20= # a type
-          | (?<operator> [\x20\t]* (?: := | => | = | : ) | > )
-        ) [\x20\t]*
-        (?: [bru]? \\?["'`] (?<quoted> [[:graph:]&&[^"'`\\]]{8,} ) \\?["'`]
-          | (?<bare> [\w+/!@\#$%^*~-]{8,} =* ) (?<end> (?mR:$) | \\n | [\x20\t&;"'<] )
-        )
-        "#,
+pub(super) const SOURCE: &str = r#"
+    (?i: (?<password> pass(?:word|wd|phrase) | [_.](?:pwd|pass) )
+       | (?: secret | token | credentials? | _auth
+           | (?:api|access|secret|private|auth|account|signing|encryption|master|license|app) [_.-]? key
+         ) (?:_base)?
     )
-});
+    (?: \\?["'] \]? )?                                 # the end of a quoted name
+    (?: :\x20 [&\w'\x20]{1,16} \x20= | \x20string\x20= # a type
+      | (?<operator> [\x20\t]* (?: := | => | = | : ) | > )
+    ) [\x20\t]*
+    (?: [bru]? \\?["'`] (?<quoted> [[:graph:]&&[^"'`\\]]{8,} ) \\?["'`]
+      | (?<bare> [\w+/!@\#$%^*~-]{8,} =* ) (?<end> (?mR:$) | \\n | [\x20\t&;"'<] )
+    )
+"#;
+
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(SOURCE));
 
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     ASSIGNMENT.captures_iter(text.as_bytes()).filter_map(|groups| {

@@ -10,6 +10,7 @@ mod shapes;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 pub use paths::is_secret_path;
 use regex::bytes::{Regex, RegexBuilder};
@@ -20,11 +21,21 @@ pub const MASK: &str = "[REDACTED]";
 /// Masking one secret can bare the start of another that it touched.
 const MAX_PASSES: usize = 8;
 
+/// Finding a secret's place takes a slow pass for each pattern. One fast pass first rules out most lines.
+static ANY_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+    let sources = shapes::rules().map(|(source, _)| source).join("\n) | (?:");
+    pattern(&format!("(?:{sources}\n) | (?:{})", assignments::SOURCE))
+});
+
 /// Masks key-shaped strings. Masking the result again changes nothing.
 pub fn mask(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     for _ in 0..MAX_PASSES {
-        let mut secrets: Vec<_> = shapes::find(&text).chain(assignments::find(&text)).collect();
+        let mut secrets = Vec::new();
+        for (start, line) in suspect_lines(&text) {
+            let found = shapes::find(line).chain(assignments::find(line));
+            secrets.extend(found.map(|secret| start + secret.start..start + secret.end));
+        }
         private_keys::find(&text, &mut secrets);
         if secrets.is_empty() {
             break;
@@ -41,6 +52,18 @@ pub fn masked_text(bytes: &[u8]) -> Cow<'_, str> {
         Cow::Borrowed(text) => mask(text),
         Cow::Owned(text) => Cow::Owned(mask(&text).into_owned()),
     }
+}
+
+/// The lines that some pattern matches, and where they start.
+fn suspect_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        // No match is empty, and each is ASCII, so this is its last character.
+        let inside = next + ANY_PATTERN.shortest_match(&text.as_bytes()[next..])? - 1;
+        let start = text[next..inside].rfind('\n').map_or(next, |at| next + at + 1);
+        next = text[inside..].find('\n').map_or(text.len(), |at| inside + at + 1);
+        Some((start, &text[start..next]))
+    })
 }
 
 fn replace(text: &str, mut secrets: Vec<Range<usize>>) -> String {

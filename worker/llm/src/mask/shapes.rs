@@ -31,23 +31,26 @@ const ISSUED: &str = r"
 
 type Check = fn(&[u8]) -> bool;
 
-/// The first group of each pattern is the secret, if it passes the check.
-static RULES: LazyLock<[(Regex, Check); 5]> = LazyLock::new(|| {
+static RULES: LazyLock<[(Regex, Check); 5]> =
+    LazyLock::new(|| rules().map(|(source, check)| (pattern(&source), check)));
+
+/// The first group of each pattern is the secret, if it passes the check. None matches across lines.
+pub(super) fn rules() -> [(String, Check); 5] {
     let url_part = r#"[[:graph:]&&[^/?\#"'`\\<>]]"#;
     [
-        (pattern(&format!("{WORD_START} ({ISSUED})")), |_| true),
+        (format!("{WORD_START} ({ISSUED})"), |_| true),
         // OpenAI's, DeepSeek's and our own prefix also begin ordinary names.
-        (pattern(&format!(r"{WORD_START} (sk-[\w-]{{20,}} | tg_[\w-]{{43,}})")), |key| !is_name(key)),
-        (pattern(&format!(r"://[{url_part}&&[^:@\[]]* : ({url_part}+) @ [\w\[$\{{]")), |password| {
+        (format!(r"{WORD_START} (sk-[\w-]{{20,}} | tg_[\w-]{{43,}})"), |key| !is_name(key)),
+        (format!(r"://[{url_part}&&[^:@\[]]* : ({url_part}+) @ [\w\[$\{{]"), |password| {
             !is_placeholder(password)
         }),
-        (pattern(r"\b (?i: bearer | basic | token ) \x20+ ([\w.~+/-]{16,} =*)"), looks_random),
+        (r"\b (?i: bearer | basic | token ) \x20+ ([\w.~+/-]{16,} =*)".into(), looks_random),
         (
-            pattern(r"(?: hooks\.slack\.com/services | discord(?:app)?\.com/api/webhooks ) / ([\w/-]{30,})"),
+            r"(?: hooks\.slack\.com/services | discord(?:app)?\.com/api/webhooks ) / ([\w/-]{30,})".into(),
             |_| true,
         ),
     ]
-});
+}
 
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     RULES.iter().flat_map(move |(pattern, check)| {
