@@ -91,9 +91,22 @@ impl Advertisement {
         }
         let refs: BTreeMap<_, _> =
             heads.iter().filter_map(|head| Some((name_of(head)?, head.oid()))).collect();
-        let head = remote.default_branch().ok().map(|name| String::from_utf8_lossy(&name).into_owned());
-        Ok(Self { head: head.filter(|name| refs.contains_key(name)), refs })
+        let head = heads.first().and_then(|first| default_branch(first, &refs));
+        Ok(Self { head, refs })
     }
+}
+
+/// libgit2's own guess, for a `HEAD` that is detached, crashes where the connection has no repository.
+fn default_branch(first: &RemoteHead<'_>, refs: &BTreeMap<String, Oid>) -> Option<String> {
+    let (name, target) = catch_unwind(AssertUnwindSafe(|| (first.name(), first.symref_target()))).ok()?;
+    let guess = || {
+        let usual =
+            ["refs/heads/main", "refs/heads/master"].into_iter().find(|name| refs.contains_key(*name));
+        let is_at_head =
+            |(name, id): &(&String, &Oid)| name.starts_with("refs/heads/") && **id == first.oid();
+        usual.or_else(|| refs.iter().find(is_at_head).map(|(name, _)| name.as_str()))
+    };
+    target.or_else(guess).filter(|branch| name == "HEAD" && refs.contains_key(*branch)).map(String::from)
 }
 
 /// The name of a real ref: not `HEAD`, nor the `^{}` line of a tag.

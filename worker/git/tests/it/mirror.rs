@@ -157,3 +157,17 @@ fn a_malformed_commit_is_an_error_but_costs_no_rebuild() {
     fetch(&mirror, &local(&repo), EVERYTHING).unwrap();
     assert!(mirror.has_commit(commit));
 }
+
+#[test]
+fn a_detached_head_leaves_the_usual_branch_as_the_default() {
+    let repo = TestRepo::new();
+    repo.commit("One");
+    let second = repo.branch("trunk").commit("Two");
+    let default = || local(&repo).refs().unwrap().default_branch;
+    repo.checkout(&second);
+    assert_eq!(default().as_deref(), Some("main"));
+    repo.git(&["branch", "--delete", "main"]);
+    assert_eq!(default().as_deref(), Some("trunk"));
+    repo.commit("Three");
+    assert_eq!(default(), None);
+}
