@@ -7,7 +7,8 @@ use crate::figures::{against_target, heading};
 use crate::setup;
 
 const TARGET_MB: f64 = 50.0;
-const IDLE_AFTER: Duration = Duration::from_secs(2);
+/// Long enough for the service to give freed memory back.
+const IDLE_AFTER: Duration = Duration::from_secs(12);
 
 async fn measure(label: &str, team: &Team) {
     tokio::time::sleep(IDLE_AFTER).await;

@@ -1,4 +1,4 @@
-//! File permissions and signals.
+//! File permissions, signals and memory.
 
 use std::fs::{DirBuilder, Metadata};
 #[cfg(unix)]
@@ -30,6 +30,26 @@ pub fn is_open_to_others(_: &Metadata) -> Option<bool> {
 pub fn is_open_to_others(metadata: &Metadata) -> Option<bool> {
     Some(metadata.permissions().mode() & 0o077 != 0)
 }
+
+/// glibc keeps what was freed, so after one large index an idle service would hold twice its memory for good.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+pub fn keep_returning_freed_memory() {
+    const INTERVAL: std::time::Duration = std::time::Duration::from_secs(10);
+    // SAFETY: this is glibc's signature, and any thread may call it at any time with any value.
+    unsafe extern "C" {
+        safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+    }
+    std::thread::spawn(|| {
+        loop {
+            std::thread::sleep(INTERVAL);
+            malloc_trim(0);
+        }
+    });
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn keep_returning_freed_memory() {}
 
 /// SIGINT and SIGTERM. From its making on, they no longer end the process by themselves.
 #[cfg(unix)]

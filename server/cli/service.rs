@@ -16,7 +16,7 @@ use tracegate_store::{Grants, Store, Vault};
 use tracegate_web::{App, Codebases, link_url};
 
 use crate::outside::ThroughNetwork;
-use crate::platform::{StopSignals, create_private_dir};
+use crate::platform::{StopSignals, create_private_dir, keep_returning_freed_memory};
 use crate::settings::Settings;
 use crate::{master_key, terminal};
 
@@ -96,6 +96,7 @@ impl<'a> Service<'a> {
 
     /// Runs `tiers` until a signal, and then gives them a while to finish. A second signal ends the wait.
     pub async fn run(&self, tiers: impl Future<Output = Result<()>>) -> Result<()> {
+        keep_returning_freed_memory();
         let (mut signals, mut tiers) = (StopSignals::listen()?, pin!(tiers));
         tokio::select! {
             outcome = &mut tiers => return outcome,

@@ -130,10 +130,20 @@ impl Db {
         files.iter().map(with_text).collect()
     }
 
-    /// Of those asked for, the blobs that were saved, with or without a text.
+    /// Blobs that were saved, with or without a text: all such of those asked for, and maybe more.
     pub async fn known_blobs(&mut self, repo: RepoId, blobs: &[BlobId]) -> Result<HashMap<BlobId, BlobInfo>> {
+        // One listing is much quicker to read than a row for each blob, and the newest has nearly all of them.
+        let listed = if blobs.len() > KEYS_PER_QUERY { self.newest_listing(repo).await? } else { Vec::new() };
+        let was_read = |file: &ListedFile| !matches!(file.no_text, Some(NoText::Secret | NoText::Submodule));
+        let info = |file: ListedFile| (file.blob, BlobInfo { size: file.size, no_text: file.no_text });
+        let mut known: HashMap<_, _> = listed.into_iter().filter(was_read).map(info).collect();
+
+        let mut others: Vec<_> = blobs.iter().copied().filter(|blob| !known.contains_key(blob)).collect();
+        others.sort_unstable();
+        others.dedup();
         let info = |row: &Row| Ok(BlobInfo { size: i64::read(row, 1)? as u64, no_text: Cell::read(row, 2)? });
-        self.by_key(TEXTS, repo, blobs, &["size", "no_text"], info).await
+        known.extend(self.by_key(TEXTS, repo, &others, &["size", "no_text"], info).await?);
+        Ok(known)
     }
 
     pub async fn save_file_texts(&mut self, repo: RepoId, mut texts: Vec<PackedText>) -> Result<()> {

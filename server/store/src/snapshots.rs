@@ -189,6 +189,14 @@ impl Db {
         .await
     }
 
+    /// Empty if no commit is indexed.
+    pub(crate) async fn newest_listing(&mut self, repo: RepoId) -> Result<Vec<ListedFile>> {
+        let mut query = Query::select();
+        query.column("parts").from(TABLE).and_where(is("repo_id", &repo).and(in_state(SnapshotState::Ready)));
+        let parts: Option<Parts> = self.scalars(query.order_by("id", Order::Desc).limit(1)).await?.pop();
+        Ok(self.listing(repo, &parts.unwrap_or_default().0).await?.0)
+    }
+
     /// The newest first.
     pub async fn indexed_commits(&mut self, repo: RepoId, limit: u64) -> Result<Vec<IndexedCommit>> {
         let mut query = Query::select();

@@ -30,7 +30,8 @@ async fn edges_are_written_with_the_line_of_their_targets_name() {
         "target": "inside", "target_path": "cart.py", "target_line": 3, "target_name": "Cart.total",
     });
     assert!(edges.contains(&call), "{written}");
-    assert_eq!(counts["edges"]["import"]["confirmed"], 1);
+    let imports = edges.iter().filter(|edge| edge["kind"] == "import" && edge["status"] == "confirmed");
+    assert_eq!(counts["edges"]["import"]["confirmed"], imports.count());
     let reasons =
         [(".env", "secret"), ("huge.txt", "too_large"), ("total.png", "binary"), ("vendor", "submodule")];
     assert_eq!(

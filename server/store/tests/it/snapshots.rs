@@ -68,8 +68,8 @@ async fn a_listing_comes_back_whole_and_the_next_one_shares_most_of_it() {
     let fixture = Fixture::new().await;
     let mut files: Vec<_> =
         (0..3_000).map(|number| file(&format!("é/{number:04}.txt"), number % 5)).collect();
+    files.push(file("é/open.py", 7));
     files.push(ListedFile { no_text: Some(NoText::Secret), ..file("é/secret.py", 7) });
-    files.push(file("é/source.py", 7));
     fixture.index(1, files.clone()).await;
     let parts = fixture.row_count("listing_parts").await;
     assert!(parts > 5);
@@ -84,6 +84,8 @@ async fn a_listing_comes_back_whole_and_the_next_one_shares_most_of_it() {
     let without_text: Vec<_> =
         texts.iter().filter(|(_, text)| text.is_none()).map(|(path, _)| path).collect();
     assert_eq!(without_text, ["é/secret.py"]);
+    let known = fixture.db().known_blobs(fixture.repo, &Vec::from_iter((0..600).map(blob))).await.unwrap();
+    assert_eq!((known.len(), known[&blob(7)]), (6, BlobInfo { size: 12, no_text: None }));
     assert!(fixture.store.snapshot(fixture.repo, sha(3)).await.unwrap().is_none());
     assert_eq!(fixture.due_jobs(Lane::Indexes).await, []);
 }

@@ -170,7 +170,11 @@ impl Indexing {
     }
 
     async fn missing_facts(&mut self) -> Result<Tasks, JobError> {
-        let keys = distinct(self.files().filter_map(|file| file.source.as_ref()).map(|(_, key)| key));
+        let mut keys: Vec<_> =
+            self.files().filter_map(|file| Some(file.source.as_ref()?.1.clone())).collect();
+        // In the order of the store's index, which then reads each of its pages once.
+        keys.sort_unstable();
+        keys.dedup();
         self.facts = self.store.db().facts(self.repo, &keys).await?;
         let mut tasks = Tasks::default();
         for file in self.files() {
@@ -188,7 +192,7 @@ impl Indexing {
     }
 
     async fn add_texts_of(&mut self, blobs: Vec<BlobId>, tasks: &mut Tasks) -> Result<(), JobError> {
-        self.blobs = self.store.db().known_blobs(self.repo, &distinct(blobs.iter())).await?;
+        self.blobs = self.store.db().known_blobs(self.repo, &blobs).await?;
         blobs.into_iter().filter(|blob| !self.blobs.contains_key(blob)).for_each(|blob| tasks.pack(blob));
         Ok(())
     }
@@ -238,12 +242,4 @@ impl Indexing {
         }
         outcome
     }
-}
-
-/// In the order of the store's index, which then reads each of its pages once.
-fn distinct<'a, T: Ord + Clone + 'a>(keys: impl Iterator<Item = &'a T>) -> Vec<T> {
-    let mut keys: Vec<_> = keys.collect();
-    keys.sort_unstable();
-    keys.dedup();
-    keys.into_iter().cloned().collect()
 }
