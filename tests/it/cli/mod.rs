@@ -1,8 +1,8 @@
 //! The commands, run as a person or a script runs them.
 
 mod cache;
-mod findings;
 mod code;
+mod findings;
 mod models;
 mod operating;
 mod review;
