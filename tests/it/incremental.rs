@@ -25,7 +25,9 @@ const PIECES: &[&str] = &[
 ];
 
 /// A path, and its new text unless it is deleted.
-fn edit() -> impl Strategy<Value = (&'static str, Option<String>)> {
+type Edit = (&'static str, Option<String>);
+
+fn edit() -> impl Strategy<Value = Edit> {
     let text = prop::collection::vec(prop::sample::select(PIECES), 0..3).prop_map(|pieces| pieces.concat());
     (prop::sample::select(PATHS), prop::option::weighted(0.8, text))
 }
@@ -49,7 +51,7 @@ fn assert_same(one: &Snapshot, other: &Snapshot) {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn replay(commits: Vec<(Vec<(&str, Option<String>)>, bool)>) {
+async fn replay(commits: Vec<(Vec<Edit>, bool)>) {
     let (database, source) = (TestDatabase::new().await, TestRepo::new());
     let store = Store::connect(&Database::Url(database.url().into())).await.unwrap();
     store.migrate().await.unwrap();
