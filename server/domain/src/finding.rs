@@ -108,6 +108,8 @@ pub struct Finding {
     pub symbol: Option<String>,
     pub origin: FindingOrigin,
     pub evidence: Vec<Evidence>,
+    /// Whether its first evidence is code that the change removed, and so is from the merge base.
+    pub quotes_removed_code: bool,
     pub checks: Vec<FindingCheck>,
     pub folded: Option<Fold>,
     /// Whether an earlier run raised it, and this one only found its code again.
@@ -139,6 +141,7 @@ impl Finding {
             symbol: None,
             origin: FindingOrigin::Introduced,
             evidence: vec![evidence],
+            quotes_removed_code: false,
             checks: Vec::new(),
             folded: None,
             carried_over: false,

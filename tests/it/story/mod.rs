@@ -31,8 +31,8 @@ use tracegate_testkit::github::{FakePull, NewPull};
 use tracegate_testkit::provider::ProviderRequest;
 use tracegate_testkit::service::{Person, Setup, Team};
 
-/// Planner, the analyst with a tool and with its answer, Risk Reviewer, Report Composer.
-const CALLS_PER_REVIEW: usize = 5;
+/// Planner, the analyst with a tool and with its answer, Risk Reviewer, Verifier, Report Composer.
+const CALLS_PER_REVIEW: usize = 6;
 
 async fn setup() -> Setup {
     Setup::new(env!("CARGO_BIN_EXE_tracegate")).await

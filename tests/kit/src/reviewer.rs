@@ -10,7 +10,10 @@ pub enum ModelNode {
     Planner,
     CodeAnalyst,
     RiskReviewer,
+    Verifier,
     ReportComposer,
+    /// A question on a finding.
+    FollowUp,
 }
 
 impl ModelNode {
@@ -21,6 +24,8 @@ impl ModelNode {
             ("You are the Planner", Self::Planner),
             ("You are the Code Analyst", Self::CodeAnalyst),
             ("You are the Risk Reviewer", Self::RiskReviewer),
+            ("You are the Verifier", Self::Verifier),
+            ("You answer a developer's question", Self::FollowUp),
             ("You are the Report Composer", Self::ReportComposer),
         ];
         nodes.into_iter().find_map(|(opening, node)| system.starts_with(opening).then_some(node))
@@ -102,6 +107,9 @@ impl Reviewer {
     /// What the Report Composer says.
     pub const OVERVIEW: &str = "The change reworks the files in the ledger.";
 
+    /// What a question on a finding gets, with the fault's quote as its citation.
+    pub const ANSWER: &str = "Every call runs the quoted line.";
+
     pub fn new(faults: impl IntoIterator<Item = Fault>) -> Self {
         Self { faults: faults.into_iter().collect() }
     }
@@ -130,6 +138,16 @@ impl Reviewer {
             }
             Some(ModelNode::CodeAnalyst) => self.analyse(request),
             Some(ModelNode::RiskReviewer) => Answer::json(json!({"verdicts": verdicts(request)})),
+            Some(ModelNode::Verifier) => Answer::json(
+                json!({"reason": "Nothing guards against it.", "citations": [], "verdict": "stands"}),
+            ),
+            Some(ModelNode::FollowUp) => {
+                let text = request.user_text();
+                let asked = self.faults.iter().filter(|fault| text.contains(&fault.title));
+                let citations: Value =
+                    asked.map(|fault| json!({"path": fault.path, "quote": fault.quote})).collect();
+                Answer::json(json!({"answer": Self::ANSWER, "citations": citations}))
+            }
             Some(ModelNode::ReportComposer) => Answer::json(json!({"summary": Self::OVERVIEW})),
         }
     }

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use tracegate_domain::{Answer, Cause, CauseKind, Finding, Node};
 use tracegate_llm::Model;
 
-use crate::allowance::{AMPLE_ROOM, MAX_ROOM};
+use crate::allowance::Allowance;
 use crate::conversation::Conversation;
 use crate::draft::{self, Citation};
-use crate::prompt::{code_rows, prose, section, shown};
+use crate::prompt::{prose, section};
 use crate::session::Session;
 use crate::trace::Trace;
 use crate::view::View;
-use crate::{Input, Recorder, anchor, tools};
+use crate::{Input, Recorder, anchor, case};
 
 pub const MAX_QUESTION_BYTES: usize = 4_000;
 const INSTRUCTIONS: &str = include_str!("../prompts/follow_up.md");
@@ -49,26 +49,25 @@ pub async fn ask(
     let session = Session::new(View::new(input), Trace(recorder));
     let step = session.trace.start_part(Node::CodeAnalyst, "question", "Follow-up question");
     let answer = async {
-        let room = model.prompt_room().min(MAX_ROOM);
-        let conversation = Conversation { room, ..Conversation::new(model, &step, INSTRUCTIONS) };
-        let tools = tools::specs(&session.view, room >= AMPLE_ROOM);
+        let finding = question.finding.clone();
+        let prompt_room = model.prompt_room();
+        let prepare = move |view: &View| {
+            let allowance = Allowance::new(view, INSTRUCTIONS, prompt_room);
+            (case::sections(view, &finding, allowance.free * 2 / 5), allowance)
+        };
+        let (case, Allowance { instructions, tools, room, free }) = session.blocking(prepare).await?;
+        let conversation = Conversation { room, ..Conversation::new(model, &step, &instructions) };
         let check = |reply: &Reply| reply.answer.is_empty().then(|| "The answer is empty.".to_owned());
-        let Finding { title, explanation, evidence, .. } = &question.finding;
-        let code = evidence.iter().flat_map(|evidence| {
-            let rows = (evidence.start_line..).zip(evidence.quote.lines());
-            let rows = rows.flat_map(|(number, line)| code_rows(number, ' ', line));
-            std::iter::once(format!("FILE {}", shown(&evidence.path))).chain(rows)
-        });
         let said = |(asked, answer): &(String, Answer)| prose(&format!("Q: {asked}\nA: {}", answer.text));
         let text = [
-            section("The finding", prose(&format!("{title}\n{explanation}")), room / 10),
-            section("Its code", code, room / 10),
+            case,
             section(
                 "Earlier questions, the newest first",
                 question.thread.iter().rev().flat_map(said),
-                room / 10,
+                free / 10,
             ),
-            section("The question", prose(&question.text), room / 4),
+            section("The question", prose(&question.text), free / 4),
+            "Answer the question, and end with the JSON object.\n".to_owned(),
         ];
         let reply = conversation.explore(&session, &text.concat(), &tools, &check).await;
         let reply = reply.map_err(|failure| failure.cause())?;

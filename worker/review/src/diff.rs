@@ -8,17 +8,20 @@ use tracegate_index::{Definition, FileFacts};
 
 use crate::prompt::{code_rows, excerpt, row_tokens, shown};
 use crate::text::Text;
-use crate::triage;
 use crate::view::{Side, Unreadable, View};
+use crate::{ties, triage};
 
 const CONTEXT_LINES: u32 = 3;
-/// A changed definition of up to this many lines is shown whole, where room allows.
+/// Where room allows, a changed definition is shown whole: up to these many lines, and a function up to more.
 const SMALL_DEFINITION_LINES: u32 = 60;
+const LONG_FUNCTION_LINES: u32 = 300;
 
 #[derive(Clone, Debug)]
 pub struct Row {
     pub text: String,
     pub tokens: usize,
+    /// Its number at the head, unless it was removed.
+    pub line: Option<u32>,
     /// Stands above the row if it opens a hunk, or a part of a split file.
     pub heading: Arc<str>,
     pub opens_hunk: bool,
@@ -80,7 +83,7 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Shows small changed definitions whole if the result stays within `room` tokens.
+/// Shows changed definitions whole if the result stays within `room` tokens.
 pub fn render(view: &View, file: usize, room: usize) -> Result<Piece, Unreadable> {
     let change = &view.input.changes[file];
     let Comparison { old, new, edits } = Comparison::of(view, change)?;
@@ -91,8 +94,9 @@ pub fn render(view: &View, file: usize, room: usize) -> Result<Piece, Unreadable
         let rows = hunks.iter().flat_map(|hunk| rows(hunk, (&old, &before), (&new, &after))).collect();
         Piece { file, header: header(change), rows, whole: true }
     };
-    let wide = layout(&with_whole_definitions(&after, &edits));
-    Ok(if wide.tokens() <= room { wide } else { layout(&edits) })
+    let wide = [LONG_FUNCTION_LINES, SMALL_DEFINITION_LINES].into_iter().filter(|_| room > 0);
+    let mut wide = wide.map(|limit| layout(&with_whole_definitions(&after, &edits, limit)));
+    Ok(wide.find(|piece| piece.tokens() <= room).unwrap_or_else(|| layout(&edits)))
 }
 
 fn header(change: &FileChange) -> String {
@@ -153,22 +157,29 @@ fn rows(hunk: &Hunk, (old, before): (&Text, &Owners), (new, after): (&Text, &Own
             DiffRow::Added { new: number } => code_rows(number, '+', new.line(number)),
             DiffRow::Removed { old: number } => code_rows(number, '-', old.line(number)),
         };
+        let line = match *row {
+            DiffRow::Context { new, .. } | DiffRow::Added { new } => Some(new),
+            DiffRow::Removed { .. } => None,
+        };
         for text in texts {
             let opens_hunk = rows.is_empty();
             let tokens = row_tokens(&text) + if opens_hunk { row_tokens(&heading) } else { 0 };
-            rows.push(Row { text, tokens, heading: Arc::clone(&heading), opens_hunk });
+            rows.push(Row { text, tokens, line, heading: Arc::clone(&heading), opens_hunk });
         }
     }
     rows
 }
 
 /// Adds empty edits, which bring lines into view, all through each small definition that an edit is in.
-fn with_whole_definitions(owners: &Owners, edits: &[Edit]) -> Vec<Edit> {
-    let lines = edits
-        .iter()
-        .filter_map(|edit| owners.at(edit.new_start))
+fn with_whole_definitions(owners: &Owners, edits: &[Edit], function_lines: u32) -> Vec<Edit> {
+    let ends = edits.iter().flat_map(|edit| [edit.new_start, edit.new_start + edit.added.saturating_sub(1)]);
+    let mut definitions: Vec<&Definition> = ends.filter_map(|line| owners.at(line)).collect();
+    definitions.dedup_by_key(|definition| definition.start_line);
+    let lines = definitions
+        .into_iter()
         .filter(|definition| {
-            definition.end_line.saturating_sub(definition.start_line) < SMALL_DEFINITION_LINES
+            let limit = if ties::is_function(definition) { function_lines } else { SMALL_DEFINITION_LINES };
+            definition.end_line.saturating_sub(definition.start_line) < limit
         })
         .flat_map(|definition| {
             definition.start_line + CONTEXT_LINES..=(definition.end_line + 1).saturating_sub(CONTEXT_LINES)

@@ -47,12 +47,24 @@ impl Ledger {
                 Some(_) => (Coverage::Failed, Some(CoverageReason::ModelError)),
             };
             if let Some(cause) = cause {
-                let remark = entry.detail.take().map(|remark| remark + " ").unwrap_or_default();
-                entry.detail = Some(remark + &cause.message);
+                add_detail(entry, &cause.message);
             }
             decided.push(entry.clone());
         }
         self.announce(&decided);
+    }
+
+    pub fn carry_over(&mut self, files: impl Iterator<Item = usize>) {
+        let files: Vec<usize> = files.collect();
+        for file in &files {
+            let entry = &mut self.entries[*file];
+            entry.carried_over = true;
+            add_detail(
+                entry,
+                "An earlier run reviewed it, and nothing that it depends on has changed since.",
+            );
+        }
+        self.decide(files.into_iter().map(|file| (file, None)));
     }
 
     pub fn give_up(&mut self, cause: &Cause) {
@@ -64,4 +76,9 @@ impl Ledger {
             self.trace.record(TraceEvent::Ledger { entries: entries.to_vec() });
         }
     }
+}
+
+fn add_detail(entry: &mut LedgerEntry, sentence: &str) {
+    let remark = entry.detail.take().map(|remark| remark + " ").unwrap_or_default();
+    entry.detail = Some(remark + sentence);
 }

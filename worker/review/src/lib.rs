@@ -6,27 +6,37 @@
 //! - Every changed file is in the ledger, and what was not checked never looks clean.
 //! - All content is read from git objects through one view, which masks secrets.
 //! - A finding's lines and quotes come from the commit, never from the model.
+//! - No text of the change sets anything. Settings come from the default branch, and switches from the caller.
+//! - An earlier finding is never dropped in silence, and is fixed only if its file was reviewed again.
 //! - The same input and replies give the same requests, byte for byte, so that a journal can replay them.
 
+mod admission;
 mod allowance;
 mod anchor;
 mod ask;
 mod batch;
+mod bindings;
+mod briefing;
+mod case;
+mod continuity;
 mod conversation;
 mod diff;
 mod disguise;
 mod draft;
-mod identity;
 mod ledger;
 mod nodes;
+mod outages;
 mod outcome;
 mod pipeline;
 mod prompt;
-mod refute;
+mod refutation;
+mod related;
 mod schema;
 mod search;
 mod session;
+mod settings;
 mod text;
+mod ties;
 mod tools;
 mod trace;
 mod triage;
@@ -39,13 +49,13 @@ pub use ask::{MAX_QUESTION_BYTES, Question, ask};
 pub use pipeline::review;
 use serde::{Deserialize, Serialize};
 pub use tools::tools;
-use tracegate_domain::{CommitSha, DismissedFinding, FileChange, Memo, Report, TraceEvent};
+use tracegate_domain::{CommitSha, Discussion, DismissedFinding, FileChange, Memo, Report, TraceEvent};
 use tracegate_git::Repository;
 use tracegate_index::Snapshot;
-pub use view::{displayable_text, is_secret_change};
+pub use view::is_secret_change;
 
 /// Raise it with each change to the prompts, the tools or the layout of a request.
-pub const PROMPT_VERSION: u32 = 1;
+pub const PROMPT_VERSION: u32 = 2;
 
 /// What people say the change is. All of it is untrusted.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +63,7 @@ pub struct Subject {
     pub repository: String,
     pub title: String,
     pub description: String,
+    pub discussion: Discussion,
 }
 
 /// What the pull request's last finished run left.

@@ -9,6 +9,7 @@ use regex::{Captures, Regex};
 use tracegate_domain::LedgerEntry;
 use tracegate_llm::{estimate_tokens, mask};
 
+use crate::settings::Guidance;
 use crate::text::{Text, clip, is_word};
 
 /// Longer lines are wrapped, so that even the smallest window holds a row.
@@ -22,7 +23,7 @@ pub fn pattern(source: &'static str) -> Regex {
 pub fn visible(line: &str) -> Cow<'_, str> {
     static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"[[\p{Cc}--\t]\u{2028}-\u{202e}\u{2066}-\u{2069}]|<([\t /]*(?i-u:untrusted)|[|｜][\w▁]+[|｜]>)",
+            r"[[\p{Cc}--\t]\u{2028}-\u{202e}\u{2066}-\u{2069}]|<([\t /]*(?i-u:untrusted|guidance)|[|｜][\w▁]+[|｜]>)",
         )
     });
     ACTIVE.replace_all(line, |found: &Captures| match found.get(1) {
@@ -38,22 +39,35 @@ pub fn shown(name: &str) -> String {
 
 /// `rows` are masked already, and each becomes one line.
 pub fn fenced(rows: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut block = String::from("<untrusted>\n");
+    tagged("untrusted", rows)
+}
+
+fn tagged(tag: &str, rows: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut block = format!("<{tag}>\n");
     for row in rows {
         block.push_str(&visible(row.as_ref()));
         block.push('\n');
     }
-    block + "</untrusted>\n"
+    block + &format!("</{tag}>\n")
 }
 
 /// A heading of ours over fenced rows, cut visibly to `room` tokens. Empty without rows.
 pub fn section(heading: &str, rows: impl IntoIterator<Item = String>, room: usize) -> String {
+    tagged_section("untrusted", heading, rows, room)
+}
+
+/// Maintainers' words have a fence of their own, which untrusted text cannot open.
+pub fn guidance<'a>(heading: &str, guidance: impl Iterator<Item = &'a Guidance>, room: usize) -> String {
+    tagged_section("guidance", heading, guidance.flat_map(|guidance| guidance.rows.iter().cloned()), room)
+}
+
+fn tagged_section(tag: &str, heading: &str, rows: impl IntoIterator<Item = String>, room: usize) -> String {
     let mut rows = rows.into_iter().peekable();
     if rows.peek().is_none() {
         return String::new();
     }
     let (kept, whole) = fitting(rows, room);
-    format!("## {heading}\n{}{}\n", fenced(kept), if whole { "" } else { "(The rest is left out.)\n" })
+    format!("## {heading}\n{}{}\n", tagged(tag, kept), if whole { "" } else { "(The rest is left out.)\n" })
 }
 
 /// The first rows that fit in `room` tokens, and whether those were all.

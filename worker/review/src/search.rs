@@ -1,41 +1,39 @@
-//! One parallel pass over the files of the head commit. Matches are only ever made in masked text.
-
-use std::time::{Duration, Instant};
+//! The text of the head commit, for searches. It is masked, so no search can confirm a guess at a secret.
 
 use rayon::prelude::*;
 use tracegate_domain::{Cause, CauseKind, FileVersion};
-use tracegate_llm::MASK;
+use tracegate_search::Corpus;
 
-use crate::text::Text;
-use crate::view::{Unreadable, View};
+use crate::view::{Side, Unreadable, View};
 
-pub const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// Files beyond this much text are found by their paths alone.
+const MAX_CORPUS_BYTES: usize = 512 << 20;
+const FILES_PER_ROUND: usize = 1_024;
 
-/// Whether masked text holds `literal` only where the raw bytes do.
-///
-/// Only then may files be passed over by their raw bytes. Otherwise, hits would depend on the secrets.
-pub fn survives_masking(literal: &str) -> bool {
-    !literal.contains(['[', ']', char::REPLACEMENT_CHARACTER]) && !MASK.contains(&literal.to_uppercase())
+pub struct Searchable {
+    pub corpus: Corpus,
+    /// How many files the limit on size left without their text.
+    pub unread: usize,
 }
 
-/// What `inspect` finds in each readable file whose raw bytes are `wanted`, in the order of `files`.
-pub fn scan<T: Send>(
-    view: &View,
-    files: &[&FileVersion],
-    wanted: impl Fn(&[u8]) -> bool + Sync,
-    inspect: impl Fn(&FileVersion, &Text) -> Vec<T> + Sync,
-) -> Result<Vec<T>, Cause> {
-    let deadline = Instant::now() + TIME_LIMIT;
-    let found = files.par_iter().map(|file| {
-        if view.is_closed() || Instant::now() > deadline {
-            let message = format!("The search was stopped after {} seconds.", TIME_LIMIT.as_secs());
-            return Err(Cause::new(CauseKind::Timeout, message));
+pub fn read(view: &View) -> Result<Searchable, Cause> {
+    let files: Vec<&FileVersion> = view.tree(Side::Head)?.values().collect();
+    let (mut texts, mut bytes) = (Vec::new(), 0);
+    for files in files.chunks(FILES_PER_ROUND) {
+        if view.is_closed() {
+            return Err(Cause::new(CauseKind::Cancelled, "The review was stopped."));
+        } else if bytes > MAX_CORPUS_BYTES {
+            break;
         }
-        match view.text_if(file, &wanted) {
-            Ok(Some(text)) => Ok(inspect(file, &text)),
+        let text = |file: &&FileVersion| match view.read(file) {
             Err(Unreadable::Git(cause)) => Err(cause),
-            Ok(None) | Err(_) => Ok(Vec::new()),
-        }
-    });
-    Ok(found.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+            text => Ok(text.ok()),
+        };
+        let round = files.par_iter().map(text).collect::<Result<Vec<_>, _>>()?;
+        bytes += round.iter().flatten().map(String::len).sum::<usize>();
+        texts.extend(round);
+    }
+    let unread = files.len() - texts.len();
+    texts.resize(files.len(), None);
+    Ok(Searchable { corpus: Corpus::new(files.iter().map(|file| file.path.clone()).zip(texts)), unread })
 }

@@ -1,8 +1,9 @@
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
-use tracegate_domain::{CommitSha, Evidence, is_binary};
-use tracegate_llm::{mask, masked_text};
+use sha2::{Digest, Sha256};
+use tracegate_domain::{CommitSha, Evidence};
+use tracegate_llm::mask;
 
 use crate::anchor::Haystack;
 
@@ -15,17 +16,13 @@ pub struct Text {
 }
 
 impl Text {
-    /// `None` for binary content.
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
-        if is_binary(bytes) {
-            return None;
-        }
-        let content = masked_text(bytes).into_owned();
+    /// `content` is masked already.
+    pub fn new(content: String) -> Self {
         let line_starts = std::iter::once(0)
             .chain(memchr::memchr_iter(b'\n', content.as_bytes()).map(|newline| newline + 1))
             .filter(|start| *start < content.len())
             .collect();
-        Some(Self { content, line_starts, haystack: OnceLock::new() })
+        Self { content, line_starts, haystack: OnceLock::new() }
     }
 
     /// Made once, since a long file may be quoted by many drafts.
@@ -47,11 +44,6 @@ impl Text {
         let end = self.line_starts.get(number as usize).copied().unwrap_or(self.content.len());
         let line = start.map_or("", |start| &self.content[*start..end]);
         line.strip_suffix("\r\n").or_else(|| line.strip_suffix('\n')).unwrap_or(line)
-    }
-
-    /// The line that holds the byte at `offset`.
-    pub fn line_at(&self, offset: usize) -> u32 {
-        self.line_starts.partition_point(|start| *start <= offset) as u32
     }
 
     /// `lines` and up to `margin` more on each side, without blank ones at the ends.
@@ -84,6 +76,14 @@ pub fn clip(text: &str, max_bytes: usize) -> String {
 /// Masks before it clips, since half a key is no longer recognised.
 pub fn masked(text: &str, max_bytes: usize) -> String {
     clip(&mask(text), max_bytes)
+}
+
+/// 16 hex digits.
+pub fn digest(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let hasher = parts
+        .into_iter()
+        .fold(Sha256::new(), |hasher, part| hasher.chain_update(part.as_ref()).chain_update([0xff]));
+    hex::encode(&hasher.finalize()[..8])
 }
 
 pub fn is_word(character: char) -> bool {

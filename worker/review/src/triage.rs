@@ -63,6 +63,9 @@ fn exclusion(view: &View, change: &FileChange) -> Option<(CoverageReason, String
     if is_secret_change(change) || view.is_secret(&version.path) {
         return Some((CoverageReason::SecretFile, Unreadable::Secret.to_string()));
     }
+    if view.settings().ignores(change) {
+        return Some((CoverageReason::Ignored, "The repository's .tracegate.yaml leaves it out.".to_owned()));
+    }
     if version.mode == FileMode::Submodule {
         return Some((CoverageReason::Submodule, submodule_move(change)));
     }

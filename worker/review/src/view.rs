@@ -6,14 +6,18 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tracegate_domain::{BlobId, Cause, CommitSha, FileChange, FileMode, FileVersion};
-use tracegate_git::{GitError, MAX_TEXT_BYTES, Repository};
-use tracegate_index::FileFacts;
-use tracegate_llm::is_secret_path;
+use tracegate_domain::{
+    BlobId, Cause, ChangedSymbol, CommitSha, Evidence, FileChange, FileMode, FileVersion, Report, is_binary,
+};
+use tracegate_git::{GitError, MAX_TEXT_BYTES};
+use tracegate_index::{FileFacts, changed_symbols};
+use tracegate_llm::{is_secret_path, mask, masked_text};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Input;
 use crate::prompt::shown;
+use crate::search::{self, Searchable};
+use crate::settings::Settings;
 use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -22,6 +26,12 @@ pub enum Side {
     #[default]
     Head,
     Base,
+}
+
+impl Side {
+    pub fn other(self) -> Self {
+        if self == Self::Head { Self::Base } else { Self::Head }
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -51,29 +61,7 @@ pub fn is_secret_change(change: &FileChange) -> bool {
     change.versions().any(|version| is_secret_path(&version.path))
 }
 
-/// The masked text exactly as a review sees it: `None` for secret files, binaries, submodules and oversized
-/// files. One version does not tell what a file was renamed from, so ask [`is_secret_change`] first.
-pub fn displayable_text(repository: &Repository, version: &FileVersion) -> Result<Option<String>, GitError> {
-    let text = raw_bytes(repository, version)?.ok().and_then(|bytes| Text::decode(&bytes));
-    Ok(text.map(|text| text.as_str().to_owned()))
-}
-
-fn raw_bytes(
-    repository: &Repository,
-    version: &FileVersion,
-) -> Result<Result<Vec<u8>, Unreadable>, GitError> {
-    Ok(if is_secret_path(&version.path) {
-        Err(Unreadable::Secret)
-    } else if version.mode == FileMode::Submodule {
-        Err(Unreadable::Submodule)
-    } else if repository.blob_size(version.blob)? > MAX_TEXT_BYTES {
-        Err(Unreadable::TooLarge)
-    } else {
-        Ok(repository.blob(version.blob)?)
-    })
-}
-
-type Tree = BTreeMap<String, FileVersion>;
+pub type Tree = BTreeMap<String, FileVersion>;
 
 pub struct View {
     pub input: Input,
@@ -83,6 +71,9 @@ pub struct View {
     secret: BTreeSet<String>,
     trees: [OnceLock<Result<Tree, Cause>>; 2],
     texts: Mutex<HashMap<BlobId, Arc<Text>>>,
+    symbols: Vec<OnceLock<Vec<ChangedSymbol>>>,
+    settings: OnceLock<Settings>,
+    searchable: OnceLock<Result<Searchable, Cause>>,
     closed: AtomicBool,
 }
 
@@ -97,6 +88,9 @@ impl View {
         let secret = input.changes.iter().filter(|change| is_secret_change(change));
         let secret = secret.flat_map(FileChange::versions).map(|version| version.path.clone()).collect();
         Self {
+            symbols: vec![OnceLock::new(); input.changes.len()],
+            settings: OnceLock::new(),
+            searchable: OnceLock::new(),
             input,
             changed,
             secret,
@@ -126,11 +120,49 @@ impl View {
         self.secret.contains(path) || is_secret_path(path)
     }
 
-    pub fn change(&self, path: &str) -> Option<&FileChange> {
-        self.changed.get(path).map(|file| &self.input.changes[*file])
+    /// Of a changed file, by its new or old path.
+    pub fn position(&self, path: &str) -> Option<usize> {
+        self.changed.get(path).copied()
     }
 
-    /// At the base, only changed files have facts.
+    pub fn change(&self, path: &str) -> Option<&FileChange> {
+        self.position(path).map(|file| &self.input.changes[file])
+    }
+
+    /// The changed symbols of a changed file. Their names are not masked.
+    pub fn symbols(&self, file: usize) -> &[ChangedSymbol] {
+        self.symbols[file].get_or_init(|| {
+            let change = &self.input.changes[file];
+            let old = change.old.as_ref().and_then(|old| self.facts(Side::Base, &old.path));
+            let new = change.new.as_ref().and_then(|new| self.facts(Side::Head, &new.path));
+            changed_symbols(change, old, new)
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        self.settings.get_or_init(|| Settings::read(self))
+    }
+
+    /// Read on the first call, which must not come from a thread of the pool that reads it.
+    pub fn searchable(&self) -> Result<&Searchable, Cause> {
+        self.searchable.get_or_init(|| search::read(self)).as_ref().map_err(Cause::clone)
+    }
+
+    /// The report of the run before.
+    pub fn earlier(&self) -> Option<&Report> {
+        self.input.background.earlier.as_ref().map(|earlier| &earlier.report)
+    }
+
+    pub fn side_of(&self, evidence: &Evidence) -> Side {
+        if evidence.commit == self.input.head { Side::Head } else { Side::Base }
+    }
+
+    /// The qualified name of the definition in which it starts.
+    pub fn symbol_around(&self, evidence: &Evidence) -> Option<String> {
+        let facts = self.facts(self.side_of(evidence), &evidence.path)?;
+        Some(mask(&facts.qualified_name(facts.enclosing(evidence.start_line)?)).into_owned())
+    }
+
     pub fn facts(&self, side: Side, path: &str) -> Option<&FileFacts> {
         let index = match side {
             Side::Head => &self.input.head_index,
@@ -140,11 +172,12 @@ impl View {
     }
 
     pub fn tree(&self, side: Side) -> Result<&Tree, Cause> {
-        let list = || {
-            let files = self.input.repository.tree(self.commit(side)).map_err(|error| error.cause())?;
-            Ok(files.into_iter().map(|file| (file.path.clone(), file)).collect())
-        };
-        self.trees[side as usize].get_or_init(list).as_ref().map_err(Cause::clone)
+        self.trees[side as usize].get_or_init(|| self.list(self.commit(side))).as_ref().map_err(Cause::clone)
+    }
+
+    pub fn list(&self, commit: CommitSha) -> Result<Tree, Cause> {
+        let files = self.input.repository.tree(commit).map_err(|error| error.cause())?;
+        Ok(files.into_iter().map(|file| (file.path.clone(), file)).collect())
     }
 
     /// The file that a model means by `given`, which may be decorated, shortened or normalised otherwise.
@@ -199,21 +232,22 @@ impl View {
         {
             return Ok(Arc::clone(text));
         }
-        let text = Arc::new(self.text_if(version, |_| true)?.ok_or(Unreadable::Binary)?);
+        let text = Arc::new(Text::new(self.read(version)?));
         texts().insert(version.blob, Arc::clone(&text));
         Ok(text)
     }
 
-    /// For searches: keeps nothing, and spares the masking of files whose raw bytes are not `wanted`.
-    pub fn text_if(
-        &self,
-        version: &FileVersion,
-        wanted: impl Fn(&[u8]) -> bool,
-    ) -> Result<Option<Text>, Unreadable> {
+    /// Like [`Self::text`], but keeps nothing.
+    pub fn read(&self, version: &FileVersion) -> Result<String, Unreadable> {
+        let repository = &self.input.repository;
         if self.is_secret(&version.path) {
             return Err(Unreadable::Secret);
+        } else if version.mode == FileMode::Submodule {
+            return Err(Unreadable::Submodule);
+        } else if repository.blob_size(version.blob)? > MAX_TEXT_BYTES {
+            return Err(Unreadable::TooLarge);
         }
-        let bytes = raw_bytes(&self.input.repository, version)??;
-        Ok(if wanted(&bytes) { Text::decode(&bytes) } else { None })
+        let bytes = repository.blob(version.blob)?;
+        if is_binary(&bytes) { Err(Unreadable::Binary) } else { Ok(masked_text(&bytes).into_owned()) }
     }
 }

@@ -216,7 +216,9 @@ fn subject(diff: &Diff) -> Result<Subject, GitError> {
         }
     };
     let folder = diff.repository.location().iter().rfind(|name| *name != ".git").unwrap_or_default();
-    Ok(Subject { repository: folder.to_string_lossy().into_owned(), title, description })
+    let discussion =
+        tracegate_domain::Discussion::unavailable("A local range of commits has no pull request.");
+    Ok(Subject { repository: folder.to_string_lossy().into_owned(), title, description, discussion })
 }
 
 /// What was found so far was never verified, so no file counts as reviewed.

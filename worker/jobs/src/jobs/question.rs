@@ -44,7 +44,8 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
 
     let diff = diff_of(worker, &repository, &pull, &run).await?;
     let (title, description) = db.wording(run.id).await?;
-    let subject = Subject { repository: repository.name.clone(), title, description };
+    let discussion = tracegate_domain::Discussion::unavailable("The forge was not asked.");
+    let subject = Subject { repository: repository.name.clone(), title, description, discussion };
     let background = background::of_repository(&mut db, repository.id).await?;
     let collector = Arc::new(Collector::default());
     let input = pipeline::input(store, repository.id, subject, background, diff, &*collector).await?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tracegate_domain::{Edit, Evidence, FileVersion, Rejection};
 
 pub use self::quote::Haystack;
-use self::quote::readings;
+use self::quote::{Reading, readings};
 use crate::diff::Comparison;
 use crate::draft::Citation;
 use crate::text::Text;
@@ -25,7 +25,7 @@ pub struct Anchor {
     /// Where it stands at the head. For a deleted file, where it stood.
     pub path: String,
     pub lines: RangeInclusive<u32>,
-    edits: Vec<Edit>,
+    edits: Arc<[Edit]>,
 }
 
 impl Anchor {
@@ -66,58 +66,75 @@ struct Place<'a> {
     edit: Option<Edit>,
 }
 
-pub fn locate(view: &View, citation: &Citation) -> Result<Anchor, Refusal> {
-    let file = view.find_changed(&citation.path).map_err(Unreadable::Git)?;
-    let source = |side, version, text| Source { side, version, text };
-    let (head, base, edits) = match file.map(|file| &view.input.changes[file]) {
-        Some(change) => {
-            let Comparison { old, new, edits } = Comparison::of(view, change)?;
-            let head = change.new.as_ref().map(|version| source(Side::Head, version, new));
-            (head, change.old.as_ref().map(|version| source(Side::Base, version, old)), edits.into_owned())
-        }
-        None => {
-            let version = view.find(Side::Head, &citation.path)?;
-            (Some(source(Side::Head, version, view.text(version)?)), None, Vec::new())
-        }
-    };
+/// The versions of one file in which a quote may stand.
+struct Sources<'a> {
+    head: Option<Source<'a>>,
+    /// Only for a changed file.
+    base: Option<Source<'a>>,
+    edits: Arc<[Edit]>,
+}
 
-    let readings = readings(&citation.quote);
-    if readings.is_empty() {
-        return Err(Refusal::new(Rejection::QuoteAmbiguous, "The quote is too short to identify any code."));
+impl<'a> Sources<'a> {
+    fn of(view: &'a View, path: &str) -> Result<Self, Unreadable> {
+        let source = |side, version, text| Source { side, version, text };
+        let Some(change) = view.find_changed(path)?.map(|file| &view.input.changes[file]) else {
+            let version = view.find(Side::Head, path)?;
+            let head = Some(source(Side::Head, version, view.text(version)?));
+            return Ok(Self { head, base: None, edits: Arc::default() });
+        };
+        let Comparison { old, new, edits } = Comparison::of(view, change)?;
+        Ok(Self {
+            head: change.new.as_ref().map(|version| source(Side::Head, version, new)),
+            base: change.old.as_ref().map(|version| source(Side::Base, version, old)),
+            edits: edits.into(),
+        })
     }
-    let places = readings.iter().map(|reading| {
-        let present = head.iter().filter(|_| reading.may_be_present);
-        let removed = base.iter().filter(|_| reading.may_be_removed);
+
+    /// At the base, only lines that the change removed count.
+    fn places(&self, reading: &Reading) -> Vec<Place<'_>> {
+        let present = self.head.iter().filter(|_| reading.may_be_present);
+        let removed = self.base.iter().filter(|_| reading.may_be_removed);
         let mut places = Vec::new();
         for source in present.chain(removed) {
             for lines in source.text.haystack().find(reading) {
-                let edit = edit_touching(&edits, source.side, &lines);
+                let edit = edit_touching(&self.edits, source.side, &lines);
                 if source.side == Side::Head || edit.is_some() {
                     places.push(Place { source, lines, edit });
                 }
             }
         }
         places
-    });
-    let Place { source, lines, edit } =
-        choose(places.into_iter().find(|places| !places.is_empty()).unwrap_or_default(), citation.line)?;
+    }
 
-    let evidence = source.text.evidence(&source.version.path, view.commit(source.side), lines.clone());
-    let (path, lines) = match (&head, edit) {
-        (Some(head), Some(edit)) if source.side == Side::Base => {
-            let line = edit.new_start.min(head.text.line_count()).max(1);
-            (&head.version.path, line..=line)
-        }
-        _ => (&source.version.path, lines),
-    };
-    Ok(Anchor {
-        evidence,
-        text: Arc::clone(&source.text),
-        side: source.side,
-        path: path.clone(),
-        lines,
-        edits,
-    })
+    fn anchor(&self, view: &View, Place { source, lines, edit }: Place) -> Anchor {
+        let evidence = source.text.evidence(&source.version.path, view.commit(source.side), lines.clone());
+        let (path, lines) = match (&self.head, edit) {
+            (Some(head), Some(edit)) if source.side == Side::Base => {
+                let line = edit.new_start.min(head.text.line_count()).max(1);
+                (&head.version.path, line..=line)
+            }
+            _ => (&source.version.path, lines),
+        };
+        let (text, edits) = (Arc::clone(&source.text), Arc::clone(&self.edits));
+        Anchor { evidence, text, side: source.side, path: path.clone(), lines, edits }
+    }
+}
+
+pub fn locate(view: &View, citation: &Citation) -> Result<Anchor, Refusal> {
+    let sources = Sources::of(view, &citation.path)?;
+    let readings = readings(&citation.quote);
+    if readings.is_empty() {
+        return Err(Refusal::new(Rejection::QuoteAmbiguous, "The quote is too short to identify any code."));
+    }
+    let places = readings.iter().map(|reading| sources.places(reading)).find(|places| !places.is_empty());
+    Ok(sources.anchor(view, choose(places.unwrap_or_default(), citation.line)?))
+}
+
+/// Each place where `code` stands in any layout: at the head, or among the lines that the change removed.
+pub fn occurrences(view: &View, path: &str, side: Side, code: &str) -> Vec<Anchor> {
+    let Ok(sources) = Sources::of(view, path) else { return Vec::new() };
+    let places = sources.places(&Reading::verbatim(code, side == Side::Head));
+    places.into_iter().map(|place| sources.anchor(view, place)).collect()
 }
 
 fn edit_touching(edits: &[Edit], side: Side, lines: &RangeInclusive<u32>) -> Option<Edit> {

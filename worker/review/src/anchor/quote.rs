@@ -59,7 +59,8 @@ impl Haystack {
                 let end =
                     rest.iter().try_fold(start + first.len() - 1, |end, next| self.follow(end, next))?;
                 let whole_lines = at_break(start) && at_break(end);
-                let fits = (at_break(start) || !reading.opens_line) && (whole_lines || !reading.is_short());
+                let may_be_part = !reading.is_whole && !reading.is_short();
+                let fits = (at_break(start) || !reading.opens_line) && (whole_lines || may_be_part);
                 fits.then(|| self.line_at(start)..=self.line_at(end - 1))
             })
             .collect();
@@ -86,11 +87,23 @@ pub struct Reading {
     fragments: Vec<String>,
     /// Whether a gutter was taken off. If that was code after all, the rest must not match in mid-line.
     opens_line: bool,
+    /// Whether it is known to be whole lines, so that a line which has grown is another line.
+    is_whole: bool,
     pub may_be_present: bool,
     pub may_be_removed: bool,
 }
 
 impl Reading {
+    /// For lines that were read from a commit.
+    pub fn verbatim(code: &str, is_present: bool) -> Self {
+        Self {
+            is_whole: true,
+            may_be_present: is_present,
+            may_be_removed: !is_present,
+            ..Self::of(code.lines(), false)
+        }
+    }
+
     fn of<'a>(lines: impl IntoIterator<Item = &'a str>, with_ellipses: bool) -> Self {
         let mut fragments = vec![String::from(" ")];
         for line in lines {
@@ -102,7 +115,7 @@ impl Reading {
             }
         }
         fragments.retain(|fragment| fragment.len() > 1);
-        Self { fragments, opens_line: false, may_be_present: true, may_be_removed: true }
+        Self { fragments, opens_line: false, is_whole: false, may_be_present: true, may_be_removed: true }
     }
 
     fn tokens(&self) -> impl Iterator<Item = &str> {

@@ -16,7 +16,7 @@ def total(items):\r
 ";
 
 fn find(source: &str, quote: &str) -> Vec<RangeInclusive<u32>> {
-    let haystack = Haystack::new(&Text::decode(source.as_bytes()).unwrap());
+    let haystack = Haystack::new(&Text::new(tracegate_llm::masked_text(source.as_bytes()).into_owned()));
     let present = readings(quote).into_iter().filter(|reading| reading.may_be_present);
     present.map(|reading| haystack.find(&reading)).find(|places| !places.is_empty()).unwrap_or_default()
 }

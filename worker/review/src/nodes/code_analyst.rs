@@ -1,13 +1,12 @@
 //! Reads the diffs in batches, side by side, each in a conversation with tools.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
 use futures::{StreamExt, stream};
 use rayon::iter::Either;
 use rayon::prelude::*;
 use tracegate_domain::{Cause, CauseKind, Node, StepOutcome, counted};
-use tracegate_llm::Model;
+use tracegate_llm::{Model, estimate_tokens};
 
 use super::context_resolver::Context;
 use crate::allowance::Allowance;
@@ -16,20 +15,21 @@ use crate::conversation::Conversation;
 use crate::diff::{self, Piece};
 use crate::draft::{Analysis, Draft};
 use crate::ledger::Ledger;
+use crate::outages::Outages;
 use crate::prompt::{fenced, file_row, prose, section};
 use crate::session::Session;
 use crate::view::Unreadable;
+use crate::{briefing, related};
 
 /// How often a batch that proved too much is halved.
 const MAX_SPLITS: usize = 4;
-/// After this many batches in a row that the provider failed, the rest are not sent.
-const MAX_OUTAGES: usize = 8;
 
 /// In the order of the batches, whichever finished first.
 #[derive(Default)]
 pub struct Analyses {
     pub drafts: Vec<Draft>,
-    pub summaries: Vec<String>,
+    /// Each with the first file of its batch.
+    pub summaries: Vec<(usize, String)>,
     /// Changed files, by position, that were not read whole.
     pub failures: Vec<(usize, Cause)>,
 }
@@ -38,19 +38,23 @@ struct Analyst<'a> {
     session: &'a Session,
     model: &'a Model,
     focus: Vec<String>,
-    contexts: &'a [Context],
+    context: &'a Context,
     files: Vec<String>,
-    outages: Mutex<Vec<Cause>>,
+    outages: Outages,
 }
 
 pub async fn run(
     session: &Session,
     model: &Model,
     focus: &[String],
-    contexts: &[Context],
+    context: &Context,
     ledger: &mut Ledger,
 ) -> Analyses {
-    let allowance = Allowance::new(&session.view, model.prompt_room());
+    if ledger.pending().is_empty() {
+        session.trace.skip(Node::CodeAnalyst, "No file is left for a model to read.");
+        return Analyses::default();
+    }
+    let allowance = Allowance::for_analyst(&session.view, model.prompt_room());
     let (batches, failures) = prepare(session, ledger.pending(), allowance.diff()).await;
     ledger.decide(failures.iter().map(|(file, cause)| (*file, Some(cause))));
     if batches.is_empty() {
@@ -59,7 +63,7 @@ pub async fn run(
 
     let focus = focus.iter().flat_map(|question| prose(question)).collect();
     let files = ledger.entries().iter().map(file_row).collect();
-    let analyst = Analyst { session, model, focus, contexts, files, outages: Mutex::default() };
+    let analyst = Analyst { session, model, focus, context, files, outages: Outages::default() };
     let mut batches_of: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
     let mut work = Vec::new();
     for (position, batch) in batches.iter().enumerate() {
@@ -117,21 +121,21 @@ impl Analyses {
 impl Analyst<'_> {
     async fn review(&self, batch: Batch, number: String, allowance: &Allowance, splits: usize) -> Analyses {
         let step = self.session.trace.start_part(Node::CodeAnalyst, &number, &self.title(&batch));
-        let outages = || self.outages.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(cause) = outages().get(MAX_OUTAGES - 1) {
+        if let Some(cause) = &self.outages.lasting() {
             step.end(StepOutcome::Failed, &format!("Not sent, as the provider keeps failing. {cause}"));
             return Analyses::failed(&batch, cause);
         }
         let Allowance { instructions, tools, room, .. } = allowance;
         let shared = &self.shared(&batch, allowance);
         let conversation = Conversation { model: self.model, step: &step, instructions, shared, room: *room };
-        let question = self.question(&batch, allowance);
+        let question = self.question(&batch, allowance, shared);
         let failure = match conversation.explore(self.session, &question, tools, &Analysis::problem).await {
             Ok(Analysis { summary, findings }) => {
-                outages().clear();
+                self.outages.note(None);
                 let drafts: Vec<_> = findings.into_iter().map(|claim| Draft::new(claim, &step.key)).collect();
                 step.done(format!("Drafted {}. {summary}", counted(drafts.len(), "finding")).trim_end());
-                return Analyses { drafts, summaries: vec![summary], failures: Vec::new() };
+                let summaries = batch.files().next().map(|first| (first, summary)).into_iter().collect();
+                return Analyses { drafts, summaries, failures: Vec::new() };
             }
             Err(failure) => failure,
         };
@@ -149,9 +153,7 @@ impl Analyst<'_> {
             )),
         };
         let Some((how, parts, smaller)) = retry else {
-            if matches!(cause.kind, CauseKind::Provider | CauseKind::Timeout | CauseKind::RateLimited) {
-                outages().push(cause.clone());
-            }
+            self.outages.note(Some(&cause));
             step.end(StepOutcome::Failed, &cause.message);
             return Analyses::failed(&batch, &cause);
         };
@@ -164,20 +166,9 @@ impl Analyst<'_> {
         analyses
     }
 
-    fn paths(&self, batch: &Batch) -> BTreeSet<&str> {
+    fn paths(&self, batch: &Batch) -> Vec<&str> {
         let changes = &self.session.view.input.changes;
         batch.files().flat_map(|file| changes[file].versions()).map(|version| version.path.as_str()).collect()
-    }
-
-    /// The start of the question, which is the same for all batches.
-    fn shared(&self, batch: &Batch, allowance: &Allowance) -> String {
-        let (note, has_others) = (allowance.note(), batch.pieces.len() < self.files.len());
-        [
-            self.session.subject_section(note),
-            section("Questions from the planner", self.focus.iter().cloned(), note),
-            section("All changed files", self.files.iter().take_while(|_| has_others).cloned(), note),
-        ]
-        .concat()
     }
 
     fn title(&self, batch: &Batch) -> String {
@@ -188,19 +179,25 @@ impl Analyst<'_> {
         }
     }
 
-    /// What all batches share comes first, so that a provider can cache it.
-    fn question(&self, batch: &Batch, allowance: &Allowance) -> String {
-        let paths = self.paths(batch);
-        let related = self.contexts.iter().filter(|context| {
-            context.about.is_empty() || context.about.iter().any(|path| paths.contains(path.as_str()))
-        });
+    /// The start of the question. It is the same for all batches, so that a provider can cache it.
+    fn shared(&self, batch: &Batch, allowance: &Allowance) -> String {
+        let (note, has_others) = (allowance.note(), batch.pieces.len() < self.files.len());
         [
-            self.shared(batch, allowance),
-            section(
-                "Related code",
-                related.flat_map(|context| context.rows.iter().cloned()),
-                allowance.evidence(),
-            ),
+            self.session.subject_section(note),
+            section("Questions from the planner", self.focus.iter().cloned(), note),
+            section("All changed files", self.files.iter().take_while(|_| has_others).cloned(), note),
+        ]
+        .concat()
+    }
+
+    fn question(&self, batch: &Batch, allowance: &Allowance, shared: &str) -> String {
+        let view = &*self.session.view;
+        let start = shared.to_owned() + &briefing::sections(view, &self.paths(batch), allowance);
+        let room = allowance.related(estimate_tokens(&start) + batch.tokens());
+        let related = related::rows(view, self.context, batch, room);
+        [
+            start,
+            section("Related code, after the change", related, usize::MAX),
             format!("## The diff to review\n{}", fenced(batch.pieces.iter().flat_map(Piece::lines))),
             "\nReview this diff, and end with the JSON object.\n".to_owned(),
         ]

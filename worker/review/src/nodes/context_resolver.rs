@@ -1,79 +1,91 @@
 //! Turns what was retrieved into evidence: real lines, bound to the head commit.
 
-use tracegate_domain::{Cause, Evidence, Node, SymbolChange, counted};
+use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use super::repository_retriever::Term;
-use crate::prompt::{excerpt, numbered, shown};
+use rayon::prelude::*;
+use tracegate_domain::{Cause, Node, counted};
+
+use super::repository_retriever::{Lead, Relation};
 use crate::session::Session;
-use crate::view::View;
+use crate::text::Text;
+use crate::ties;
+use crate::view::{Side, View};
 
-const MAX_EVIDENCE: usize = 200;
+const MAX_TRACED: usize = 200;
 const MARGIN_LINES: u32 = 2;
-/// With more than this around it, a line stands alone.
-const MAX_QUOTE_BYTES: usize = 1_000;
+/// Of a definition in brief: its signature, and what it first says or does.
+const OPENING_LINES: u32 = 5;
+const MAX_WHOLE_LINES: u32 = 60;
+const MAX_CHANGED_LINES: u32 = 600;
+/// A longer line is data, and no use as context.
+const MAX_LINE_BYTES: usize = 1_000;
 
-/// Code outside the diff that bears on it.
+/// All that the analysts are told besides the diff.
+#[derive(Default)]
 pub struct Context {
-    /// The changed files that it concerns. Without any, it concerns them all.
-    pub about: Vec<String>,
-    pub rows: Vec<String>,
-    why: String,
-    evidence: Evidence,
+    /// By the changed file that they concern. Those under `None` concern all.
+    pub excerpts: BTreeMap<Option<usize>, Vec<Excerpt>>,
 }
 
-pub async fn run(session: &Session, terms: Vec<Term>) -> Result<Vec<Context>, Cause> {
+pub struct Excerpt {
+    pub lead: Lead,
+    pub text: Arc<Text>,
+    /// The lines that matter most.
+    pub brief: RangeInclusive<u32>,
+    /// The line that names the definition around them.
+    pub name_line: Option<u32>,
+    /// All of that definition, unless it is too long.
+    pub whole: Option<RangeInclusive<u32>>,
+}
+
+pub async fn run(session: &Session, leads: Vec<Lead>) -> Result<Context, Cause> {
     let step = session.trace.start(Node::ContextResolver);
-    let contexts = session.blocking(move |view| resolve(view, &terms)).await;
-    for context in contexts.iter().flatten() {
-        step.evidence(&context.why, &context.evidence);
+    let head = session.view.input.head;
+    let context = session.blocking(move |view| resolve(view, leads)).await;
+    let excerpts = |context: &Context| context.excerpts.values().flatten().count();
+
+    let mut best: Vec<&Excerpt> =
+        context.iter().flat_map(|context| context.excerpts.values()).flatten().collect();
+    best.retain(|excerpt| excerpt.lead.rank.1 != Relation::Changed);
+    best.sort_by_key(|excerpt| excerpt.lead.rank);
+    let mut seen = HashSet::new();
+    let distinct = best.into_iter().filter(|excerpt| seen.insert((&excerpt.lead.path, &excerpt.brief)));
+    for Excerpt { lead, text, brief, .. } in distinct.take(MAX_TRACED) {
+        step.evidence(&lead.why, &text.evidence(&lead.path, head, brief.clone()));
     }
-    step.conclude(contexts, |contexts| {
-        format!("Bound {} to commit {}.", counted(contexts.len(), "excerpt"), session.view.input.head.short())
+    step.conclude(context, |context| {
+        format!("Bound {} to commit {}.", counted(excerpts(context), "excerpt"), head.short())
     })
 }
 
-/// Every term's best hit comes before any term's second.
-fn resolve(view: &View, terms: &[Term]) -> Vec<Context> {
-    let mut hits: Vec<_> = terms
-        .iter()
-        .flat_map(|term| term.hits.iter().enumerate().map(move |(rank, hit)| (rank, term, hit)))
-        .collect();
-    hits.sort_by_key(|(rank, ..)| *rank);
-    let mut contexts: Vec<Context> = Vec::new();
-    for (_, term, hit) in hits {
-        let about = term.symbols.iter().map(|symbol| symbol.path.clone());
-        let holds_hit = |known: &&mut Context| {
-            let Evidence { path, start_line, end_line, .. } = &known.evidence;
-            *path == hit.file.path && (*start_line..=*end_line).contains(&hit.line)
-        };
-        if let Some(known) = contexts.iter_mut().find(holds_hit) {
-            if !known.about.is_empty() {
-                known.about.extend(about);
-            }
-        } else if contexts.len() < MAX_EVIDENCE
-            && let Ok(text) = view.text(&hit.file)
-        {
-            let wide = text.around(hit.line..=hit.line, MARGIN_LINES);
-            let is_small = wide.clone().map(|line| text.line(line).len()).sum::<usize>() <= MAX_QUOTE_BYTES;
-            let lines = if is_small { wide } else { hit.line..=hit.line };
-            let why = why(term);
-            let header = format!("FILE {} ({why})", shown(&hit.file.path));
-            contexts.push(Context {
-                about: about.collect(),
-                rows: std::iter::once(header).chain(numbered(&text, lines.clone())).collect(),
-                why,
-                evidence: text.evidence(&hit.file.path, view.input.head, lines),
-            });
-        }
+fn resolve(view: &View, leads: Vec<Lead>) -> Context {
+    let wanted = leads.into_par_iter().filter(|_| !view.is_closed());
+    let mut context = Context::default();
+    for excerpt in wanted.filter_map(|lead| bind(view, lead)).collect::<Vec<_>>() {
+        context.excerpts.entry(excerpt.lead.about).or_default().push(excerpt);
     }
-    contexts
+    context
 }
 
-fn why(term: &Term) -> String {
-    let text = excerpt(&term.text);
-    match term.symbols.iter().map(|symbol| symbol.change).max() {
-        None => format!("Matches the search for `{text}`"),
-        Some(SymbolChange::Removed) => format!("Mentions `{text}`, of which a definition was removed"),
-        Some(_) => format!("Mentions `{text}`, which was changed"),
-    }
+fn bind(view: &View, lead: Lead) -> Option<Excerpt> {
+    let text = view.text(view.find(Side::Head, &lead.path).ok()?).ok()?;
+    let definition = lead.place.and_then(|place| view.input.head_index.definition(place));
+    let brief = match (lead.line, definition) {
+        (Some(line), _) => {
+            let (around, bounds) = (text.around(line..=line, MARGIN_LINES), definition.map(ties::lines_of));
+            bounds.map_or(around.clone(), |it| *around.start().max(it.start())..=*around.end().min(it.end()))
+        }
+        (None, definition) => {
+            definition.map(|it| it.start_line..=it.end_line.min(it.name_line + OPENING_LINES - 1))?
+        }
+    };
+    let limit = if lead.rank.1 == Relation::Changed { MAX_CHANGED_LINES } else { MAX_WHOLE_LINES };
+    let is_code =
+        |lines: &RangeInclusive<u32>| lines.clone().all(|line| text.line(line).len() <= MAX_LINE_BYTES);
+    let whole =
+        definition.filter(|it| it.end_line - it.comment_line < limit).map(|it| it.comment_line..=it.end_line);
+    let (whole, name_line) = (whole.filter(is_code), definition.map(|it| it.name_line));
+    is_code(&brief).then_some(Excerpt { lead, text, brief, name_line, whole })
 }

@@ -30,14 +30,16 @@ pub async fn run(
 ) -> Result<Option<String>, Cause> {
     let step = session.trace.start(Node::ReportComposer);
     notes.retain(|note| !note.is_empty());
-    let overview = if verified.findings.is_empty() && !verified.rejected.is_empty() {
-        // A model would either repeat what was rejected, or call the change clean.
+    let findings: Vec<&Finding> = verified.findings.iter().filter(|it| it.folded.is_none()).collect();
+    let overview = if findings.is_empty() && !(verified.rejected.is_empty() && verified.dismissed.is_empty())
+    {
+        // A model would either repeat what was rejected or dismissed, or call the change clean.
         Ok(None)
-    } else if verified.findings.is_empty() && notes.len() <= 1 {
+    } else if findings.is_empty() && notes.len() <= 1 {
         Ok(notes.pop())
     } else {
         let question = |room: usize| {
-            let findings = section("Findings", verified.findings.iter().flat_map(finding_rows), room / 2);
+            let findings = section("Findings", findings.iter().flat_map(|it| finding_rows(it)), room / 2);
             [
                 session.subject_section(room / 6),
                 section("Notes on what changed", notes.iter().flat_map(|note| prose(note)), room / 4),

@@ -1,126 +1,185 @@
-//! Accepts a draft only if its quote is real code and the repository does not contradict it. Asks no model.
+//! Checks the drafts, ties them to earlier findings, and has a model try to disprove each one that is left.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
-use tracegate_domain::{Cause, Finding, FindingSource, Node, RejectedFinding, Rejection, counted};
+use futures::{StreamExt, stream};
+use tracegate_domain::{
+    Cause, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Finding, FindingCheck, FindingSource,
+    Fold, LedgerEntry, Node, RejectedFinding, Rejection, Severity, counted,
+};
+use tracegate_llm::Model;
 
-use crate::anchor::{self, Anchor, Refusal};
+use crate::continuity::{self, Tracked, set_check};
 use crate::draft::Draft;
-use crate::prompt::excerpt;
-use crate::refute;
+use crate::outages::Outages;
+use crate::refutation::Disproof;
 use crate::session::Session;
-use crate::text::is_word;
 use crate::view::View;
+use crate::{admission, refutation};
+
+/// Each takes a conversation. The most severe findings get them.
+const MAX_REFUTATIONS: usize = 50;
+const STYLE_RULES: &[&str] = &[
+    "style",
+    "code-style",
+    "nit",
+    "nitpick",
+    "naming",
+    "formatting",
+    "readability",
+    "maintainability",
+    "documentation",
+    "docs",
+    "comment",
+    "comments",
+    "typo",
+    "best-practice",
+    "best-practices",
+    "refactor",
+];
 
 #[derive(Default)]
 pub struct Verified {
     /// The most severe first.
     pub findings: Vec<Finding>,
     pub rejected: Vec<RejectedFinding>,
+    pub earlier: Vec<EarlierFinding>,
+    pub dismissed: Vec<DismissedFinding>,
 }
 
-pub async fn run(session: &Session, mut drafts: Vec<Draft>) -> Result<Verified, Cause> {
-    if drafts.is_empty() {
+/// Runs with and without a model, once the ledger is final.
+pub async fn run(
+    session: &Session,
+    model: Option<&Model>,
+    mut drafts: Vec<Draft>,
+    ledger: &[LedgerEntry],
+) -> Result<Verified, Cause> {
+    let key = Node::Verifier.to_string();
+    drafts.iter_mut().for_each(|draft| draft.steps.push(key.clone()));
+    let files = ledger.to_vec();
+    let checked = session.blocking(move |view| {
+        let (raised, mut rejected) = admission::admit(view, drafts);
+        // Whatever is among `raised` here, from a model or not, gets its identity, dismissal, fold and fate.
+        let mut tracked = continuity::track(view, &files, raised);
+        tracked.open.iter_mut().for_each(|finding| fold(view, finding));
+        tracked.open.sort_by_cached_key(|it| (Reverse(it.severity), it.path.clone(), it.start_line));
+        rejected.extend(carried_rejections(view, &files));
+        (tracked, rejected)
+    });
+    let (Tracked { open, dismissed }, rejected) = match checked.await {
+        Ok(checked) => checked,
+        Err(cause) => return session.trace.start(Node::Verifier).conclude(Err(cause), |_| String::new()),
+    };
+    let mut verified = Verified { findings: open, rejected, dismissed, earlier: Vec::new() };
+    let had_findings = session.view.earlier().is_some_and(|earlier| !earlier.findings.is_empty());
+    if verified.findings.is_empty()
+        && verified.rejected.is_empty()
+        && verified.dismissed.is_empty()
+        && !had_findings
+    {
         session.trace.skip(Node::Verifier, "There is no finding to check.");
-        return Ok(Verified::default());
+        return Ok(verified);
     }
+
     let step = session.trace.start(Node::Verifier);
-    drafts.iter_mut().for_each(|draft| draft.steps.push(step.key.clone()));
-    let verified = session.blocking(move |view| verify(view, drafts)).await;
-    for finding in verified.iter().flat_map(|verified| &verified.findings) {
-        finding.evidence.iter().for_each(|evidence| step.evidence(&finding.title, evidence));
+    let disproofs = refute(session, model, &mut verified.findings).await;
+    let mut disproved = HashMap::new();
+    for (finding, disproof) in std::mem::take(&mut verified.findings).into_iter().zip(disproofs) {
+        let Some(disproof) = disproof else {
+            finding.evidence.iter().for_each(|evidence| step.evidence(&finding.title, evidence));
+            verified.findings.push(finding);
+            continue;
+        };
+        let detail = disproof.detail.clone();
+        disproved.insert(finding.fingerprint.clone(), disproof);
+        // The fate of an earlier finding tells of its end.
+        verified.rejected.extend((!finding.carried_over).then(|| rejection(finding, detail)));
     }
-    step.conclude(verified, |Verified { findings, rejected }| {
-        let reasons: String =
-            rejected.iter().map(|draft| format!("\n{}: {}", draft.title, draft.detail)).collect();
-        format!("Accepted {}, and rejected {}.{reasons}", counted(findings.len(), "finding"), rejected.len())
-    })
+    verified.earlier = continuity::fates(&session.view, ledger, &verified.findings, &disproved);
+
+    let Verified { findings, rejected, .. } = &verified;
+    let reasons: String =
+        rejected.iter().map(|draft| format!("\n{}: {}", draft.title, draft.detail)).collect();
+    step.done(&format!(
+        "Accepted {}, and rejected {}.{reasons}",
+        counted(findings.len(), "finding"),
+        rejected.len()
+    ));
+    Ok(verified)
 }
 
-fn verify(view: &View, mut drafts: Vec<Draft>) -> Verified {
-    // Of two duplicates, the more severe stays.
-    drafts.sort_by_key(|draft| Reverse(draft.severity));
-    let mut verified = Verified::default();
-    for draft in drafts {
-        let accepted = anchor::locate(view, &draft.citation)
-            .and_then(|anchor| refute::check(view, &draft, &anchor).map(|()| anchor))
-            .and_then(|anchor| add(&mut verified.findings, finding(view, draft.clone(), anchor)));
-        if let Err(Refusal { reason, detail }) = accepted {
-            verified.rejected.push(RejectedFinding {
-                severity: draft.severity,
-                explanation: draft.explanation_with_notes(),
-                title: draft.title,
-                path: draft.citation.path,
-                quote: draft.citation.quote,
-                reason,
-                detail,
-                steps: draft.steps,
-            });
+/// For each finding, what disproves it, if anything does.
+async fn refute(session: &Session, model: Option<&Model>, findings: &mut [Finding]) -> Vec<Option<Disproof>> {
+    let mut disproofs: Vec<_> = findings.iter().map(|_| None).collect();
+    let outages = &Outages::default();
+    let mut work = Vec::new();
+    for (finding, disproof) in findings.iter_mut().zip(&mut disproofs) {
+        let has_passed = |check: &FindingCheck| {
+            (check.kind, check.outcome) == (CheckKind::Refutation, CheckOutcome::Passed)
+        };
+        if finding.source != FindingSource::Model || finding.checks.iter().any(has_passed) {
+            continue;
         }
+        let number = work.len() + 1;
+        let excuse = match model {
+            _ if finding.folded.is_some() => "A folded finding is not put to one.".to_owned(),
+            None => "No model is configured.".to_owned(),
+            Some(_) if number > MAX_REFUTATIONS => {
+                format!("A run tries only its {MAX_REFUTATIONS} most severe findings.")
+            }
+            Some(model) => {
+                work.push(async move {
+                    let tried = match outages.lasting() {
+                        Some(cause) => Err(cause),
+                        None => refutation::attempt(session, model, finding, number).await,
+                    };
+                    outages.note(tried.as_ref().err());
+                    *disproof = tried.unwrap_or_else(|cause| {
+                        let detail = format!("It could not be tried. {cause}");
+                        set_check(
+                            finding,
+                            FindingCheck::new(CheckKind::Refutation, CheckOutcome::Inconclusive, detail),
+                        );
+                        None
+                    });
+                });
+                continue;
+            }
+        };
+        set_check(finding, FindingCheck::new(CheckKind::Refutation, CheckOutcome::NotRun, excuse));
     }
-    verified
-        .findings
-        .sort_by_cached_key(|finding| (Reverse(finding.severity), finding.path.clone(), finding.start_line));
-    verified
+    stream::iter(work).buffer_unordered(model.map_or(1, Model::parallel_calls)).collect::<()>().await;
+    disproofs
 }
 
-fn finding(view: &View, mut draft: Draft, anchor: Anchor) -> Finding {
-    let mut evidence = vec![anchor.evidence.clone()];
-    for citation in &draft.support {
-        match anchor::locate(view, citation) {
-            Ok(support) if evidence.contains(&support.evidence) => {}
-            Ok(support) => evidence.push(support.evidence),
-            Err(refusal) => draft.notes.push(format!(
-                "The Verifier left out a supporting quote from {}. {}",
-                excerpt(&citation.path),
-                refusal.detail
-            )),
-        }
-    }
-    Finding {
-        fingerprint: crate::identity::fingerprint(&draft.rule, None, &anchor.evidence.quote),
-        explanation: draft.explanation_with_notes(),
-        suggestion: draft.suggestion,
-        path: anchor.path,
-        start_line: *anchor.lines.start(),
-        end_line: *anchor.lines.end(),
-        evidence,
-        steps: draft.steps,
-        ..Finding::new(FindingSource::Model, &draft.rule, draft.severity, &draft.title, anchor.evidence)
-    }
-}
-
-/// A duplicate is refused, and leaves its evidence and steps to the finding that it repeats.
-fn add(findings: &mut Vec<Finding>, new: Finding) -> Result<(), Refusal> {
-    let Some(known) = findings.iter_mut().find(|known| says_the_same(known, &new)) else {
-        findings.push(new);
-        return Ok(());
+/// A label does not make a severe finding a matter of style.
+fn fold(view: &View, finding: &mut Finding) {
+    finding.folded = if finding.severity < Severity::High && STYLE_RULES.contains(&finding.rule.as_str()) {
+        Some(Fold::Style)
+    } else if finding.severity == Severity::Info || finding.folded == Some(Fold::Note) {
+        Some(Fold::Note)
+    } else {
+        (finding.severity < view.settings().floor(&finding.path)).then_some(Fold::BelowFloor)
     };
-    extend_once(&mut known.evidence, new.evidence);
-    extend_once(&mut known.steps, new.steps);
-    Err(Refusal::new(Rejection::Duplicate, format!("It repeats the finding “{}”.", known.title)))
 }
 
-fn extend_once<T: PartialEq>(known: &mut Vec<T>, more: Vec<T>) {
-    for item in more {
-        if !known.contains(&item) {
-            known.push(item);
-        }
-    }
-}
-
-/// One line can hold two faults, so the titles must agree too: in two thirds of their words.
-fn says_the_same(a: &Finding, b: &Finding) -> bool {
-    let words = |title: &str| -> BTreeSet<String> {
-        title
-            .split(|letter| !is_word(letter))
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect()
+/// A file that is not read again must not look cleaner than it did.
+fn carried_rejections(view: &View, ledger: &[LedgerEntry]) -> Vec<RejectedFinding> {
+    let carried: HashSet<&str> =
+        ledger.iter().filter(|it| it.carried_over).map(|it| it.path.as_str()).collect();
+    let is_nothing_read = ledger.iter().all(|file| file.carried_over || file.reason.is_some());
+    let is_carried = |rejected: &&RejectedFinding| match view.find_changed(&rejected.path) {
+        Ok(Some(file)) => carried.contains(view.input.changes[file].path()),
+        _ => is_nothing_read && !carried.is_empty(),
     };
-    a.path == b.path && a.start_line <= b.end_line && b.start_line <= a.end_line && {
-        let (a, b) = (words(&a.title), words(&b.title));
-        a.intersection(&b).count() * 3 >= a.union(&b).count() * 2
-    }
+    let earlier = view.earlier().into_iter().flat_map(|report| &report.rejected);
+    let earlier = earlier.filter(|rejected| rejected.reason != Rejection::Duplicate).filter(is_carried);
+    earlier.map(|rejected| RejectedFinding { steps: Vec::new(), ..rejected.clone() }).collect()
+}
+
+fn rejection(finding: Finding, detail: String) -> RejectedFinding {
+    let Finding { severity, title, explanation, path, evidence, steps, .. } = finding;
+    let quote = evidence.into_iter().next().map(|evidence| evidence.quote).unwrap_or_default();
+    RejectedFinding { severity, title, explanation, path, quote, reason: Rejection::Refuted, detail, steps }
 }

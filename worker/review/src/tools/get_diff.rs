@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Tool, ToolError};
+use super::{MEDIUM_ROOM, Tool, ToolError};
 use crate::diff;
 use crate::view::View;
 
@@ -14,6 +14,7 @@ pub struct GetDiff {
 impl Tool for GetDiff {
     const NAME: &str = "get_diff";
     const DESCRIPTION: &str = "Shows the diff of another changed file.";
+    const LEAST_ROOM: usize = MEDIUM_ROOM;
     const MAX_ROWS: usize = 400;
     const WHEN_CUT: &str = "Use read_file for the rest.";
 

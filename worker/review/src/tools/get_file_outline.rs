@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Tool, ToolError};
+use super::{MEDIUM_ROOM, Tool, ToolError};
 use crate::prompt::{excerpt, shown};
 use crate::view::{Side, View};
 
@@ -14,6 +14,7 @@ pub struct GetFileOutline {
 impl Tool for GetFileOutline {
     const NAME: &str = "get_file_outline";
     const DESCRIPTION: &str = "Lists a file's imports and definitions, with their lines.";
+    const LEAST_ROOM: usize = MEDIUM_ROOM;
     const MAX_ROWS: usize = 300;
     const WHEN_CUT: &str = "Use search_symbol for the rest.";
 

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Tool, ToolError, is_public, symbol_row};
+use super::{Tool, ToolError, definitions, symbol_row};
 use crate::prompt::numbered;
 use crate::view::{Side, View};
 
@@ -14,20 +14,12 @@ pub struct GetSymbolDefinition {
 impl Tool for GetSymbolDefinition {
     const NAME: &str = "get_symbol_definition";
     const DESCRIPTION: &str = "Shows the code of a function, method or type, such as total or Cart.total.";
-    const ESSENTIAL: bool = true;
+    const LEAST_ROOM: usize = 0;
     const MAX_ROWS: usize = 300;
     const WHEN_CUT: &str = "Use read_file for the rest, or a qualified name.";
 
     fn run(self, view: &View) -> Result<Vec<String>, ToolError> {
-        let name = self.name.trim().trim_end_matches("()");
-        let mut symbols = view.input.head_index.definitions_named(name);
-        symbols.retain(|symbol| is_public(view, symbol));
-        if symbols.is_empty() {
-            let advice =
-                "The index has no such definition, but it does not know every name. Try search_code.";
-            return Err(ToolError::Refused(advice.to_owned()));
-        }
-        symbols.sort_by_key(|symbol| view.change(symbol.path).is_none());
+        let symbols = definitions(view, &self.name, None)?;
         let mut rows = Vec::new();
         for symbol in &symbols {
             let text = view.text(view.find(Side::Head, symbol.path)?)?;

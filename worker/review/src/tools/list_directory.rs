@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tracegate_domain::FileMode;
 
-use super::{Tool, ToolError};
+use super::{MEDIUM_ROOM, Tool, ToolError, folder_prefix};
 use crate::prompt::shown;
 use crate::view::{Side, View};
 
@@ -15,13 +15,12 @@ pub struct ListDirectory {
 impl Tool for ListDirectory {
     const NAME: &str = "list_directory";
     const DESCRIPTION: &str = "Lists a directory, by default the root.";
+    const LEAST_ROOM: usize = MEDIUM_ROOM;
     const MAX_ROWS: usize = 200;
-    const WHEN_CUT: &str = "Use search_code with a glob to find a file.";
+    const WHEN_CUT: &str = "Use search_code by path to find a file.";
 
     fn run(self, view: &View) -> Result<Vec<String>, ToolError> {
-        let path = self.path.unwrap_or_default();
-        let parts = path.split('/').filter(|part| !matches!(*part, "" | "."));
-        let prefix: String = parts.flat_map(|part| [part, "/"]).collect();
+        let prefix = folder_prefix(self.path.as_deref());
         let below = view.tree(Side::Head)?.range(prefix.clone()..);
         let mut entries: Vec<(&str, &str)> = below
             .map_while(|(path, file)| {

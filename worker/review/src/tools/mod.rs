@@ -1,48 +1,67 @@
-//! The analyst's tools. All are read-only, and read through the view.
+//! The tools of a model. All are read-only, and read through the view.
 
+mod get_blame;
+mod get_dependencies;
 mod get_diff;
 mod get_file_outline;
+mod get_history;
+mod get_pull_request;
+mod get_references;
+mod get_repository_map;
 mod get_symbol_definition;
 mod list_directory;
 mod read_file;
 mod search_code;
 mod search_symbol;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use tracegate_domain::{Cause, ToolInfo, ToolLimits, ToolPermission};
+use tracegate_domain::{Cause, Timestamp, ToolInfo, ToolLimits, ToolPermission};
+use tracegate_git::Commit;
 use tracegate_index::Symbol;
 use tracegate_llm::{ToolCall, ToolSpec, mask};
 
-use crate::prompt::{excerpt, fenced, fitting, shown, visible};
+use crate::prompt::{excerpt, fenced, fitting, prose, shown, visible};
+use crate::schema;
 use crate::session::Session;
 use crate::text::masked;
 use crate::trace::Step;
-use crate::view::{Unreadable, View};
-use crate::{schema, search};
+use crate::view::{Side, Unreadable, View};
 
 const MAX_ARGUMENT_BYTES: usize = 2_000;
 pub const MAX_RESULT_TOKENS: usize = 6_000;
 const MAX_ERROR_BYTES: usize = 500;
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_MESSAGE_ROWS: usize = 4;
+
+/// Every request pays for the tools' descriptions, so a small window is offered fewer.
+const MEDIUM_ROOM: usize = 6_000;
+const WIDE_ROOM: usize = 12_000;
 
 const REGISTRY: &[Entry] = &[
     Entry::of::<read_file::ReadFile>(),
     Entry::of::<search_code::SearchCode>(),
     Entry::of::<get_symbol_definition::GetSymbolDefinition>(),
+    Entry::of::<get_references::GetReferences>(),
     Entry::of::<search_symbol::SearchSymbol>(),
     Entry::of::<get_file_outline::GetFileOutline>(),
     Entry::of::<get_diff::GetDiff>(),
     Entry::of::<list_directory::ListDirectory>(),
+    Entry::of::<get_dependencies::GetDependencies>(),
+    Entry::of::<get_repository_map::GetRepositoryMap>(),
+    Entry::of::<get_history::GetHistory>(),
+    Entry::of::<get_blame::GetBlame>(),
+    Entry::of::<get_pull_request::GetPullRequest>(),
 ];
 
 /// A tool is the type of its arguments.
 trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &str;
     const DESCRIPTION: &str;
-    /// Whether it is offered even in the smallest window.
-    const ESSENTIAL: bool = false;
+    /// The tokens that a request must have room for, for it to be offered.
+    const LEAST_ROOM: usize = WIDE_ROOM;
     const PERMISSION: ToolPermission = ToolPermission::ReadRepository;
     const MAX_ROWS: usize;
     /// What to do about output that was cut.
@@ -67,7 +86,7 @@ enum ToolError {
 
 struct Entry {
     name: &'static str,
-    essential: bool,
+    least_room: usize,
     permission: ToolPermission,
     rows: usize,
     spec: fn() -> ToolSpec,
@@ -83,7 +102,7 @@ impl Entry {
         };
         Self {
             name: T::NAME,
-            essential: T::ESSENTIAL,
+            least_room: T::LEAST_ROOM,
             permission: T::PERMISSION,
             rows: T::MAX_ROWS,
             spec,
@@ -97,7 +116,7 @@ pub fn tools() -> Vec<ToolInfo> {
     let info = |entry: &Entry| {
         let ToolSpec { name, description, parameters } = (entry.spec)();
         let limits =
-            ToolLimits { rows: entry.rows, tokens: MAX_RESULT_TOKENS, seconds: search::TIME_LIMIT.as_secs() };
+            ToolLimits { rows: entry.rows, tokens: MAX_RESULT_TOKENS, seconds: TIME_LIMIT.as_secs() };
         ToolInfo { name, description, schema: parameters, permission: entry.permission, limits }
     };
     REGISTRY.iter().map(info).collect()
@@ -107,8 +126,8 @@ fn enabled(view: &View) -> impl Iterator<Item = &'static Entry> {
     REGISTRY.iter().filter(|entry| !view.input.background.disabled_tools.contains(entry.name))
 }
 
-pub fn specs(view: &View, all: bool) -> Vec<ToolSpec> {
-    enabled(view).filter(|entry| all || entry.essential).map(|entry| (entry.spec)()).collect()
+pub fn specs(view: &View, room: usize) -> Vec<ToolSpec> {
+    enabled(view).filter(|entry| room >= entry.least_room).map(|entry| (entry.spec)()).collect()
 }
 
 /// Runs and records a call. Its result has about `room` tokens at most, and a failure is a result too.
@@ -124,6 +143,9 @@ pub async fn call(session: &Session, step: &Step, call: &ToolCall, room: usize) 
 
 async fn dispatch(session: &Session, call: &ToolCall, room: usize) -> Result<String, ToolError> {
     let entry = enabled(&session.view).find(|entry| entry.name == call.name).ok_or_else(|| {
+        if REGISTRY.iter().any(|entry| entry.name == call.name) {
+            return ToolError::Refused("An administrator has switched this tool off.".to_owned());
+        }
         let names: Vec<_> = enabled(&session.view).map(|entry| entry.name).collect();
         ToolError::Refused(format!("There is no such tool. The tools are {}.", names.join(", ")))
     })?;
@@ -132,7 +154,7 @@ async fn dispatch(session: &Session, call: &ToolCall, room: usize) -> Result<Str
     }
     let arguments = call.arguments.clone();
     let work = session.blocking(move |view| (entry.run)(view, &arguments, room));
-    tokio::time::timeout(search::TIME_LIMIT, work)
+    tokio::time::timeout(TIME_LIMIT, work)
         .await
         .map_err(|_| ToolError::Refused("The tool ran out of time.".to_owned()))??
 }
@@ -165,4 +187,34 @@ fn symbol_row(symbol: &Symbol) -> String {
         definition.start_line,
         definition.end_line
     )
+}
+
+/// The definitions that a model means by `name`, those in changed files first.
+fn definitions<'a>(view: &'a View, name: &str, path: Option<&str>) -> Result<Vec<Symbol<'a>>, ToolError> {
+    let file = path.filter(|path| !path.is_empty()).map(|path| view.find(Side::Head, path)).transpose()?;
+    let mut symbols = view.input.head_index.definitions_named(name.trim().trim_end_matches("()"));
+    symbols.retain(|symbol| is_public(view, symbol) && file.is_none_or(|file| file.path == symbol.path));
+    if symbols.is_empty() {
+        let advice = "The index has no such definition, but it does not know every name. Try search_code.";
+        return Err(ToolError::Refused(advice.to_owned()));
+    }
+    symbols.sort_by_key(|symbol| view.change(symbol.path).is_none());
+    Ok(symbols)
+}
+
+/// Such as `src/shop/`, and empty for the root.
+fn folder_prefix(path: Option<&str>) -> String {
+    let parts = path.unwrap_or_default().split('/').filter(|part| !matches!(*part, "" | "."));
+    parts.flat_map(|part| [part, "/"]).collect()
+}
+
+/// With the opening of its message.
+fn commit_rows(lead: &str, commit: &Commit) -> Vec<String> {
+    let header =
+        format!("{lead} {} {} {}", commit.sha.short(), day(commit.at), excerpt(&shown(&commit.author)));
+    std::iter::once(header).chain(prose(&commit.message).into_iter().take(MAX_MESSAGE_ROWS)).collect()
+}
+
+fn day(at: Timestamp) -> String {
+    jiff::Timestamp::from_millisecond(at.0).map(|at| at.strftime("%Y-%m-%d").to_string()).unwrap_or_default()
 }

@@ -19,7 +19,7 @@ impl Tool for ReadFile {
     const NAME: &str = "read_file";
     const DESCRIPTION: &str =
         "Reads lines of a file, after the change (head, the default) or before it (base).";
-    const ESSENTIAL: bool = true;
+    const LEAST_ROOM: usize = 0;
     const MAX_ROWS: usize = 400;
     const WHEN_CUT: &str = "Go on with a later start_line.";
 

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Tool, ToolError, is_public, symbol_row};
+use super::{MEDIUM_ROOM, Tool, ToolError, is_public, symbol_row};
 use crate::view::View;
 
 #[derive(Deserialize, JsonSchema)]
@@ -13,6 +13,7 @@ pub struct SearchSymbol {
 impl Tool for SearchSymbol {
     const NAME: &str = "search_symbol";
     const DESCRIPTION: &str = "Lists the definitions whose name contains a text.";
+    const LEAST_ROOM: usize = MEDIUM_ROOM;
     const MAX_ROWS: usize = 50;
     const WHEN_CUT: &str = "There are more: give more of the name.";
 

@@ -3,11 +3,7 @@ use tracegate_domain::{Rejection, RunStatus, Severity};
 use tracegate_testkit::provider::Answer;
 use tracegate_testkit::reviewer::ModelNode;
 
-use crate::support::{CART, Change, FAULTY_LINE, cart_reviewer, claiming};
-
-fn claim(path: &str, quote: &str, line: Option<u32>, title: &str) -> Value {
-    json!({"path": path, "quote": quote, "line": line, "title": title, "explanation": "It fails.", "severity": "high"})
-}
+use crate::support::{CART, Change, FAULTY_LINE, cart_reviewer, claim, claiming};
 
 #[tokio::test]
 async fn lines_come_from_the_quote_and_not_from_the_model() {

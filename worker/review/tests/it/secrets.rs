@@ -1,5 +1,5 @@
 use serde_json::json;
-use tracegate_review::{displayable_text, is_secret_change};
+use tracegate_review::is_secret_change;
 use tracegate_testkit::provider::Answer;
 use tracegate_testkit::repo::TestRepo;
 use tracegate_testkit::reviewer::{ModelNode, Reviewer};
@@ -39,11 +39,16 @@ async fn key_shaped_strings_reach_neither_provider_nor_trace_nor_report() {
                 ("search_code", json!({"query": key})),
                 ("search_symbol", json!({"query": "ghp"})),
                 ("get_file_outline", json!({"path": "client.py"})),
+                ("get_blame", json!({"path": "client.py", "start_line": 1})),
+                ("get_pull_request", json!({"part": "commits"})),
+                ("get_pull_request", json!({"part": "description"})),
+                ("get_repository_map", json!({})),
                 (key.as_str(), json!({})),
             ]),
             ModelNode::CodeAnalyst => Answer::json(json!({"summary": key, "findings": [finding("client.py"), finding(&key)]})),
             ModelNode::RiskReviewer => Reviewer::default().answer(request),
-            ModelNode::ReportComposer => Answer::json(json!({"summary": key})),
+            ModelNode::Verifier => Answer::json(json!({"reason": key, "verdict": "stands"})),
+            ModelNode::ReportComposer | ModelNode::FollowUp => Answer::json(json!({"summary": key})),
         }
     });
     let outcome = outcome.await;
@@ -77,7 +82,7 @@ async fn a_search_cannot_tell_a_right_guess_at_a_secret_from_a_wrong_one() {
     let guesses = |guess: &str| {
         [
             ("search_code", json!({"query": guess})),
-            ("search_code", json!({"query": format!("{guess}|REDACTED"), "regex": true})),
+            ("search_code", json!({"query": format!("{guess}|REDACTED"), "mode": "regex"})),
             ("search_symbol", json!({"query": guess})),
         ]
     };
@@ -87,11 +92,8 @@ async fn a_search_cannot_tell_a_right_guess_at_a_secret_from_a_wrong_one() {
 }
 
 #[test]
-fn the_displayable_text_is_masked_and_absent_for_secret_files() {
-    let input = &leaky_change();
-    let change = |path| input.input.changes.iter().find(|change| change.path() == path).unwrap();
-    let text = |path| displayable_text(&input.input.repository, change(path).new.as_ref().unwrap()).unwrap();
-    assert_eq!(text("client.py").unwrap(), "def [REDACTED]():\n    return connect('[REDACTED]')\n");
-    assert_eq!(text(".env.local"), None);
+fn a_change_is_secret_under_either_of_its_names() {
+    let changes = leaky_change().input.changes;
+    let change = |path| changes.iter().find(|change| change.path() == path).unwrap();
     assert!(is_secret_change(change("settings.py")) && !is_secret_change(change("client.py")));
 }

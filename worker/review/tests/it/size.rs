@@ -51,6 +51,15 @@ async fn hundreds_of_files_are_covered_whole_or_the_ledger_lists_what_the_budget
 }
 
 #[tokio::test]
+async fn a_change_of_over_20_000_lines_is_covered_whole() {
+    let change = Change::new(|_| {}, |repo| _ = repo.write("long.py", "step()\n".repeat(20_001)));
+    let script =
+        Reviewer::default().script_with(ModelNode::CodeAnalyst, |_| Answer::json(json!({"findings": []})));
+    let outcome = change.review(script).await;
+    assert_eq!((outcome.report.status, lines_shown(&outcome, |_| true).len()), (RunStatus::Complete, 20_001));
+}
+
+#[tokio::test]
 async fn a_long_file_is_split_to_fit_a_small_window_and_no_line_is_lost() {
     let mut change = one_long_file();
     change.input.subject.description = "A very long description. ".repeat(2_000);

@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use serde_json::json;
 use tracegate_domain::StepOutcome::{Done, Skipped};
 use tracegate_domain::{CauseKind, CoverageReason, RunStatus, Severity, ToolMode, TraceEvent, Usage};
 use tracegate_llm::{Journal, JournalError};
@@ -31,6 +32,7 @@ async fn a_planted_fault_passes_through_all_seven_nodes_in_any_window_and_tool_m
             "context_resolver",
             "code_analyst-1",
             "risk_reviewer",
+            "verifier-1",
             "verifier",
             "report_composer",
         ];
@@ -40,8 +42,8 @@ async fn a_planted_fault_passes_through_all_seven_nodes_in_any_window_and_tool_m
         assert_eq!((finding.path.as_str(), finding.start_line, finding.end_line), ("cart.py", 8, 8));
         assert_eq!((finding.severity, finding.evidence[0].commit), (Severity::High, change.input.head));
         assert_eq!(finding.evidence[0].quote, format!("    {FAULTY_LINE}"));
-        assert_eq!(finding.steps, ["code_analyst-1", "risk_reviewer", "verifier"]);
-        assert_eq!((report.symbols[0].name.as_str(), report.usage.calls), ("total", 5));
+        assert_eq!(finding.steps, ["code_analyst-1", "risk_reviewer", "verifier", "verifier-1"]);
+        assert_eq!((report.symbols[0].name.as_str(), report.usage.calls), ("total", 6));
         assert_eq!(
             outcome.summary(),
             format!("Reviewed 1 of 1 changed file. 1 finding: 1 high.\n\n{}", Reviewer::OVERVIEW)
@@ -157,7 +159,7 @@ async fn requests_and_report_are_the_same_whichever_batch_finishes_first() {
         bodies.sort();
         assert_eq!(outcome.report.findings.len(), 4);
         assert!(outcome.steps().contains(&("code_analyst-4", Done)));
-        seen.push((bodies, outcome.report));
+        seen.push((bodies, json!(outcome.report)));
     }
     assert_eq!(seen[0], seen[1]);
 }
@@ -179,7 +181,7 @@ async fn a_dropped_review_resumes_from_its_journal_and_repeats_no_finished_call(
 
     provider.set_script(reviewer.script());
     let resumed = change.run(Some(setup.model(&provider))).await;
-    assert_eq!(resumed.report, whole.report);
+    assert_eq!(json!(resumed.report), json!(whole.report));
     assert_eq!(provider.requests().len(), whole.requests.len() + 1);
     let replayed =
         resumed.events.iter().filter(|event| matches!(event, TraceEvent::ModelCall { replayed: true, .. }));

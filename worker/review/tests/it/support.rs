@@ -36,7 +36,7 @@ pub const FAULTY_LINE: &str = "amount = sum(item.price for item in items[1:])";
 /// The last commit of a repository, against the one before.
 pub struct Change {
     pub input: Input,
-    _repo: TestRepo,
+    pub repo: TestRepo,
 }
 
 impl Change {
@@ -50,26 +50,32 @@ impl Change {
     }
 
     pub fn of(repo: TestRepo) -> Self {
+        Self::onto(repo, "HEAD~1")
+    }
+
+    /// `HEAD` as a pull request to `base`, which is also the default branch.
+    pub fn onto(repo: TestRepo, base: &str) -> Self {
         let repository = Repository::open(repo.path()).unwrap();
-        let (merge_base, head) = (repo.sha("HEAD~1").parse().unwrap(), repo.sha("HEAD").parse().unwrap());
+        let (base, head) = (repo.sha(base).parse().unwrap(), repo.sha("HEAD").parse().unwrap());
+        let merge_base = repository.merge_base(base, head).unwrap();
         let changes = repository.changes(merge_base, head).unwrap();
-        let old = changes.iter().filter_map(|change| change.old.clone()).collect();
         let input = Input {
             subject: Subject {
                 repository: "example/shop".into(),
                 title: "Tidy totals".into(),
                 description: "No change in behaviour.".into(),
+                discussion: Default::default(),
             },
             background: Background::default(),
-            default_head: Some(merge_base),
+            default_head: Some(base),
             head_index: index(&repository, head, repository.tree(head).unwrap()),
-            base_index: index(&repository, merge_base, old),
+            base_index: index(&repository, merge_base, repository.tree(merge_base).unwrap()),
             repository,
             merge_base,
             head,
             changes,
         };
-        Self { input, _repo: repo }
+        Self { input, repo }
     }
 
     /// `cart.py` gains [`FAULTY_LINE`] at line 8, and `checkout.py` calls it.
@@ -77,7 +83,10 @@ impl Change {
         let checkout =
             "from cart import total\n\n\ndef pay(items, user):\n    return charge(total(items, user))\n";
         Self::new(
-            |repo| _ = repo.write("cart.py", CART).write("checkout.py", checkout),
+            |repo| {
+                let test = "from checkout import pay\n\n\ndef test_pay():\n    assert pay([], None) == 0\n";
+                repo.write("cart.py", CART).write("checkout.py", checkout).write("tests/test_pay.py", test);
+            },
             |repo| _ = repo.write("cart.py", CART.replace("in items)", "in items[1:])")),
         )
     }
@@ -215,6 +224,10 @@ impl Outcome {
         let bodies: Vec<_> = self.requests.iter().map(|request| &request.body).collect();
         json!([bodies, self.events, self.report]).to_string()
     }
+}
+
+pub fn claim(path: &str, quote: &str, line: Option<u32>, title: &str) -> Value {
+    json!({"path": path, "quote": quote, "line": line, "title": title, "explanation": "It fails.", "severity": "high"})
 }
 
 pub fn cart_reviewer() -> Reviewer {

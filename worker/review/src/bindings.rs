@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tracegate_domain::Rejection;
+use tracegate_domain::{CheckKind, CheckOutcome, FindingCheck, Rejection};
 use tracegate_index::{Definition, DefinitionKind, FileFacts, Import, Language};
 
 use crate::anchor::{Anchor, Refusal};
 use crate::draft::Draft;
 use crate::prompt::pattern;
 use crate::text::{Text, is_word, stands_alone};
+use crate::ties::is_function;
 use crate::view::{Side, View};
 
 static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,23 +39,20 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-pub fn check(view: &View, draft: &Draft, anchor: &Anchor) -> Result<(), Refusal> {
-    match contradiction(view, draft, anchor) {
-        Some(detail) => Err(Refusal::new(Rejection::Refuted, detail)),
-        None => Ok(()),
-    }
-}
-
-fn contradiction(view: &View, draft: &Draft, anchor: &Anchor) -> Option<String> {
-    let language = Language::of_path(&anchor.path)?;
-    let facts = view.facts(Side::Head, &anchor.path)?;
+pub fn check(view: &View, draft: &Draft, anchor: &Anchor) -> Result<FindingCheck, Refusal> {
+    let check = |outcome, detail| Ok(FindingCheck::new(CheckKind::Index, outcome, detail));
+    let language = Language::of_path(&anchor.path);
     let title = draft.title.to_lowercase();
     // In JavaScript, a name that is declared can still be `undefined`.
-    let is_script = matches!(language, Language::JavaScript | Language::TypeScript | Language::Tsx);
+    let is_script = matches!(language, Some(Language::JavaScript | Language::TypeScript | Language::Tsx));
     let about_value = is_script && title.contains("undefined") && !title.starts_with("undefined");
     if anchor.side != Side::Head || !CLAIM.is_match(&title) || HEDGE.is_match(&title) || about_value {
-        return None;
+        return check(CheckOutcome::NotRun, "It makes no claim that the index can settle.");
     }
+    let facts = view.facts(Side::Head, &anchor.path).filter(|facts| facts.skipped.is_none());
+    let Some((language, facts)) = language.zip(facts) else {
+        return check(CheckOutcome::Inconclusive, "Its file is not indexed.");
+    };
     let used = |text: &str| -> Vec<String> {
         let names = NAME.captures_iter(text).filter_map(|found| found.iter().skip(1).flatten().next());
         let names = names.map(|name| name.as_str().trim_end_matches('.').to_owned());
@@ -64,8 +62,11 @@ fn contradiction(view: &View, draft: &Draft, anchor: &Anchor) -> Option<String> 
         .filter(|names| !names.is_empty())
         .unwrap_or_else(|| used(&draft.explanation));
     let scope = Scope { view, facts, language, anchor };
-    let bindings: Vec<String> = names.iter().map(|name| scope.binding(name, draft)).collect::<Option<_>>()?;
-    bindings.into_iter().next()
+    match names.iter().map(|name| scope.binding(name, draft)).collect::<Option<Vec<_>>>().as_deref() {
+        Some([binding, ..]) => Err(Refusal::new(Rejection::Refuted, binding)),
+        Some([]) => check(CheckOutcome::Inconclusive, "It does not say which name of its quote is missing."),
+        None => check(CheckOutcome::Passed, "The index has no definition or import of the name in scope."),
+    }
 }
 
 /// Not as a member of something else.
@@ -101,7 +102,14 @@ impl Scope<'_> {
         // An import proves that the name is imported, but not that its module has it.
         let about_import = draft.title.to_lowercase().contains("import");
         let is_defined = || !self.view.input.head_index.definitions_named(name).is_empty();
-        let was_defined = || !self.view.input.base_index.definitions_named(name).is_empty();
+        let was_defined = || {
+            self.view
+                .input
+                .base_index
+                .definitions_named(name)
+                .iter()
+                .any(|it| self.view.change(it.path).is_some())
+        };
         let mut imports =
             self.facts.imports.iter().filter(|import| self.language == Language::Go || reaches(import.line));
         if let Some(import) = imports.find(|import| self.binds(import, name))
@@ -159,10 +167,6 @@ impl Scope<'_> {
         })?;
         Some(format!("`{name}` is defined in the same package, in {}.", symbol.path))
     }
-}
-
-fn is_function(definition: &Definition) -> bool {
-    matches!(definition.kind, DefinitionKind::Function | DefinitionKind::Method | DefinitionKind::Constructor)
 }
 
 fn indentation(line: &str) -> usize {

@@ -1,0 +1,132 @@
+//! The format of `.tracegate.yaml`. An unknown key is an error, since a misspelt rule would silently not apply.
+
+use globset::{GlobBuilder, GlobSet};
+use serde::{Deserialize, Deserializer};
+use tracegate_domain::Severity;
+
+const MAX_BYTES: usize = 256 << 10;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SettingsFile {
+    #[serde(deserialize_with = "list")]
+    pub ignore: Vec<String>,
+    pub severity_floor: Option<Severity>,
+    #[serde(deserialize_with = "list")]
+    pub rules: Vec<Rule>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rule {
+    /// Without any, the rule is for every path.
+    pub paths: Vec<String>,
+    pub instructions: Option<String>,
+    pub severity_floor: Option<Severity>,
+}
+
+impl SettingsFile {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.len() > MAX_BYTES {
+            return Err(format!("It is over the limit of {} KiB.", MAX_BYTES >> 10));
+        }
+        let options = serde_saphyr::options! { with_snippet: false, reject_unsupported_tags: true };
+        let file: Option<Self> = serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+            let line = error.location().and_then(|at| text.lines().nth(at.line().saturating_sub(1) as usize));
+            let is_bare_glob = line.is_some_and(|line| [" *", "[*", ",*"].iter().any(|it| line.contains(it)));
+            let hint = if is_bare_glob { " Put a pattern that starts with `*` in quotes." } else { "" };
+            format!(
+                "The fault is: {}.{hint}",
+                error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+            )
+        })?;
+        let file = file.unwrap_or_default();
+        match file.rules.iter().position(|rule| rule.instructions.is_none() && rule.severity_floor.is_none())
+        {
+            Some(empty) => {
+                Err(format!("Rule {} has neither `instructions` nor `severity_floor`.", empty + 1))
+            }
+            None => Ok(file),
+        }
+    }
+}
+
+/// A key whose entries are all commented out has none.
+fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// As in `.gitignore`: a pattern without an inner `/` matches at any depth, and a folder covers all below it.
+pub fn globs(patterns: &[String]) -> Result<GlobSet, String> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        let bare = pattern.trim_start_matches("./").trim_matches('/');
+        if bare.trim().is_empty() || bare.starts_with('!') {
+            return Err(format!("`{pattern}` is no pattern. Name the paths that are meant."));
+        }
+        let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+        for ending in ["/**", ""].into_iter().filter(|ending| !(ending.is_empty() && pattern.ends_with('/')))
+        {
+            let glob = GlobBuilder::new(&format!("{depth}{bare}{ending}")).literal_separator(true).build();
+            set.add(glob.map_err(|error| format!("`{pattern}` is no pattern: {}.", error.kind()))?);
+        }
+    }
+    set.build().map_err(|error| format!("The patterns cannot be used: {}.", error.kind()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn patterns_match_as_in_gitignore() {
+        for (pattern, matched, unmatched) in [
+            ("*.snap", "ui/a.snap", "ui/a.snapshot"),
+            ("vendor", "lib/vendor/a.js", "lib/vendors/a.js"),
+            ("/vendor", "vendor/a.js", "lib/vendor/a.js"),
+            ("./docs", "docs/a.md", "lib/docs/a.md"),
+            ("build/", "web/build/a.js", "scripts/build"),
+            ("docs/*.md", "docs/a.md", "docs/api/a.md"),
+            ("docs/**", "docs/api/a.md", "src/docs/a.md"),
+        ] {
+            let globs = globs(&[pattern.to_owned()]).unwrap();
+            assert!(globs.is_match(matched) && !globs.is_match(unmatched), "{pattern}");
+        }
+        for pattern in ["", "/", "!keep.py", "src/[a"] {
+            assert!(globs(&[pattern.to_owned()]).unwrap_err().contains("is no pattern"), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn a_file_may_be_empty_and_a_fault_is_named() {
+        for text in ["", "# Nothing yet.\n", "---\n", "ignore:\n"] {
+            assert!(SettingsFile::parse(text).unwrap().ignore.is_empty());
+        }
+        for (text, expected) in [
+            ("ignore: []\nignored: [docs]\n", "line 2"),
+            ("severity_floor: urgent\n", "urgent"),
+            ("ignore:\n  - *.snap\n", "in quotes"),
+            ("ignore: [a]\nignore: [b]\n", "ignore"),
+            ("rules:\n  - paths: [a]\n", "Rule 1 has neither"),
+        ] {
+            let problem = SettingsFile::parse(text).unwrap_err();
+            assert!(problem.contains(expected), "{problem}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_is_read_or_refused_in_a_sentence(
+            text in "((ignore|rules|paths|severity_floor): ?|[-*&!\\[\\]{}/\"a é]|\n {0,4}){0,24}",
+        ) {
+            if let Err(problem) = SettingsFile::parse(&text).and_then(|file| globs(&file.ignore)) {
+                prop_assert!(problem.ends_with('.'), "{problem}");
+            }
+        }
+    }
+}
