@@ -58,7 +58,6 @@ async fn a_first_file_is_reviewed_before_any_commit_and_one_that_cannot_be_taken
 }
 
 #[tokio::test]
-#[ignore]
 async fn a_second_review_covers_what_changed_and_says_what_is_fixed() {
     let provider = ScriptedProvider::start(Reviewer::new([fault()]).script()).await;
     let (repo, shell) = (shop(), Shell::with_model(&provider));

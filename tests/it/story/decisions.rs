@@ -44,7 +44,6 @@ async fn a_dismissal_leaves_the_verdict_and_the_inbox_until_it_is_undone() {
 }
 
 #[tokio::test]
-#[ignore]
 async fn a_viewer_reads_a_finding_and_a_dismissal_takes_a_member_and_a_reason() {
     let (team, _) = reviewed().await;
     let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;

@@ -40,7 +40,6 @@ async fn five_pushes_never_bring_a_dismissed_finding_back() {
 }
 
 #[tokio::test]
-#[ignore]
 async fn a_finding_keeps_its_id_through_a_rebase_a_merge_of_the_base_and_a_rename() {
     let (team, pull) = reviewed().await;
     let advance_main = |header: &str, file: &str| {
@@ -71,7 +70,6 @@ async fn a_finding_keeps_its_id_through_a_rebase_a_merge_of_the_base_and_a_renam
 }
 
 #[tokio::test]
-#[ignore]
 async fn only_a_complete_review_marks_a_finding_fixed_and_a_relapse_reopens_it() {
     let (team, pull) = reviewed().await;
     team.source.write("cart.py", mended_cart());
@@ -98,7 +96,6 @@ async fn only_a_complete_review_marks_a_finding_fixed_and_a_relapse_reopens_it()
 }
 
 #[tokio::test]
-#[ignore]
 async fn a_push_reviews_what_changed_and_a_person_gets_a_fresh_review() {
     let (team, pull) = reviewed().await;
     let carried = |report: &Value| -> Value {
@@ -132,7 +129,6 @@ async fn what_a_members_own_model_passed_is_not_built_on() {
 }
 
 #[tokio::test]
-#[ignore]
 async fn settings_come_from_the_default_branch_and_not_from_the_base_or_the_head() {
     let team = team().await;
     let guide = |words: &str| team.source.write("AGENTS.md", format!("{words}\n")).commit("Guide");

@@ -12,7 +12,6 @@ async fn is_told(team: &Team, pull: &FakePull, words: &str) -> bool {
 }
 
 #[tokio::test]
-#[ignore]
 async fn a_reason_is_proposed_and_only_an_accepted_memory_reaches_reviews() {
     let (team, _) = reviewed().await;
     let other = team.open(NewPull::from_branch("other")).await;
