@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod browser;
+mod browser_findings;
 mod cli;
 mod conduct_shared;
 mod incremental;
