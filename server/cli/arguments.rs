@@ -39,6 +39,9 @@ pub enum Command {
     Findings(findings::Arguments),
     /// Lists the files of a local change in an order that reads well, with no model
     Tour(tour::Arguments),
+    /// Says whether a change goes against what was said about the code, such as "do not remove"
+    #[command(after_help = review::advise::EXIT_CODES)]
+    Advise(review::advise::Arguments),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository
@@ -74,7 +77,7 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
         let unused: &[&str] = match command.get_name() {
             "doctor" => &[],
             "verify" | "policy" | "mandate" => &[GENERAL_HEADING, SERVICE_HEADING, MODEL_HEADING],
-            "review" => &[SERVICE_HEADING],
+            "review" | "advise" => &[SERVICE_HEADING],
             "up" | "server" | "worker" | "migrate" | "admin" => &[MODEL_HEADING],
             _ => &[SERVICE_HEADING, MODEL_HEADING],
         };

@@ -37,6 +37,7 @@ fn main() -> ExitCode {
         Command::Admin(task) => admin::run(&flags, task),
         Command::Review(arguments) => review::run(&flags, &arguments),
         Command::Findings(arguments) => findings::run(&flags, &arguments),
+        Command::Advise(arguments) => review::advise::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),

@@ -9,7 +9,8 @@ use serde_json::Value;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 const PURE: &[&str] = &["domain", "index", "search", "maps", "conduct", "shell"];
-const ENGINES: &[&str] = &["git", "index", "search", "review", "fix", "sandbox", "conduct", "shell", "eval"];
+const ENGINES: &[&str] =
+    &["git", "index", "search", "review", "claims", "fix", "sandbox", "conduct", "shell", "eval"];
 const SQL_LIBRARIES: &[&str] = &["sqlx", "sea-query", "sea-query-sqlx"];
 /// They reach a file, the network, the clock or a random source.
 const IO_LIBRARIES: &[&str] = &[

@@ -7,6 +7,7 @@
 #[macro_use]
 mod keyword;
 
+mod advisory;
 mod agent_prompt;
 mod change;
 mod diff;
@@ -32,6 +33,9 @@ mod tracking;
 mod usage;
 mod verdict;
 
+pub use advisory::{
+    Advice, Advisory, Bearing, Claim, EvidenceItem, EvidenceState, ModelPart, Reason, Site, SourceKind,
+};
 pub use agent_prompt::agent_prompt;
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Cause, CoverageCounts, DismissedFinding, EarlierFinding, Finding, LedgerEntry, RejectedFinding,
+    Advisory, Cause, CoverageCounts, DismissedFinding, EarlierFinding, Finding, LedgerEntry, RejectedFinding,
     RunStatus, Usage,
 };
 
@@ -43,6 +43,8 @@ pub struct Report {
     pub earlier: Vec<EarlierFinding>,
     /// Dismissed findings that still apply, as they stand at this head. They are not among the findings.
     pub dismissed: Vec<DismissedFinding>,
+    /// The claims about the touched code, and what follows from them. None if the run did not get that far.
+    pub advisory: Option<Advisory>,
     pub usage: Usage,
     /// No part of the report's JSON: it is kept beside it.
     #[serde(skip)]
@@ -62,6 +64,7 @@ impl Report {
             rejected: Vec::new(),
             earlier: Vec::new(),
             dismissed: Vec::new(),
+            advisory: None,
             usage: Usage::default(),
             memo: Memo::default(),
         }

@@ -6,7 +6,8 @@ use sea_query::ExprTrait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracegate_domain::{
-    Coverage, CoverageReason, FileChange, LedgerEntry, Memo, PullId, Report, RunId, Tally, TraceEvent,
+    Coverage, CoverageReason, Discussion, FileChange, LedgerEntry, Memo, PullId, Report, RunId, Tally,
+    TraceEvent,
 };
 
 use crate::findings::dismissals;
@@ -14,6 +15,7 @@ use crate::sql::{is, pack, unpack};
 use crate::{Db, Error, Pull, Result, Run, Tx, current_attempt, now};
 
 const CHANGES: &str = "changes";
+const DISCUSSION: &str = "discussion";
 const WORDING: &str = "wording";
 const REPORT: &str = "report";
 const MEMO: &str = "memo";
@@ -29,6 +31,15 @@ impl Db {
     /// change every prompt, and a resumed run would pay for each call again.
     pub async fn wording(&mut self, run: RunId) -> Result<(String, String)> {
         Ok(self.document(run, WORDING).await?.unwrap_or_default())
+    }
+
+    pub async fn save_discussion(&mut self, run: RunId, discussion: &Discussion) -> Result<()> {
+        self.save_document(run, DISCUSSION, discussion).await
+    }
+
+    /// As the run's first attempt fetched it.
+    pub async fn discussion(&mut self, run: RunId) -> Result<Option<Discussion>> {
+        self.document(run, DISCUSSION).await
     }
 
     pub async fn save_changes(&mut self, run: RunId, changes: &[FileChange]) -> Result<()> {

@@ -34,6 +34,7 @@ pub use changes::ChangeSets;
 pub use codebase::{Codebase, Codebases};
 pub use outside::{ForgeAccess, ForgeRepository, Outside};
 pub use routes::{Route, route_table, router};
+pub use view::advisory::advisory_markdown;
 
 #[derive(Clone)]
 pub struct App {

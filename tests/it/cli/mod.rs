@@ -1,5 +1,6 @@
 //! The commands, run as a person or a script runs them.
 
+mod advise;
 mod cache;
 mod code;
 mod findings;

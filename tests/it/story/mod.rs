@@ -2,6 +2,7 @@
 
 mod access;
 mod admission;
+mod advisor;
 mod checks;
 mod code;
 mod decisions;

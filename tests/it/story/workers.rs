@@ -69,10 +69,17 @@ async fn a_killed_worker_loses_nothing_and_no_finished_call_is_repeated() {
     let (pull, _hold) = open_and_hold(&team).await;
     worker.kill();
     pull.retitle("A title that would change every prompt").await;
+    team.hosted.comment(pull.number(), "maintainer", "So might a comment.");
 
     let _successor = team.service.worker().await;
     assert_resumed(&team, &pull).await;
     let calls = traced(&team, &team.run(&pull, 1).await, "model_call").await;
+    let requests = team.github.requests();
+    assert_eq!(
+        requests.iter().filter(|it| it.path.contains("/issues/1/comments")).count(),
+        1,
+        "the discussion is kept"
+    );
     assert_eq!(items(&calls).iter().filter(|call| call["replayed"] == true).count(), 3);
 }
 

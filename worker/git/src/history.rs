@@ -43,6 +43,10 @@ impl Repository {
         self.read(|handle| find_commit(handle, commit).map(drop)).is_ok()
     }
 
+    pub fn commit(&self, sha: CommitSha) -> Result<Commit, GitError> {
+        self.read(|handle| Commit::read(handle, find_commit(handle, sha)?.id()))
+    }
+
     pub fn merge_base(&self, a: CommitSha, b: CommitSha) -> Result<CommitSha, GitError> {
         self.read(|handle| {
             match handle.merge_base(find_commit(handle, a)?.id(), find_commit(handle, b)?.id()) {

@@ -28,6 +28,11 @@ impl Repository {
         self.read(|handle| Ok(find_commit(handle, commit)?.tree_id().to_string()))
     }
 
+    /// Reads no file, so a rename counts twice.
+    pub fn count_changed_paths(&self, from: CommitSha, to: CommitSha) -> Result<usize, GitError> {
+        Ok(self.differences(Some(from), to)?.len())
+    }
+
     /// The paths at which two commits differ. Folders that are the same in both are not opened.
     pub(crate) fn differences(&self, from: Option<CommitSha>, to: CommitSha) -> Result<Vec<Pair>, GitError> {
         self.read(|handle| {

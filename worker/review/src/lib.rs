@@ -11,6 +11,7 @@
 //! - The same input and replies give the same requests, byte for byte, so that a journal can replay them.
 
 mod admission;
+mod advisor;
 mod allowance;
 mod anchor;
 mod ask;
@@ -45,6 +46,7 @@ mod view;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use advisor::advise;
 pub use ask::{MAX_QUESTION_BYTES, Question, ask};
 pub use pipeline::review;
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use tracegate_domain::{
-    Cause, CauseKind, ChangedSymbol, Coverage, Finding, LedgerEntry, Memo, Node, Report, RunStatus,
+    Advisory, Cause, CauseKind, ChangedSymbol, Coverage, Finding, LedgerEntry, Memo, Node, Report, RunStatus,
 };
 use tracegate_llm::{Model, mask};
 
@@ -21,7 +21,7 @@ use crate::outcome::{self, NodeFailure};
 use crate::session::Session;
 use crate::trace::Trace;
 use crate::view::View;
-use crate::{Input, Recorder, triage};
+use crate::{Input, Recorder, advisor, triage};
 
 /// Reviews the change from `input.merge_base` to `input.head`. Dropping the future cancels the review.
 ///
@@ -38,7 +38,13 @@ pub async fn review(input: Input, model: Option<Model>, recorder: Arc<dyn Record
         }
     };
     let ledger = Ledger::open(entries, session.trace.clone());
-    let mut run = Run { session: &session, ledger, reviewed: Reviewed::default(), failures: Vec::new() };
+    let mut run = Run {
+        session: &session,
+        ledger,
+        reviewed: Reviewed::default(),
+        advisory: None,
+        failures: Vec::new(),
+    };
 
     let (drafts, notes) = match &model {
         Some(model) => run.analyse(model).await,
@@ -62,6 +68,7 @@ pub async fn review(input: Input, model: Option<Model>, recorder: Arc<dyn Record
         rejected,
         earlier,
         dismissed,
+        advisory: run.advisory,
         usage: model.as_ref().map(Model::usage).unwrap_or_default(),
         ..Report::empty(status, cause)
     };
@@ -89,6 +96,7 @@ struct Run<'a> {
     ledger: Ledger,
     /// What the run before reviewed and, once the analysts are done, what this one did.
     reviewed: Reviewed,
+    advisory: Option<Advisory>,
     failures: Vec<NodeFailure>,
 }
 
@@ -112,7 +120,7 @@ impl Run<'_> {
             unchanged.clone().filter_map(|(file, _)| Some((*file, record(*file)?.note.clone()?))).collect();
         self.ledger.carry_over(unchanged.map(|(file, _)| *file));
 
-        let context = self.gather(plan.searches).await;
+        let context = self.gather(plan.searches, Some(model)).await;
         let analyses = code_analyst::run(session, model, &plan.focus, &context, &mut self.ledger).await;
         self.failures.extend(analyses.failures.into_iter().map(|(_, cause)| (Node::CodeAnalyst, cause)));
         notes.extend(analyses.summaries);
@@ -147,17 +155,20 @@ impl Run<'_> {
     async fn without_model(&mut self) -> (Vec<Draft>, Vec<String>) {
         let (trace, cause) = (&self.session.trace, Cause::new(CauseKind::NoModel, outcome::NO_MODEL));
         trace.skip(Node::Planner, &cause.message);
-        self.gather(Vec::new()).await;
+        self.gather(Vec::new(), None).await;
         self.ledger.give_up(&cause);
         [Node::CodeAnalyst, Node::RiskReviewer].into_iter().for_each(|node| trace.skip(node, &cause.message));
         Default::default()
     }
 
-    async fn gather(&mut self, searches: Vec<String>) -> Context {
+    async fn gather(&mut self, searches: Vec<String>, model: Option<&Model>) -> Context {
         let leads = repository_retriever::run(self.session, self.ledger.pending(), searches).await;
         let leads = self.note(Node::RepositoryRetriever, leads);
         let context = context_resolver::run(self.session, leads).await;
-        self.note(Node::ContextResolver, context)
+        let advisory = advisor::run(self.session, model).await;
+        self.advisory = self.note(Node::ContextResolver, advisory.map(Some));
+        let claims = self.advisory.iter().flat_map(|advisory| advisory.claims.clone()).collect();
+        Context { claims, ..self.note(Node::ContextResolver, context) }
     }
 
     async fn compose(

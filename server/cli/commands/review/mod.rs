@@ -1,5 +1,6 @@
 //! Reviews a local range, or uncommitted work, through the service's own pipeline.
 
+pub mod advise;
 pub mod last;
 mod progress;
 pub mod readable;
@@ -26,7 +27,7 @@ use tracegate_review::{Background, Recorder, Subject};
 
 use self::last::LastReview;
 use self::recorder::LocalRecorder;
-use self::target::Target;
+use self::target::{Range, Target};
 use crate::platform::StopSignals;
 use crate::settings::{Flags, Settings};
 use crate::{cache, failure, runtime, terminal};
@@ -44,18 +45,8 @@ const MAX_COMMITS_DESCRIBED: usize = 50;
 #[derive(clap::Args)]
 #[group(id = "review")]
 pub struct Arguments {
-    /// The repository, or a folder in it
-    #[arg(default_value = ".")]
-    path: PathBuf,
-    /// What the change would be merged into; the diff starts at the merge base [default: the default branch]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
-    /// The change's last commit [default: HEAD with --base, and otherwise the work tree]
-    #[arg(long, value_name = "REV")]
-    head: Option<String>,
-    /// Reviews the work tree against HEAD, or against --base
-    #[arg(long, conflicts_with = "head")]
-    uncommitted: bool,
+    #[command(flatten)]
+    range: Range,
     /// Reviews every file again, also those that have not changed since the last review
     #[arg(long)]
     fresh: bool,
@@ -156,7 +147,7 @@ fn cause_of(error: &anyhow::Error) -> Cause {
 
 async fn review(settings: &Settings, arguments: &Arguments) -> Result<Outcome> {
     let model = settings.model()?;
-    let target = Target::of(arguments)?;
+    let target = Target::of(&arguments.range)?;
     let (diff, summary) = Diff::between(target.repository.clone(), target.merge_base, target.head).await?;
     let diff = Diff { default_head: target.default_head, ..diff };
 
@@ -216,8 +207,7 @@ fn subject(diff: &Diff) -> Result<Subject, GitError> {
         }
     };
     let folder = diff.repository.location().iter().rfind(|name| *name != ".git").unwrap_or_default();
-    let discussion =
-        tracegate_domain::Discussion::unavailable("A local range of commits has no pull request.");
+    let discussion = tracegate_jobs::discussion::of_comparison();
     Ok(Subject { repository: folder.to_string_lossy().into_owned(), title, description, discussion })
 }
 

@@ -19,6 +19,9 @@ pub(super) fn render(outcome: &Outcome, with_folded: bool) -> String {
     if !closed.is_empty() {
         blocks.push(format!("{}\n{}", paint(BOLD, "Since the last review"), closed.join("\n")));
     }
+    if let Some(advisory) = report.advisory.as_ref().filter(|advisory| advisory.warns()) {
+        blocks.push(format!("{} `tracegate advise` shows the evidence.", paint(YELLOW, &advisory.summary)));
+    }
     if !report.rejected.is_empty() {
         blocks.push(paint(BOLD, "Rejected: the model raised these, and they did not pass verification"));
         blocks.extend(report.rejected.iter().map(rejected));

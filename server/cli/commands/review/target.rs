@@ -1,5 +1,7 @@
 //! Which change the arguments mean.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use tracegate_domain::{
     Cause, CauseKind, ChangeKind, CommitSha, Coverage, CoverageReason, LedgerEntry, Report, RunStatus,
@@ -7,10 +9,25 @@ use tracegate_domain::{
 };
 use tracegate_git::{Repository, WorkTree};
 
-use super::Arguments;
 use crate::failure::UsageError;
 
 const HEAD: &str = "HEAD";
+
+#[derive(clap::Args)]
+pub struct Range {
+    /// The repository, or a folder in it
+    #[arg(default_value = ".")]
+    path: PathBuf,
+    /// What the change would be merged into; the diff starts at the merge base [default: the default branch]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// The change's last commit [default: HEAD with --base, and otherwise the work tree]
+    #[arg(long, value_name = "REV")]
+    head: Option<String>,
+    /// Takes the work tree against HEAD, or against --base
+    #[arg(long, conflicts_with = "head")]
+    uncommitted: bool,
+}
 
 pub struct Target {
     pub repository: Repository,
@@ -24,7 +41,8 @@ pub struct Target {
     pub revision: Option<String>,
     /// Whether the head is a commit of ours, made of uncommitted work.
     pub uncommitted: bool,
-    left_out: Vec<(String, String)>,
+    /// Changed files that could not be taken from the work tree, each with the reason.
+    pub left_out: Vec<(String, String)>,
 }
 
 pub fn current_branch(repository: &Repository) -> Result<String> {
@@ -32,7 +50,7 @@ pub fn current_branch(repository: &Repository) -> Result<String> {
 }
 
 impl Target {
-    pub fn of(arguments: &Arguments) -> Result<Self> {
+    pub fn of(arguments: &Range) -> Result<Self> {
         let own = Repository::open(&arguments.path)?;
         let default = own.default_branch()?;
         let names_nothing = arguments.base.is_none() && arguments.head.is_none();

@@ -1,6 +1,8 @@
 use std::time::Duration;
 
 use tracegate_domain::*;
+// By name, since the domain has a `Claim` too.
+use tracegate_store::Claim;
 use tracegate_store::*;
 use tracegate_testkit::database::TestDatabase;
 

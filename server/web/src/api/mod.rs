@@ -2,6 +2,7 @@
 
 mod account;
 mod admin;
+mod advisory;
 mod changes;
 mod code;
 mod description;
@@ -42,6 +43,7 @@ fn operations() -> OpenApiRouter<App> {
         code::routes(),
         repository_map::routes(),
         runs::routes(),
+        advisory::routes(),
         usage::routes(),
         findings::routes(),
         memories::routes(),

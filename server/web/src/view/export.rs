@@ -2,6 +2,7 @@ use askama::Template;
 use tracegate_domain::Report;
 use tracegate_store::{Pull, Run};
 
+use super::advisory::MarkdownAdvisory;
 use super::markdown::{fenced, literal, quoted};
 use super::words;
 

@@ -1,5 +1,6 @@
 //! Turns stored values into what a person reads.
 
+pub mod advisory;
 pub mod diff;
 pub mod export;
 pub mod markdown;

@@ -62,6 +62,13 @@ fn read(repository: &Repository, pager: &Pager<'_>, path: &[&str]) -> Result<Res
             let pull = &repository.pulls[position(number, repository.pulls.len())?];
             document(pager.call, repository.full_pull_json(pull))
         }
+        ["pulls", number, "commits"] => {
+            pager.page(None, repository.commits_json(position(number, repository.pulls.len())?))
+        }
+        ["pulls", _, "reviews" | "comments"] | ["issues", _, "comments"] => {
+            pager.page(None, repository.posts_at(path))
+        }
+        ["issues", number] => document(pager.call, repository.issue_json(number).ok_or_else(not_found)?),
         ["commits", sha, "check-runs"] => {
             pager.page(Some("check_runs"), of_commit(&repository.check_runs, sha))
         }

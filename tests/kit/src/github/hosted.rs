@@ -38,6 +38,7 @@ impl HostedRepo {
             hooks: Vec::new(),
             check_runs: Default::default(),
             statuses: Default::default(),
+            posts: Default::default(),
         });
         Self { shared: github.shared.clone(), index, _server: github.server.clone() }
     }

@@ -13,6 +13,7 @@
 
 mod api;
 mod delivery;
+mod discussion;
 mod git;
 mod hosted;
 mod pull;

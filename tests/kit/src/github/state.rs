@@ -51,6 +51,8 @@ pub(super) struct Repository {
     /// By commit and name.
     pub check_runs: BTreeMap<(String, String), Value>,
     pub statuses: BTreeMap<(String, String), Value>,
+    /// Issues, comments and reviews, by their path in the API.
+    pub posts: BTreeMap<String, Vec<Value>>,
 }
 
 pub(super) struct Pull {

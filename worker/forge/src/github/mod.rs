@@ -2,6 +2,7 @@
 
 mod api;
 mod checks;
+mod discussion;
 mod failure;
 mod hooks;
 mod host;
@@ -35,6 +36,12 @@ struct User {
     login: String,
     #[serde(rename = "type")]
     kind: Option<String>,
+}
+
+impl User {
+    fn is_bot(&self) -> bool {
+        self.kind.as_deref() == Some("Bot")
+    }
 }
 
 impl GitHub {

@@ -10,10 +10,10 @@ use super::api::Resource;
 use super::{GitHub, User};
 use crate::ForgeError;
 
-const PERMISSION: &str = "\"Pull requests: read\"";
+pub(super) const PERMISSION: &str = "\"Pull requests: read\"";
 const TEAM_ASSOCIATIONS: &[&str] = &["OWNER", "MEMBER", "COLLABORATOR"];
 /// GitHub's own name for a deleted account.
-const GHOST: &str = "ghost";
+pub(super) const GHOST: &str = "ghost";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Poll {
@@ -113,7 +113,11 @@ struct RepositoryId {
     id: i64,
 }
 
-fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+pub(super) fn is_in_team(association: Option<&str>) -> bool {
+    association.is_some_and(|role| TEAM_ASSOCIATIONS.contains(&role))
+}
+
+pub(super) fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
     let time: jiff::Timestamp = String::deserialize(deserializer)?.parse().map_err(D::Error::custom)?;
     Ok(Timestamp(time.as_millisecond()))
 }
@@ -121,12 +125,12 @@ fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D:
 impl From<Pull> for PullRequest {
     fn from(pull: Pull) -> Self {
         let from_fork = pull.head.repo.is_none() || pull.head.repo != pull.base.repo;
-        let in_team = pull.author_association.is_some_and(|role| TEAM_ASSOCIATIONS.contains(&role.as_str()));
+        let in_team = is_in_team(pull.author_association.as_deref());
         Self {
             number: pull.number,
             title: pull.title,
             description: pull.body.unwrap_or_default(),
-            author_is_bot: pull.user.as_ref().is_some_and(|user| user.kind.as_deref() == Some("Bot")),
+            author_is_bot: pull.user.as_ref().is_some_and(User::is_bot),
             author: pull.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
             from_outsider: from_fork && !in_team,
             state: match (pull.state.as_str(), pull.merged_at) {

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod discussion;
 mod failures;
 mod hooks;
 mod pulls;

@@ -44,7 +44,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
 
     let diff = diff_of(worker, &repository, &pull, &run).await?;
     let (title, description) = db.wording(run.id).await?;
-    let discussion = tracegate_domain::Discussion::unavailable("The forge was not asked.");
+    let discussion = db.discussion(run.id).await?.unwrap_or_else(crate::discussion::of_comparison);
     let subject = Subject { repository: repository.name.clone(), title, description, discussion };
     let background = background::of_repository(&mut db, repository.id).await?;
     let collector = Arc::new(Collector::default());

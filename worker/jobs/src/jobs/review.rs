@@ -120,7 +120,8 @@ impl Attempt<'_> {
         let background = background::of_run(store, self.lease, &self.run, used, &mut diff).await?;
         let (model, journal) = funded.map(|funded| (funded.model, funded.journal)).unzip();
         let (title, description) = store.db().wording(self.run.id).await?;
-        let discussion = tracegate_domain::Discussion::unavailable("The forge was not asked.");
+        let discussion =
+            self.worker.discussion(self.lease, &self.run, &self.repository, &self.pull, &diff).await?;
         let subject = Subject { repository: self.repository.name.clone(), title, description, discussion };
         let report =
             pipeline::review(store, self.repository.id, subject, background, diff, model, recorder).await?;

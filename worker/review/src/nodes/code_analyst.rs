@@ -9,6 +9,7 @@ use tracegate_domain::{Cause, CauseKind, Node, StepOutcome, counted};
 use tracegate_llm::{Model, estimate_tokens};
 
 use super::context_resolver::Context;
+use crate::advisor;
 use crate::allowance::Allowance;
 use crate::batch::{self, Batch};
 use crate::conversation::Conversation;
@@ -193,6 +194,7 @@ impl Analyst<'_> {
     fn question(&self, batch: &Batch, allowance: &Allowance, shared: &str) -> String {
         let view = &*self.session.view;
         let start = shared.to_owned() + &briefing::sections(view, &self.paths(batch), allowance);
+        let start = start + &advisor::for_analyst(view, &self.context.claims, batch, allowance.note());
         let room = allowance.related(estimate_tokens(&start) + batch.tokens());
         let related = related::rows(view, self.context, batch, room);
         [

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tracegate_domain::{Cause, Node, counted};
+use tracegate_domain::{Cause, Claim, Node, counted};
 
 use super::repository_retriever::{Lead, Relation};
 use crate::session::Session;
@@ -27,6 +27,7 @@ const MAX_LINE_BYTES: usize = 1_000;
 pub struct Context {
     /// By the changed file that they concern. Those under `None` concern all.
     pub excerpts: BTreeMap<Option<usize>, Vec<Excerpt>>,
+    pub claims: Vec<Claim>,
 }
 
 pub struct Excerpt {

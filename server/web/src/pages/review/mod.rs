@@ -3,6 +3,7 @@
 //! This file draws what all tabs share. A tab is a variant of [`Tab`], an arm of [`Tab::render`], and a file
 //! here with a template, which loads what it shows.
 
+mod advisor;
 mod aside;
 mod diff;
 mod diff_file;
@@ -37,6 +38,7 @@ keywords! {
         Diff,
         Tour,
         Map,
+        Advisor,
         Files,
         Trace,
     }
@@ -49,6 +51,7 @@ impl Tab {
             Self::Diff => diff::render(page, run).await,
             Self::Tour => tour::render(page, run).await,
             Self::Map => map::render(page, run).await,
+            Self::Advisor => advisor::render(page, run).await,
             Self::Files => ledger::render(page, run).await,
             Self::Trace => trace::render(page, run).await,
         }

@@ -1,0 +1,280 @@
+//! What was said on a pull request, and on the issues that it names.
+
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tracegate_domain::{
+    CommitSha, Discussion, DiscussionGap, DiscussionPart, IssueState, LineComment, LinkedIssue, Post,
+    PullCommit, PullReview, ReviewStance, Timestamp,
+};
+
+use super::api::Resource;
+use super::pulls::{GHOST, PERMISSION, is_in_team, timestamp};
+use super::{GitHub, User};
+use crate::ForgeError;
+
+/// GitHub itself lists no more commits of a pull request.
+const MAX_POSTS: usize = 250;
+const MAX_ISSUES: usize = 10;
+const MAX_POSTS_PER_ISSUE: usize = 100;
+const MAX_TEXT_BYTES: usize = 16 << 10;
+const ISSUES_PERMISSION: &str = "\"Issues: read\"";
+
+/// What could be read of a list, and why that is not all.
+type Listed<T> = (Vec<T>, Option<String>);
+
+impl GitHub {
+    /// It cannot fail: a part that is absent or cut short is among the discussion's gaps.
+    ///
+    /// `issues` are the numbers to read besides, the most wanted first.
+    pub async fn discussion(
+        &self,
+        full_name: &str,
+        number: i64,
+        head: CommitSha,
+        issues: &[i64],
+    ) -> Discussion {
+        let list = |path: String, what: &str| {
+            Resource::in_repository(full_name, &path, &format!("the {what} of #{number} in"), PERMISSION)
+        };
+        let (commits, comments, reviews, line_comments, checks, (issues, mut gaps)) = tokio::join!(
+            self.some::<Commit>(list(format!("/pulls/{number}/commits"), "commits"), MAX_POSTS),
+            self.some::<Comment>(list(format!("/issues/{number}/comments"), "comments"), MAX_POSTS),
+            self.some::<Review>(list(format!("/pulls/{number}/reviews"), "reviews"), MAX_POSTS),
+            self.some::<OnLine>(list(format!("/pulls/{number}/comments"), "line comments"), MAX_POSTS),
+            self.checks(full_name, head),
+            self.issues(full_name, issues),
+        );
+        let problems = [
+            (DiscussionPart::Commits, commits.1),
+            (DiscussionPart::Comments, comments.1),
+            (DiscussionPart::Reviews, reviews.1),
+            (DiscussionPart::LineComments, line_comments.1),
+            (
+                DiscussionPart::Checks,
+                checks.as_ref().err().map(|error| format!("The checks could not be read. {error}")),
+            ),
+        ];
+        gaps.extend(
+            problems.into_iter().filter_map(|(part, reason)| Some(DiscussionGap { part, reason: reason? })),
+        );
+        Discussion {
+            commits: commits.0.into_iter().map(Into::into).collect(),
+            comments: comments.0.into_iter().map(Into::into).collect(),
+            reviews: reviews.0.into_iter().filter_map(Review::submitted).collect(),
+            line_comments: line_comments
+                .0
+                .into_iter()
+                .map(|it| LineComment { path: it.path, line: it.line, post: it.comment.into() })
+                .collect(),
+            issues,
+            checks: checks.unwrap_or_default(),
+            gaps,
+        }
+    }
+
+    /// One after the other, which keeps clear of the limit on requests at once.
+    async fn issues(&self, full_name: &str, numbers: &[i64]) -> (Vec<LinkedIssue>, Vec<DiscussionGap>) {
+        let (mut issues, mut problems) = (Vec::new(), Vec::new());
+        for &number in numbers.iter().take(MAX_ISSUES) {
+            match self.issue(full_name, number).await {
+                Ok((issue, problem)) => {
+                    issues.push(issue);
+                    problems.extend(problem);
+                }
+                Err(error) if error.is_transient() => {
+                    problems.push(format!("The issues from #{number} on could not be read. {error}"));
+                    break;
+                }
+                Err(error) => problems.push(format!("Issue #{number} could not be read. {error}")),
+            }
+        }
+        if numbers.len() > MAX_ISSUES {
+            problems.push(format!("Only {MAX_ISSUES} of {} linked issues were read.", numbers.len()));
+        }
+        (
+            issues,
+            problems
+                .into_iter()
+                .map(|reason| DiscussionGap { part: DiscussionPart::Issues, reason })
+                .collect(),
+        )
+    }
+
+    async fn issue(&self, full_name: &str, number: i64) -> Result<(LinkedIssue, Option<String>), ForgeError> {
+        let resource = |path, what| {
+            Resource::in_repository(
+                full_name,
+                &format!("/issues/{number}{path}"),
+                &format!("{what} #{number} in"),
+                ISSUES_PERMISSION,
+            )
+        };
+        let issue: Issue = self.api.get(&resource("", "issue")?).await?;
+        let (comments, problem) = match issue.comments {
+            0 => Listed::default(),
+            _ => self.some::<Comment>(resource("/comments", "the comments of"), MAX_POSTS_PER_ISSUE).await,
+        };
+        let state = match (issue.state.as_str(), &issue.pull_request, issue.state_reason.as_deref()) {
+            ("open", ..) => IssueState::Open,
+            (_, Some(AsPull { merged_at: Some(_) }), _) | (_, None, Some("completed")) => IssueState::Done,
+            _ => IssueState::Dropped,
+        };
+        let issue = LinkedIssue {
+            number,
+            title: issue.title,
+            is_pull_request: issue.pull_request.is_some(),
+            state,
+            closed_at: issue.closed_at.map(|time| time.0),
+            post: issue.opening.into(),
+            comments: comments.into_iter().map(Into::into).collect(),
+        };
+        Ok((issue, problem))
+    }
+
+    async fn some<T: DeserializeOwned>(
+        &self,
+        resource: Result<Resource, ForgeError>,
+        limit: usize,
+    ) -> Listed<T> {
+        let resource = match resource {
+            Ok(resource) => resource,
+            Err(error) => return (Vec::new(), Some(error.to_string())),
+        };
+        let mut items = Vec::new();
+        let read = self.api.pages(&resource, None, |answer| {
+            items.extend(resource.parse::<Vec<T>>(answer)?);
+            Ok(items.len() < limit)
+        });
+        let problem = match read.await {
+            Err(error) => Some(format!("TraceGate could not read {}. {error}", resource.what)),
+            Ok(()) => (items.len() >= limit)
+                .then(|| format!("TraceGate read only the first {limit} of {}.", resource.what)),
+        };
+        items.truncate(limit);
+        (items, problem)
+    }
+}
+
+#[derive(Deserialize)]
+struct Time(#[serde(deserialize_with = "timestamp")] Timestamp);
+
+#[derive(Deserialize)]
+struct Said {
+    user: Option<User>,
+    author_association: Option<String>,
+    body: Option<String>,
+    html_url: String,
+}
+
+impl Said {
+    fn at(self, Time(at): Time) -> Post {
+        let mut text = self.body.unwrap_or_default();
+        if text.len() > MAX_TEXT_BYTES {
+            // Between words, since half a key would no longer be masked.
+            text.truncate(
+                text[..text.floor_char_boundary(MAX_TEXT_BYTES)].rfind(char::is_whitespace).unwrap_or(0),
+            );
+            text.push_str(" […]");
+        }
+        Post {
+            by_bot: self.user.as_ref().is_some_and(User::is_bot),
+            by_maintainer: is_in_team(self.author_association.as_deref()),
+            author: self.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
+            at,
+            url: self.html_url,
+            text,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    #[serde(flatten)]
+    said: Said,
+    created_at: Time,
+}
+
+impl From<Comment> for Post {
+    fn from(comment: Comment) -> Self {
+        comment.said.at(comment.created_at)
+    }
+}
+
+#[derive(Deserialize)]
+struct OnLine {
+    #[serde(flatten)]
+    comment: Comment,
+    path: String,
+    line: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Review {
+    #[serde(flatten)]
+    said: Said,
+    state: String,
+    /// Absent from a review that the token's owner has not sent yet, which is theirs alone.
+    submitted_at: Option<Time>,
+}
+
+impl Review {
+    fn submitted(self) -> Option<PullReview> {
+        let stance = self.state.to_lowercase().parse().unwrap_or(ReviewStance::Commented);
+        Some(PullReview { stance, post: self.said.at(self.submitted_at?) })
+    }
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    #[serde(flatten)]
+    opening: Comment,
+    title: String,
+    state: String,
+    state_reason: Option<String>,
+    closed_at: Option<Time>,
+    comments: u32,
+    pull_request: Option<AsPull>,
+}
+
+#[derive(Deserialize)]
+struct AsPull {
+    merged_at: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    sha: CommitSha,
+    html_url: String,
+    /// Null, or empty, if no account has the commit's address.
+    author: Option<Account>,
+    commit: GitCommit,
+}
+
+#[derive(Deserialize)]
+struct Account {
+    login: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct GitCommit {
+    message: String,
+    author: Signature,
+}
+
+#[derive(Deserialize)]
+struct Signature {
+    name: String,
+    date: Time,
+}
+
+impl From<Commit> for PullCommit {
+    fn from(Commit { sha, html_url, author, commit }: Commit) -> Self {
+        let login = author.and_then(|account| account.login).unwrap_or(commit.author.name);
+        let user = Some(User { kind: login.ends_with("[bot]").then(|| "Bot".to_owned()), login });
+        Self {
+            sha,
+            post: Said { user, author_association: None, body: Some(commit.message), html_url }
+                .at(commit.author.date),
+        }
+    }
+}
