@@ -8,7 +8,7 @@ use serde_json::Value;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-const PURE: &[&str] = &["domain", "index", "search", "maps", "conduct", "shell"];
+const PURE: &[&str] = &["domain", "index", "search", "maps", "checks", "conduct", "shell"];
 const ENGINES: &[&str] =
     &["git", "index", "search", "review", "claims", "fix", "sandbox", "conduct", "shell", "eval"];
 const SQL_LIBRARIES: &[&str] = &["sqlx", "sea-query", "sea-query-sqlx"];

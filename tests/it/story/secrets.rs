@@ -41,7 +41,7 @@ async fn no_secret_reaches_a_prompt_a_page_the_log_or_the_disk() {
     let reviewed = team.review_of(&pull, "complete").await;
     assert_eq!(
         (each(&reviewed["findings"], "title"), &reviewed["files"][0]["reason"]),
-        (vec![FAULT_TITLE], &json!("secret_file"))
+        (vec![FAULT_TITLE, "An access key is added to `cart.py`"], &json!("secret_file"))
     );
 
     // This provider repeats a wrong key in its refusal.

@@ -24,7 +24,7 @@ mod wire;
 pub use answer::{AnswerError, parse_answer};
 pub use error::{LlmError, Unusable};
 pub use journal::{Journal, JournalError};
-pub use mask::{MASK, is_secret_path, mask, masked_text};
+pub use mask::{MASK, find_secrets, is_secret_path, mask, masked_text};
 pub use model::{Model, ModelOptions};
 pub use request::{Message, PaidReply, Reasoning, Reply, Request, ToolCall, ToolSpec, Turn};
 pub use tokens::estimate_tokens;

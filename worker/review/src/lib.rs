@@ -4,7 +4,8 @@
 //! Invariants:
 //! - Nothing is written or executed, and no store is known. Values go in; a report and trace events come out.
 //! - Every changed file is in the ledger, and what was not checked never looks clean.
-//! - All content is read from git objects through one view, which masks secrets.
+//! - All content is read from git objects through one view, which masks secrets. Only the static
+//!   checks see past it, and they give back masked text.
 //! - A finding's lines and quotes come from the commit, never from the model.
 //! - No text of the change sets anything. Settings come from the default branch, and switches from the caller.
 //! - An earlier finding is never dropped in silence, and is fixed only if its file was reviewed again.
@@ -36,6 +37,7 @@ mod schema;
 mod search;
 mod session;
 mod settings;
+mod static_checks;
 mod text;
 mod ties;
 mod tools;

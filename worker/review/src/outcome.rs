@@ -11,8 +11,10 @@ pub type NodeFailure = (Node, Cause);
 pub const NO_MODEL: &str = "No model is configured, so no code was reviewed.";
 
 /// `problem` is that of the settings, here and below.
-pub fn without_model(problem: Option<&Cause>) -> (RunStatus, Option<Cause>) {
-    (RunStatus::NoModel, Some(followed_by(Cause::new(CauseKind::NoModel, NO_MODEL), problem)))
+pub fn without_model(failures: &[NodeFailure], problem: Option<&Cause>) -> (RunStatus, Option<Cause>) {
+    let cause =
+        followed_by(Cause::new(CauseKind::NoModel, NO_MODEL), failures.last().map(|(_, cause)| cause));
+    (RunStatus::NoModel, Some(followed_by(cause, problem)))
 }
 
 fn followed_by(cause: Cause, problem: Option<&Cause>) -> Cause {

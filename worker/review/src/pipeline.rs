@@ -21,7 +21,7 @@ use crate::outcome::{self, NodeFailure};
 use crate::session::Session;
 use crate::trace::Trace;
 use crate::view::View;
-use crate::{Input, Recorder, advisor, triage};
+use crate::{Input, Recorder, advisor, static_checks, triage};
 
 /// Reviews the change from `input.merge_base` to `input.head`. Dropping the future cancels the review.
 ///
@@ -50,14 +50,16 @@ pub async fn review(input: Input, model: Option<Model>, recorder: Arc<dyn Record
         Some(model) => run.analyse(model).await,
         None => run.without_model().await,
     };
-    let verified = verifier::run(&session, model.as_ref(), drafts, run.ledger.entries()).await;
+    let checked = static_checks::run(&session).await;
+    let statics = run.note(Node::Verifier, checked.map(Some));
+    let verified = verifier::run(&session, model.as_ref(), drafts, statics, run.ledger.entries()).await;
     let verified = run.note(Node::Verifier, verified);
     let overview = run.compose(model.as_ref(), notes, &verified).await;
 
     let problem = session.view.settings().problem.as_ref();
     let (status, cause) = match model {
         Some(_) => outcome::status(run.ledger.entries(), &run.failures, problem),
-        None => outcome::without_model(problem),
+        None => outcome::without_model(&run.failures, problem),
     };
     let Verified { findings, rejected, earlier, dismissed } = verified;
     let report = Report {

@@ -31,18 +31,24 @@ static ANY_PATTERN: LazyLock<Regex> = LazyLock::new(|| {
 pub fn mask(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
     for _ in 0..MAX_PASSES {
-        let mut secrets = Vec::new();
-        for (start, line) in suspect_lines(&text) {
-            let found = shapes::find(line).chain(assignments::find(line));
-            secrets.extend(found.map(|secret| start + secret.start..start + secret.end));
-        }
-        private_keys::find(&text, &mut secrets);
+        let secrets = find_secrets(&text);
         if secrets.is_empty() {
             break;
         }
         text = Cow::Owned(replace(&text, secrets));
     }
     text
+}
+
+/// Where the secrets stand, in no order. Two may overlap.
+pub fn find_secrets(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = Vec::new();
+    for (start, line) in suspect_lines(text) {
+        let found = shapes::find(line).chain(assignments::find(line));
+        secrets.extend(found.map(|secret| start + secret.start..start + secret.end));
+    }
+    private_keys::find(text, &mut secrets);
+    secrets
 }
 
 /// A file's text as TraceGate stores, shows and quotes it: without a byte order mark, and masked.

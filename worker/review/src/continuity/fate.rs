@@ -6,7 +6,7 @@ use tracegate_domain::{Coverage, EarlierFinding, Fate, Finding, FindingSource, L
 
 use super::Files;
 use crate::refutation::Disproof;
-use crate::view::View;
+use crate::view::{Side, View};
 
 /// `disproved` is by fingerprint.
 pub fn fates(
@@ -14,6 +14,7 @@ pub fn fates(
     ledger: &[LedgerEntry],
     open: &[Finding],
     disproved: &HashMap<String, Disproof>,
+    has_statics: bool,
 ) -> Vec<EarlierFinding> {
     let Some(earlier) = view.earlier() else { return Vec::new() };
     let files = Files::of(ledger);
@@ -33,6 +34,9 @@ pub fn fates(
                 (Fate::Fixed, &*it.detail)
             }
             (None, Some(it)) => (Fate::Outdated, &*it.detail),
+            (None, None) if old.source == FindingSource::Static && !(has_statics && is_parsed(view, old)) => {
+                (Fate::Outdated, "The static checks could not read its code this time.")
+            }
             // Static checks read the whole change in every run.
             (None, None) if old.source == FindingSource::Static && !is_same_head => {
                 (Fate::Fixed, "The static checks no longer find it.")
@@ -48,4 +52,10 @@ pub fn fates(
         EarlierFinding { finding: old.clone(), fate, detail: detail.to_owned() }
     };
     earlier.findings.iter().filter(|old| !dismissed.contains(old.fingerprint.as_str())).map(fate_of).collect()
+}
+
+/// A syntax error hides a file from the static checks.
+fn is_parsed(view: &View, finding: &Finding) -> bool {
+    let mut facts = finding.evidence.iter().filter_map(|cited| view.facts(Side::Head, &cited.path));
+    facts.all(|facts| !facts.has_syntax_errors && facts.skipped.is_none())
 }

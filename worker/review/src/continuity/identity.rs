@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use tracegate_domain::{Evidence, Finding};
+use tracegate_checks::{BROKEN_CALLER, UNTESTED_CHANGE};
+use tracegate_domain::{Evidence, Finding, FindingSource};
 
 use crate::text::{digest, is_word};
 use crate::ties::overlap;
@@ -57,6 +58,15 @@ impl<'a> Traits<'a> {
     pub fn continues(&self, known: &Self, is_located: bool) -> Option<f32> {
         let (new, old) = (self.finding, known.finding);
         let (same_file, same_code) = (new.path == old.path, self.code == known.code);
+        if (new.source, old.source) == (FindingSource::Static, FindingSource::Static) {
+            let is_same = new.rule == old.rule
+                && match new.rule.as_str() {
+                    UNTESTED_CHANGE => true,
+                    BROKEN_CALLER => new.symbol == old.symbol && (same_file || same_code),
+                    _ => same_file && new.evidence.iter().any(|cited| is_quoted(old, cited)),
+                };
+            return is_same.then(|| self.wording(known) + f32::from(u8::from(same_code)));
+        }
         if new.source != old.source || !same_file && (is_located || !same_code) {
             return None;
         }
@@ -77,6 +87,15 @@ impl<'a> Traits<'a> {
             .then(|| wording + f32::from(u8::from(meets)) + f32::from(u8::from(same_print)) / 8.0)
     }
 
+    /// Whether it is static, and cites a place that `dismissed` did not: one that nobody has looked at.
+    pub fn outgrows(&self, dismissed: &Self) -> bool {
+        let (new, old) = (self.finding, dismissed.finding);
+        new.source == FindingSource::Static
+            && new.rule != UNTESTED_CHANGE
+            && (new.evidence.len() > old.evidence.len()
+                || !new.evidence.iter().all(|cited| is_quoted(old, cited)))
+    }
+
     pub fn is_worded_alike(&self, other: &Self) -> bool {
         self.wording(other) >= ALIKE
     }
@@ -90,6 +109,10 @@ impl<'a> Traits<'a> {
         let shared = self.words.intersection(&other.words).count();
         shared as f32 / (self.words.len() + other.words.len() - shared).max(1) as f32
     }
+}
+
+fn is_quoted(finding: &Finding, cited: &Evidence) -> bool {
+    finding.evidence.iter().any(|own| own.quote.split_whitespace().eq(cited.quote.split_whitespace()))
 }
 
 fn meet(a: &Evidence, b: &Evidence) -> bool {

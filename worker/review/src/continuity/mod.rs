@@ -102,7 +102,7 @@ pub fn track(view: &View, ledger: &[LedgerEntry], mut raised: Vec<Finding>) -> T
                     FindingCheck::new(CheckKind::Refutation, CheckOutcome::NotRun, detail),
                 );
             }
-            tracked.open.extend((finding.source == FindingSource::Model && !has_left).then_some(finding));
+            tracked.open.extend((!has_left).then_some(finding));
         }
     }
     tracked
@@ -125,7 +125,9 @@ fn known<'a>(view: &'a View, ledger: &[LedgerEntry]) -> Vec<Known<'a>> {
     all.filter(|(finding, _)| seen.insert(&finding.fingerprint))
         .map(|(finding, dismissal)| {
             let old = newest.get(finding.fingerprint.as_str()).copied().unwrap_or(finding);
-            Known { old, followed: follow(view, ledger, old), dismissal }
+            // A static finding is raised anew in every run, for as long as it holds.
+            let followed = (old.source == FindingSource::Model).then(|| follow(view, ledger, old)).flatten();
+            Known { old, followed, dismissal }
         })
         .collect()
 }
@@ -136,7 +138,10 @@ fn matches(raised: &[Finding], known: &[Known]) -> Vec<Option<usize>> {
     let old: Vec<_> = known.iter().map(|known| Traits::of(known.latest())).collect();
     let mut pairs = Vec::new();
     for (at, (traits, known)) in old.iter().zip(known).enumerate() {
-        let scores = new.iter().map(|new| new.continues(traits, known.followed.is_some()));
+        let scores = new.iter().map(|new| {
+            let is_beyond_dismissal = known.dismissal.is_some() && new.outgrows(traits);
+            new.continues(traits, known.followed.is_some()).filter(|_| !is_beyond_dismissal)
+        });
         pairs.extend(scores.enumerate().filter_map(|(position, score)| Some((score?, position, at))));
     }
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -48,18 +48,20 @@ pub struct Verified {
     pub dismissed: Vec<DismissedFinding>,
 }
 
-/// Runs with and without a model, once the ledger is final.
+/// Runs with and without a model, once the ledger is final. `statics` is `None` if those checks failed.
 pub async fn run(
     session: &Session,
     model: Option<&Model>,
     mut drafts: Vec<Draft>,
+    statics: Option<Vec<Finding>>,
     ledger: &[LedgerEntry],
 ) -> Result<Verified, Cause> {
     let key = Node::Verifier.to_string();
     drafts.iter_mut().for_each(|draft| draft.steps.push(key.clone()));
-    let files = ledger.to_vec();
+    let (files, has_statics) = (ledger.to_vec(), statics.is_some());
     let checked = session.blocking(move |view| {
-        let (raised, mut rejected) = admission::admit(view, drafts);
+        let (mut raised, mut rejected) = admission::admit(view, drafts);
+        raised.extend(statics.unwrap_or_default());
         // Whatever is among `raised` here, from a model or not, gets its identity, dismissal, fold and fate.
         let mut tracked = continuity::track(view, &files, raised);
         tracked.open.iter_mut().for_each(|finding| fold(view, finding));
@@ -96,7 +98,7 @@ pub async fn run(
         // The fate of an earlier finding tells of its end.
         verified.rejected.extend((!finding.carried_over).then(|| rejection(finding, detail)));
     }
-    verified.earlier = continuity::fates(&session.view, ledger, &verified.findings, &disproved);
+    verified.earlier = continuity::fates(&session.view, ledger, &verified.findings, &disproved, has_statics);
 
     let Verified { findings, rejected, .. } = &verified;
     let reasons: String =

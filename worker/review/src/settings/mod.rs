@@ -82,7 +82,11 @@ impl Settings {
 
     /// Takes both names of a file, so that no rename hides code. The settings cannot hide a change to themselves.
     pub fn ignores(&self, change: &FileChange) -> bool {
-        change.versions().all(|version| version.path != FILE_NAME && self.ignored.is_match(&version.path))
+        change.versions().all(|version| self.ignores_path(&version.path))
+    }
+
+    pub fn ignores_path(&self, path: &str) -> bool {
+        path != FILE_NAME && self.ignored.is_match(path)
     }
 
     pub fn floor(&self, path: &str) -> Severity {

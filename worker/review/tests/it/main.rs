@@ -12,6 +12,7 @@ mod rereview;
 mod secrets;
 mod settings;
 mod size;
+mod static_checks;
 mod story;
 mod support;
 mod tools;

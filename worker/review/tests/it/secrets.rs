@@ -52,7 +52,8 @@ async fn key_shaped_strings_reach_neither_provider_nor_trace_nor_report() {
         }
     });
     let outcome = outcome.await;
-    assert_eq!(outcome.report.findings[0].evidence[0].quote, "    return connect('[REDACTED]')");
+    let raised = outcome.report.findings.iter().find(|finding| finding.rule != "secret-added").unwrap();
+    assert_eq!(raised.evidence[0].quote, "    return connect('[REDACTED]')");
     let everything = outcome.everything();
     assert!(!everything.contains(&CANARY[..8]) && !everything.contains("canary"), "{everything}");
 }

@@ -33,6 +33,7 @@ async fn a_planted_fault_passes_through_all_seven_nodes_in_any_window_and_tool_m
             "context_resolver-claims",
             "code_analyst-1",
             "risk_reviewer",
+            "verifier-static",
             "verifier-1",
             "verifier",
             "report_composer",
@@ -88,7 +89,7 @@ async fn without_a_model_ledger_and_symbols_are_still_filled() {
     assert_eq!(outcome.file("logo.png").reason, Some(CoverageReason::Binary));
     assert!(outcome.report.symbols.iter().any(|symbol| symbol.name == "refund"));
     let outcomes: Vec<_> = outcome.steps().into_iter().map(|(_, outcome)| outcome).collect();
-    assert_eq!(outcomes, [Skipped, Done, Done, Done, Skipped, Skipped, Skipped, Skipped]);
+    assert_eq!(outcomes, [Skipped, Done, Done, Done, Skipped, Skipped, Done, Skipped, Skipped]);
 }
 
 #[tokio::test]

@@ -1,0 +1,4 @@
+mod callers;
+mod support;
+mod untested;
+mod weakened;
