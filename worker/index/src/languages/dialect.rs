@@ -34,6 +34,11 @@ pub(crate) trait Dialect: Sync {
         None
     }
 
+    /// Another file that adds to what a module exports.
+    fn companion(&self, _: &Layout<'_>, _module: FileId) -> Option<FileId> {
+        None
+    }
+
     /// The module that a name means if no scope binds it. For a macro, the file that defines it.
     fn unbound(&self, _: &Layout<'_>, _from: FileId, _name: &str, _: Space) -> Option<Located> {
         None

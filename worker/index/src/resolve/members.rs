@@ -65,7 +65,16 @@ impl Resolver<'_> {
                 self.member(file, if bound == NOTHING { UNKNOWN } else { bound }, key)
             }
             Value::Namespace(scope) => {
-                let found = self.in_namespace(scope, key);
+                let mut found = self.in_namespace(scope, key);
+                if scope.id == FILE
+                    && found.place.is_none()
+                    && let Some(companion) =
+                        self.dialect(scope.file).companion(&self.tables.layout, scope.file)
+                {
+                    found = Some(self.in_namespace(ScopeRef::of_file(companion), key))
+                        .filter(|it| it.place.is_some())
+                        .unwrap_or(found);
+                }
                 self.or_submodule(file, found, (scope.id == FILE).then_some(Located::File(scope.file)), key)
             }
             Value::Package(package) => {

@@ -137,6 +137,8 @@ impl<'a> Lowering<'_, 'a> {
                 self.scoped(|this| this.each(node));
             }
             "break_statement" | "continue_statement" => {}
+            // A bare name there is a constant of the enum that is switched on, whatever else is in scope.
+            "switch_label" if node.children().all(|label| label.kind() == "identifier") => {}
             _ => _ = self.each(node),
         }
         Some(())

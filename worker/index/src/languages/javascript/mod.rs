@@ -38,6 +38,11 @@ impl Dialect for JavaScript {
         specifiers::locate(layout, from, specifier)
     }
 
+    /// A script's types are in the declaration file beside it.
+    fn companion(&self, layout: &Layout<'_>, module: FileId) -> Option<FileId> {
+        layout.file(&format!("{}.d.ts", layout.path(module).strip_suffix(".js")?))
+    }
+
     fn constructor(&self) -> Option<(&'static str, Space)> {
         Some(("constructor", Space::Value))
     }
