@@ -37,7 +37,11 @@ class Explorer {
 
   listen() {
     const { drawing } = this;
-    drawing.graph.on("tap", ({ target }) => this.select(target === drawing.graph ? null : target.id()));
+    drawing.graph.on("tap", ({ target }) => {
+      this.select(target === drawing.graph ? null : target.id());
+      // A review's map is a way into its diff. A box around other nodes is only selected.
+      if (!this.explores && this.node() && target.isChildless()) this.activate();
+    });
     drawing.graph.on("dbltap", "node", () => this.activate());
     this.allEdges.addEventListener("change", () => this.select(this.selected));
     this.part("canvas").addEventListener("keydown", (event) => {
