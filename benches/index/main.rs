@@ -123,5 +123,6 @@ fn main() {
     against_target("growth of peak memory", large.memory_mb / packed.memory_mb, "x", times as f64);
 
     // Last, since a child's peak memory starts at what its parent holds.
+    figures::time("tree-sitter alone, on the Python files", project::bare_parse(&source));
     search::against_ripgrep(&source, repeats * 3);
 }

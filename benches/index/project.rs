@@ -1,5 +1,6 @@
 use std::fs;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use tracegate_index::Language;
 use tracegate_testkit::repo::TestRepo;
@@ -42,6 +43,17 @@ pub fn multiplied(source: &TestRepo, times: usize) -> TestRepo {
     large.commit("Start");
     large.git(&["repack", "-a", "-d", "--quiet", "--window=0"]);
     large
+}
+
+/// The floor under an index of a Python project: tree-sitter alone, on one core, over files that are in memory.
+pub fn bare_parse(source: &TestRepo) -> Duration {
+    let python = paths(source).into_iter().filter(|path| Language::of_path(path) == Some(Language::Python));
+    let texts: Vec<_> = python.map(|path| read(source, &path)).collect();
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&tree_sitter_python::LANGUAGE.into()).expect("the grammar fits");
+    let started = Instant::now();
+    texts.iter().for_each(|text| drop(parser.parse(text, None)));
+    started.elapsed()
 }
 
 /// Nothing for a link that leads to no file.

@@ -59,15 +59,26 @@ impl Db {
     }
 
     /// The files of those parts that are stored, and whether all of them are.
+    /// A damaged part is deleted, so that the next index writes it anew.
     pub(crate) async fn listing(
         &mut self,
         repo: RepoId,
         parts: &[String],
     ) -> Result<(Vec<ListedFile>, bool)> {
         let mut stored = self.shelved(LISTING_PARTS, repo, parts).await?;
-        let stored: Vec<_> = parts.iter().filter_map(|key| stored.remove(key)).collect();
-        let is_whole = stored.len() == parts.len();
-        let decoded: Vec<_> = blocking(move || stored.iter().map(|part| decode(part)).collect()).await?;
-        Ok((decoded.into_iter().flatten().collect(), is_whole))
+        let stored: Vec<_> = parts.iter().filter_map(|key| stored.remove_entry(key)).collect();
+        let decode = move || Ok(stored.into_iter().map(|(key, part)| (key, decode(&part))).collect());
+        let decoded: Vec<_> = blocking(decode).await?;
+        let (mut files, mut is_whole) = (Vec::new(), decoded.len() == parts.len());
+        for (key, part) in decoded {
+            match part {
+                Ok(part) => files.extend(part),
+                Err(_) => {
+                    is_whole = false;
+                    self.delete(LISTING_PARTS.0, LISTING_PARTS.holding(repo, &[key])).await?;
+                }
+            }
+        }
+        Ok((files, is_whole))
     }
 }

@@ -104,4 +104,20 @@ async fn a_review_stores_both_commits_and_its_diff_outlives_them() {
     team.page("/pulls/1?tab=diff").await.says("ANSWER");
     stored.request(&head).await;
     assert_eq!(stored.settled(&head).await, ready(&head));
+    let again = Codebases::new(stored.store.clone()).get(stored.repo, commit(&head)).await.unwrap().unwrap();
+    assert_eq!(again.text("notes.txt").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_file_s_page_masks_the_titles_of_tests_and_says_what_it_leaves_out() {
+    let team = team().await;
+    let key = format!("ghp_{}", "a1B2c3".repeat(6));
+    team.source.write("a.test.js", format!("it('accepts {key}', () => {{}})\n"));
+    let sha = team.source.write("long.txt", "a\n".repeat(50_002)).commit("Add files");
+    team.outcome(&team.hosted.push_and_tell(&team.source, "main").await).await;
+    assert_eq!(Stored::of(&team).await.settled("main").await, ready(&sha));
+
+    let page = team.page(&format!("/code/{sha}/a.test.js")).await.says("accepts");
+    assert!(!page.text.contains(&key));
+    team.page(&format!("/code/{sha}/long.txt")).await.says("leaves out the last 2 lines");
 }

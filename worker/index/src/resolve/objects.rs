@@ -136,7 +136,8 @@ impl Resolver<'_> {
             return None;
         }
         let mut found = Vec::new();
-        for extension in extensions[..extensions.len().min(MAX_EXTENSIONS_ASKED)].to_vec() {
+        let extensions: Vec<_> = extensions.iter().copied().take(MAX_EXTENSIONS_ASKED).collect();
+        for extension in extensions {
             let lineage = self.lineage(extension);
             found.extend(lineage.iter().find_map(|ancestor| {
                 let member = self.own_member(self.scope_of(*ancestor)?, key)?;

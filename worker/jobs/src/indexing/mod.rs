@@ -61,7 +61,7 @@ pub async fn index_commit(
     on_progress: OnProgress<'_>,
 ) -> Result<Indexed, JobError> {
     let mut indexing = Indexing::new(store, repo, repository);
-    indexing.add(commit, HashSet::new()).await?;
+    indexing.add(commit, renamed_secrets(store, repo, commit).await?).await?;
     let stored = async {
         let mut tasks = indexing.missing_facts().await?;
         indexing.add_missing_texts(&mut tasks).await?;
@@ -71,6 +71,19 @@ pub async fn index_commit(
     let stored = stored.await;
     indexing.settle(stored).await?;
     Ok(Indexed { snapshot: indexing.snapshot(0), parsed: indexing.parsed, files: indexing.listing(0) })
+}
+
+/// The files that a review of this commit knows to have had a secret file's name.
+async fn renamed_secrets(store: &Store, repo: RepoId, commit: CommitSha) -> Result<HashSet<String>, JobError> {
+    let (mut db, mut secret) = (store.db(), HashSet::new());
+    for pull in db.pulls_reviewed_at(repo, commit).await? {
+        for run in db.runs_of(pull.id).await?.iter().filter(|run| run.head_sha == Some(commit)) {
+            let changes = db.changes(run.id).await?.unwrap_or_default();
+            let renamed = changes.iter().filter(|change| tracegate_review::is_secret_change(change));
+            secret.extend(renamed.map(|change| change.path().to_owned()));
+        }
+    }
+    Ok(secret)
 }
 
 /// Stores these texts although no snapshot may list them. The caller has cited them.

@@ -21,6 +21,8 @@ use crate::view::source::linked_lines;
 use crate::view::urls::CodeUrls;
 use crate::view::{counted, grouped, words};
 
+const MAX_LINES_SHOWN: usize = 50_000;
+
 #[derive(Deserialize)]
 pub struct Location {
     #[serde(default)]
@@ -53,6 +55,7 @@ struct File {
     path: String,
     file: FileInfo,
     lines: Vec<String>,
+    lines_left: usize,
 }
 
 impl Directory {
@@ -100,10 +103,12 @@ pub async fn show(
         });
     }
     let mut file = files::file(&opened.codebase, &path).await?;
-    let (text, name) = (file.text.take().unwrap_or_default(), path.clone());
+    let (mut text, name) = (file.text.take().unwrap_or_default(), path.clone());
+    let end = text.match_indices('\n').nth(MAX_LINES_SHOWN - 1).map_or(text.len(), |(at, _)| at + 1);
+    let lines_left = text.split_off(end).lines().count();
     let lines =
         opened.compute(move |opened| linked_lines(urls, &opened.codebase.snapshot, &name, &text)).await?;
-    respond!(File { chrome, head, urls, path, file, lines })
+    respond!(File { chrome, head, urls, path, file, lines, lines_left })
 }
 
 #[derive(Template)]
