@@ -6,13 +6,13 @@ use std::collections::{HashMap, HashSet};
 use sea_query::{ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{
-    Actor, Decision, DecisionKind, DismissedFinding, Fate, Finding, FindingId, FindingState, PullId, RepoId,
-    Report, RunId, Timestamp, keywords,
+    Actor, Decision, DecisionKind, DismissedFinding, Fate, Finding, FindingId, FindingSource, FindingState,
+    PullId, RepoId, Report, RunId, Timestamp, keywords,
 };
 use utoipa::ToSchema;
 
 use crate::sql::{is, select};
-use crate::{Db, Result, Run, Tx, now};
+use crate::{Db, Result, Run, RunRequest, Tx, now};
 
 const TABLE: &str = "findings";
 const HISTORY: &str = "finding_history";
@@ -97,12 +97,29 @@ impl Db {
 }
 
 impl Tx {
+    /// The fingerprints of what a model that the maintainers chose has raised, if this run is on someone's own.
+    /// An author could otherwise close a finding with a model that always says yes.
+    pub(crate) async fn guarded_from(
+        &mut self,
+        run: &Run,
+        known: &[TrackedFinding],
+    ) -> Result<HashSet<String>> {
+        let is_on_own_key = |run: &Run| matches!(run.request, RunRequest::OwnKey { .. });
+        let runs = if is_on_own_key(run) { self.runs_of(run.pull_id).await? } else { Vec::new() };
+        let is_guarded = |row: &&TrackedFinding| {
+            (row.state, row.finding.source) == (FindingState::Open, FindingSource::Model)
+                && runs.iter().any(|first| first.id == row.first_run_id && !is_on_own_key(first))
+        };
+        Ok(known.iter().filter(is_guarded).map(|row| row.finding.fingerprint.clone()).collect())
+    }
+
     /// Brings the rows, which were `known` before, into line with a run that is just ending.
     pub(crate) async fn track_findings(
         &mut self,
         run: &Run,
         report: &Report,
         known: &[TrackedFinding],
+        guarded: &HashSet<String>,
     ) -> Result<()> {
         let mut unseen: HashMap<_, _> = known.iter().map(|row| (&row.finding.fingerprint, row)).collect();
         let mut met = HashSet::new();
@@ -119,6 +136,8 @@ impl Tx {
                 self.note_review(id, FindingEvent::Raised, run.id, None).await?;
                 continue;
             };
+            let seen =
+                if guarded.contains(&finding.fingerprint) { values!["last_run_id" => run.id] } else { seen };
             self.update(TABLE, is("id", &row.id), seen).await?;
             if row.state != FindingState::Open {
                 self.note_review(row.id, FindingEvent::Reopened, run.id, None).await?;
@@ -130,6 +149,10 @@ impl Tx {
             row.state == FindingState::Open
                 && unseen.contains_key(&row.finding.fingerprint)
                 && report.may_close(&row.finding)
+                && !guarded.contains(&row.finding.fingerprint)
+                && fates
+                    .get(&row.finding.fingerprint)
+                    .map_or(row.as_dismissed().is_some(), |it| it.fate != Fate::StillOpen)
         };
         for row in known.iter().filter(is_gone) {
             let earlier = fates.get(&row.finding.fingerprint);

@@ -122,6 +122,7 @@ async fn what_a_members_own_model_passed_is_not_built_on() {
     let author = team.admin.invite("author", Some(team.repo), "member").await;
     author.use_model(&lenient, "any").await;
     author.report(&start_review(&team, &author, &pull).await, "complete").await;
+    assert_eq!(history(&team).await, "raised");
 
     team.source.write("notes.txt", "More.\n");
     assert_eq!(each(&push(&team, &pull, "complete").await["findings"], "title"), [FAULT_TITLE]);

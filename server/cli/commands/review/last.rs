@@ -66,7 +66,12 @@ impl LastReview {
     pub fn is_stale(&self, repository: &Repository) -> Result<bool> {
         let tree = match &self.revision {
             Some(revision) => repository.resolve(revision).and_then(|head| repository.tree_id(head)).ok(),
-            None => repository.work_tree()?.map(|work| work.repository.tree_id(work.commit)).transpose()?,
+            None => {
+                // A complete review left no changed file out, so one that is left out now has changed since.
+                let work = repository.work_tree()?;
+                let work = work.filter(|work| work.left_out.is_empty() || self.status != RunStatus::Complete);
+                work.map(|work| work.repository.tree_id(work.commit)).transpose()?
+            }
         };
         Ok(tree.as_ref() != Some(&self.tree))
     }

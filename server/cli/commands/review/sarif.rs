@@ -1,7 +1,6 @@
 //! The file that `--sarif` names.
 
-use std::fs::File;
-use std::io::Write;
+use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,17 +9,21 @@ use tracegate_domain::sarif::Reviewed;
 use super::{Outcome, cause_of};
 use crate::failure::UsageError;
 
-/// The file is emptied first: a bad path then costs no review, and a killed one leaves no earlier results.
+/// The file is tried and removed first: a bad path then costs no review, a killed one leaves no earlier results,
+/// and the file is no part of the uncommitted work.
 pub fn around(path: Option<&Path>, review: impl FnOnce() -> Result<Outcome>) -> Result<Outcome> {
     let Some(path) = path else { return review() };
     let unwritable = format!("The SARIF file {} cannot be written", path.display());
-    let mut file = File::create(path).map_err(|error| UsageError(format!("{unwritable}: {error}.")))?;
+    File::create(path).map_err(|error| UsageError(format!("{unwritable}: {error}.")))?;
+    if path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        fs::remove_file(path).ok();
+    }
     let reviewed = review();
     let log = match &reviewed {
         Ok(outcome) => log(outcome),
         Err(error) => log(&Outcome::not_started(cause_of(error))),
     };
-    file.write_all(log.as_bytes()).context(unwritable)?;
+    fs::write(path, log).context(unwritable)?;
     reviewed
 }
 

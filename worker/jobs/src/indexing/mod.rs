@@ -74,7 +74,11 @@ pub async fn index_commit(
 }
 
 /// The files that a review of this commit knows to have had a secret file's name.
-async fn renamed_secrets(store: &Store, repo: RepoId, commit: CommitSha) -> Result<HashSet<String>, JobError> {
+async fn renamed_secrets(
+    store: &Store,
+    repo: RepoId,
+    commit: CommitSha,
+) -> Result<HashSet<String>, JobError> {
     let (mut db, mut secret) = (store.db(), HashSet::new());
     for pull in db.pulls_reviewed_at(repo, commit).await? {
         for run in db.runs_of(pull.id).await?.iter().filter(|run| run.head_sha == Some(commit)) {
