@@ -34,7 +34,8 @@ async fn findings_are_written_once_and_closed_only_by_a_run_that_ends_complete()
     assert_eq!(states().await, [FindingState::Open; 2]);
 
     let last = fixture.finished(pushed(1, 4), fixing(&report.findings[0], RunStatus::Complete)).await;
-    assert_eq!(states().await, [FindingState::Fixed, FindingState::Outdated]);
+    // The report says nothing of the second.
+    assert_eq!(states().await, [FindingState::Fixed, FindingState::Open]);
     let history = fixture.db().finding_history(rows(&fixture, 1).await[0].id).await.unwrap();
     let history: Vec<_> = history.iter().map(|entry| (entry.event, entry.run_id)).collect();
     assert_eq!(history, [(FindingEvent::Raised, Some(first)), (FindingEvent::Fixed, Some(last))]);
