@@ -131,6 +131,7 @@ async fn every_recorded_payload_has_its_outcome() {
             "ping" => ("done", "works".to_owned()),
             "pull_request" => ("done", format!("#2 {}: ", text(&payload["action"]))),
             "check_run" => ("ignored", "another repository".to_owned()),
+            "push" => ("ignored", "not to the default branch".to_owned()),
             _ => ("ignored", "no use".to_owned()),
         };
         for json in [true, false] {
