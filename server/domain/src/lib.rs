@@ -31,6 +31,7 @@ mod tool;
 mod trace;
 mod tracking;
 mod usage;
+mod validation;
 mod verdict;
 
 pub use advisory::{
@@ -66,4 +67,7 @@ pub use tool::{ToolInfo, ToolLimits, ToolPermission};
 pub use trace::{Node, StepOutcome, TraceEvent};
 pub use tracking::{Actor, Decision, DecisionKind, FindingState};
 pub use usage::{Prices, Usage, grouped};
+pub use validation::{
+    CommandKind, CommandResult, Ending, Isolation, TestOutcome, TestResult, ValidationCommand, ValidationPlan,
+};
 pub use verdict::{Tally, Tone, Verdict, counted};
