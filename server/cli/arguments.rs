@@ -1,7 +1,7 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, findings, index, mandate, policy, review, search, tour, verify};
-use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SERVICE_HEADING};
+use crate::commands::{admin, findings, index, mandate, policy, review, sandbox, search, tour, verify};
+use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
 Each setting is also a variable and a key of the settings file: --data-dir, TRACEGATE_DATA_DIR, data_dir.
@@ -46,6 +46,9 @@ pub enum Command {
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository
     Search(search::Arguments),
+    /// Runs a command as validation would: no network, no secrets, and only the current directory writable
+    #[command(after_help = sandbox::EXIT_CODES)]
+    Sandbox(sandbox::Arguments),
     /// Checks a coding agent's transcript against a policy
     #[command(version, after_help = verify::EXIT_CODES)]
     Verify(verify::Arguments),
@@ -76,10 +79,14 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
     command.mut_subcommands(|command| {
         let unused: &[&str] = match command.get_name() {
             "doctor" => &[],
-            "verify" | "policy" | "mandate" => &[GENERAL_HEADING, SERVICE_HEADING, MODEL_HEADING],
-            "review" | "advise" => &[SERVICE_HEADING],
-            "up" | "server" | "worker" | "migrate" | "admin" => &[MODEL_HEADING],
-            _ => &[SERVICE_HEADING, MODEL_HEADING],
+            "verify" | "policy" | "mandate" => {
+                &[GENERAL_HEADING, SERVICE_HEADING, SANDBOX_HEADING, MODEL_HEADING]
+            }
+            "review" | "advise" => &[SERVICE_HEADING, SANDBOX_HEADING],
+            "up" | "worker" => &[MODEL_HEADING],
+            "server" | "migrate" | "admin" => &[SANDBOX_HEADING, MODEL_HEADING],
+            "sandbox" | "fix" => &[SERVICE_HEADING, MODEL_HEADING],
+            _ => &[SERVICE_HEADING, SANDBOX_HEADING, MODEL_HEADING],
         };
         hide(command, unused)
     })

@@ -22,8 +22,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, doctor, findings, index, mandate, migrate, policy, review, search, server, tour, up, verify,
-    worker,
+    admin, doctor, findings, index, mandate, migrate, policy, review, sandbox, search, server, tour, up,
+    verify, worker,
 };
 
 fn main() -> ExitCode {
@@ -41,6 +41,7 @@ fn main() -> ExitCode {
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
+        Command::Sandbox(arguments) => Ok(sandbox::run(&flags, arguments)),
         Command::Search(arguments) => {
             runtime::run(&flags, async |settings| search::run(settings, &arguments).await)
         }

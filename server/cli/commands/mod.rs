@@ -6,6 +6,7 @@ pub mod mandate;
 pub mod migrate;
 pub mod policy;
 pub mod review;
+pub mod sandbox;
 pub mod search;
 pub mod server;
 pub mod tour;

@@ -1,6 +1,7 @@
 //! Every setting, declared once. Its flag, its variable and its key in the file follow from its name.
 
 mod model;
+mod sandbox;
 mod sources;
 mod values;
 
@@ -23,9 +24,10 @@ use crate::failure::UsageError;
 
 pub const GENERAL_HEADING: &str = "Settings";
 pub const SERVICE_HEADING: &str = "Settings of the service";
+pub const SANDBOX_HEADING: &str = "Settings of the sandbox";
 pub const MODEL_HEADING: &str = "Settings of the command line's model";
 
-const DAY_SECONDS: u64 = 24 * 60 * 60;
+pub const DAY_SECONDS: u64 = 24 * 60 * 60;
 
 macro_rules! settings {
     (
@@ -97,6 +99,20 @@ settings! {
         lease_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "30";
         "How often a repository without a working webhook is polled"
         poll_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "60";
+    }
+    SANDBOX_HEADING {
+        "Folders that commands may read besides the toolchains that are found, separated by colons"
+        sandbox_toolchains("DIRS"): Option<Vec<PathBuf>> = values::paths;
+        "How long one command may take"
+        sandbox_timeout_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "900";
+        "The resident memory of one command, in MiB"
+        sandbox_memory_mb("MB"): u64 = values::mebibytes, or "8192";
+        "The processes and threads of one command"
+        sandbox_processes("COUNT"): u64 = values::number(1..=4_000_000), or "4096";
+        "What one command may write to disk, in MiB"
+        sandbox_disk_mb("MB"): u64 = values::mebibytes, or "20480";
+        "What one command may print, in MiB"
+        sandbox_output_mb("MB"): u64 = values::mebibytes, or "256";
     }
     MODEL_HEADING {
         "What stands before /chat/completions or /messages [default: the preset's]"
@@ -181,6 +197,7 @@ mod tests {
             include_str!("../../../docs/deploy.md"),
             include_str!("../../../docs/command-line.md"),
             include_str!("../../../docs/models.md"),
+            include_str!("../../../docs/sandbox.md"),
         ]
         .concat();
         for name in NAMES {

@@ -40,6 +40,10 @@ impl Given<'_> {
         Self { text: text.trim().to_owned(), directory: Path::new(""), label }
     }
 
+    pub fn part(&self, text: &str) -> Self {
+        Self { directory: self.directory, ..Self::new(text, self.label.clone()) }
+    }
+
     pub fn parse<T>(&self, parser: impl Parser<T>) -> Result<T, UsageError> {
         parser(self).map_err(|expected| UsageError(format!("{} must be {expected}.", self.label)))
     }

@@ -36,6 +36,16 @@ pub fn path(given: &Given) -> Parsed<PathBuf> {
     Ok(in_home.unwrap_or_else(|| given.directory.join(&given.text)))
 }
 
+/// Separated as in the PATH, or a list in the file.
+pub fn paths(given: &Given) -> Parsed<Vec<PathBuf>> {
+    let texts = given.text.split([':', '\n']).filter(|text| !text.is_empty());
+    texts.map(|text| path(&given.part(text))).collect()
+}
+
+pub fn mebibytes(given: &Given) -> Parsed<u64> {
+    number(1..=1 << 30)(given)
+}
+
 pub fn number<T: FromStr + PartialOrd + Display>(range: RangeInclusive<T>) -> impl Parser<T> {
     move |given: &Given| {
         let number = given.text.parse().ok().filter(|number| range.contains(number));

@@ -7,6 +7,7 @@ mod findings;
 mod models;
 mod operating;
 mod review;
+mod sandbox;
 mod sarif;
 mod settings;
 pub mod support;

@@ -6,6 +6,7 @@ use std::net::IpAddr;
 use anyhow::{Context, Result, bail};
 use tracegate_domain::Endpoint;
 use tracegate_net::ProxySettings;
+use tracegate_sandbox::Sandbox;
 use url::Host;
 
 use super::Health;
@@ -59,6 +60,21 @@ pub fn key_file(settings: &Settings) -> Result<Health> {
         Err(error) if settings.master_key_file.is_some() => bail!("{shown} cannot be found: {error}."),
         Err(_) => Health::NotChecked(format!("There is no file {shown}.")),
     })
+}
+
+/// Reviews need no sandbox, so a host without one only earns a warning.
+pub fn sandbox(settings: &Settings) -> Result<Health> {
+    let isolation = match Sandbox::new(settings.sandbox_config()?) {
+        Ok(sandbox) => sandbox.isolation(),
+        Err(unavailable) => return Ok(Health::Warning(format!("Autofix can run no tests. {unavailable}"))),
+    };
+    let enforced = format!("Enforced: {}.", isolation.enforced.join("; "));
+    Ok(Health::Ok(match &isolation.lacking[..] {
+        [] => enforced,
+        lacking => {
+            format!("{enforced} Lacking: {}. docs/sandbox.md says how to add them.", lacking.join("; "))
+        }
+    }))
 }
 
 pub fn network(settings: &Settings) -> Result<Health> {

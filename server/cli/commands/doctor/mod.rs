@@ -80,6 +80,7 @@ async fn examine(list: &mut Checklist, settings: &Settings) -> Result<()> {
     list.add_given("master key", current, async |store| service::master_key(settings, store).await).await?;
 
     list.add("network", machine::network(settings))?;
+    list.add("sandbox", machine::sandbox(settings))?;
     list.add("public URL", machine::public_url(settings))?;
     list.add_given("administrators", current, service::administrators).await?;
     list.add_given("jobs", current, service::jobs).await?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 
 use super::scratch::Places;
 use super::toolchains::Toolchains;
@@ -15,7 +16,13 @@ pub const CERTIFICATES: &str = "\
     GIT_SSL_CAINFO";
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
-pub fn of(command: &Command, toolchains: &Toolchains, places: &Places) -> BTreeMap<OsString, OsString> {
+/// Above `ceiling`, files can be seen to exist but not be read.
+pub fn of(
+    command: &Command,
+    toolchains: &Toolchains,
+    places: &Places,
+    ceiling: Option<&Path>,
+) -> BTreeMap<OsString, OsString> {
     let mut variables = BTreeMap::new();
     let mut set = |name: &str, value: &OsStr| variables.insert(OsString::from(name), value.to_owned());
     set("LANG", "C.UTF-8".as_ref());
@@ -29,6 +36,8 @@ pub fn of(command: &Command, toolchains: &Toolchains, places: &Places) -> BTreeM
     set("PATH", &joined(toolchains.path.iter().map(|folder| folder.as_os_str()), ":"));
     // It may hold credentials, and git gives up on a file that it sees and cannot read.
     set("GIT_CONFIG_NOSYSTEM", "1".as_ref());
+    // So does cargo, which looks in every folder above. It has no documented way to stop it.
+    ceiling.map(|folder| set("__CARGO_TEST_ROOT", folder.as_os_str()));
     variables.extend(command.env.iter().cloned());
 
     // Java reads neither HOME nor TMPDIR.

@@ -90,16 +90,22 @@ impl Policy {
         if host.contains_unix_sockets(network) {
             families.push(AF_UNIX);
         } else {
-            // One end of a datagram pair can still send to any address.
+            // A datagram socket, even one end of a pair, can send to any address without connecting.
             let is = |kind| (1, MaskedEq(SOCKET_TYPE), kind as u64);
-            self.when(REFUSED, SYS_socketpair, [is(SOCK_DGRAM)]);
-            self.when(REFUSED, SYS_socketpair, [is(SOCK_RAW)]);
+            [SOCK_DGRAM, SOCK_RAW]
+                .into_iter()
+                .for_each(|kind| self.when(REFUSED, SYS_socketpair, [is(kind)]));
+            // With a network, the broker would have to let calls go on that it cannot judge.
+            if !network {
+                families.push(AF_UNIX);
+                [SOCK_DGRAM, SOCK_RAW, SOCK_SEQPACKET]
+                    .into_iter()
+                    .for_each(|kind| self.when(REFUSED, SYS_socket, [is(kind)]));
+                self.always(Answer::Broker, &[SYS_connect]);
+            }
         }
         self.when(REFUSED, SYS_socketpair, [(0, Ne, AF_UNIX as u64)]);
-        match &families[..] {
-            [] => self.always(REFUSED, &[SYS_socket]),
-            _ => self.when(REFUSED, SYS_socket, families.iter().map(|family| (0, Ne, *family as u64))),
-        }
+        self.when(REFUSED, SYS_socket, families.into_iter().map(|family| (0, Ne, family as u64)));
     }
 
     /// In place of a process and an IPC namespace.

@@ -58,7 +58,7 @@ impl Host {
         self.landlock >= ABI::V6
     }
 
-    /// Whether a command may make Unix sockets, since it could reach none of the host's with them.
+    /// Whether a command could reach none of the host's sockets with a Unix socket of its own.
     pub fn contains_unix_sockets(self, network: bool) -> bool {
         self.landlock >= ABI::V9 || (self.namespaces && (!network || self.has_scopes()))
     }
@@ -81,7 +81,7 @@ impl Host {
             ]),
         }
         if !self.contains_unix_sockets(false) {
-            lacking.push("named Unix sockets (Linux 7.1): only socket pairs can be made".to_owned());
+            lacking.push("abstract and datagram Unix sockets (Linux 7.1): they are refused".to_owned());
         }
         if !self.is_linux_5_19() {
             lacking.push("moving files between folders (Linux 5.19): builds that do so fail".to_owned());

@@ -117,7 +117,8 @@ impl Sandbox {
         let (host, limits) = (self.host, &self.config.limits);
         let scratch = Scratch::make(&self.toolchains.home_files)?;
         let view = View::of(&self.config, &self.toolchains, command, &scratch, host.namespaces)?;
-        let variables = environment::of(command, &self.toolchains, &scratch.places(host.namespaces));
+        let ceiling = (!host.namespaces).then_some(&*view.top);
+        let variables = environment::of(command, &self.toolchains, &scratch.places(host.namespaces), ceiling);
         let cgroup = self.cgroups.as_ref().map(|parent| parent.make_group(limits)).transpose();
         let cgroup = cgroup.map_err(setup("make a cgroup"))?;
         let launch = Launch {

@@ -1,6 +1,7 @@
 //! A run's processes, as /proc shows them. Any of them may end while it is read.
 
 use std::fs::{self, Metadata};
+use std::path::PathBuf;
 
 use libc::pid_t;
 
@@ -45,6 +46,15 @@ pub fn proportional_bytes(id: pid_t) -> u64 {
 
 pub fn open_files(id: pid_t) -> impl Iterator<Item = Metadata> {
     entries(id, "fd").filter_map(|entry| fs::metadata(entry.path()).ok())
+}
+
+/// Files made by `memfd_create` take memory without being mapped.
+pub fn memory_files(id: pid_t) -> impl Iterator<Item = Metadata> {
+    let is_in_memory = |name: PathBuf| name.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
+    let paths = entries(id, "fd").map(|entry| entry.path());
+    paths
+        .filter(move |path| fs::read_link(path).is_ok_and(is_in_memory))
+        .filter_map(|path| fs::metadata(path).ok())
 }
 
 fn entries(id: pid_t, folder: &str) -> impl Iterator<Item = fs::DirEntry> + use<> {

@@ -71,7 +71,7 @@ pub fn run(
         // Should the watcher panic, this lets the other threads end.
         let _ending = EndOnDrop(&run);
         let _watching = [
-            run.watch(scope, || watchdog::memory_and_processes(keeper, limits, cgroup))?,
+            run.watch(scope, watchdog::memory_and_processes(keeper, limits, cgroup))?,
             run.watch(scope, || disk.is_over(Some(keeper)).then_some(Limit::Disk))?,
         ];
         run.follow(scope, &broker, &mut output)

@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
+use std::os::unix::net::UnixStream;
 use std::ptr;
 use std::time::Duration;
 
@@ -63,4 +64,17 @@ pub fn drop_capabilities() -> io::Result<()> {
     let (mut header, none) = ([VERSION_3, 0], [0u32; 6]);
     // SAFETY: version 3 reads a header of two words and two sets of three.
     check(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) }).map(drop)
+}
+
+/// Unlike `UnixStream::connect`, it does not wait for room in the listener's queue.
+pub fn connect_at_once(short_path: &str) -> io::Result<UnixStream> {
+    let mut address = libc::sockaddr_un { sun_family: libc::AF_UNIX as _, sun_path: [0; 108] };
+    address.sun_path.iter_mut().zip(short_path.bytes()).for_each(|(place, byte)| *place = byte as _);
+    let kind = libc::SOCK_STREAM | libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC;
+    // SAFETY: the descriptor is new, and the length is that of the address.
+    unsafe {
+        let socket = UnixStream::from_raw_fd(check(libc::socket(libc::AF_UNIX, kind, 0))?);
+        check(libc::connect(socket.as_raw_fd(), (&raw const address).cast(), size_of_val(&address) as _))?;
+        Ok(socket)
+    }
 }

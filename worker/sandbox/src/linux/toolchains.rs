@@ -40,6 +40,7 @@ const INSTALLATIONS: &[&[&str]] = &[
 ];
 /// Where an installation keeps credentials.
 const SETTINGS: &[&str] = &[".condarc", "condarc", "etc/npmrc", "pip.conf", "var"];
+const CARGO_SETTINGS: &[&str] = &["credentials.toml", "credentials", "config.toml", "config"];
 /// A virtual environment may be made in a project's own folder, so only these are shown.
 const ENVIRONMENT_PARTS: &[&str] = &["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
 /// They hold much besides programs.
@@ -90,6 +91,11 @@ impl Toolchains {
             hidden: config.hidden.iter().filter_map(real).collect(),
             examined: HashSet::new(),
         };
+
+        // Container images keep these under /usr.
+        let cargo = named("CARGO_HOME").or_else(|| in_home(".cargo"));
+        let credentials = cargo.iter().flat_map(|cargo| CARGO_SETTINGS.iter().map(|name| cargo.join(name)));
+        search.found.unread.extend(credentials.chain(home.clone()));
 
         for (name, usual) in MANAGERS {
             if let Some(folder) = named(name).or_else(|| in_home(usual)).filter(|folder| search.show(folder))

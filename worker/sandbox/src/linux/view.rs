@@ -36,6 +36,8 @@ pub struct View {
     pub links: BTreeMap<PathBuf, PathBuf>,
     pub hidden_in_writable: Vec<(PathBuf, PathBuf)>,
     pub directory: PathBuf,
+    /// The entry that the directory lies in.
+    pub top: PathBuf,
 }
 
 impl View {
@@ -77,12 +79,13 @@ impl View {
         }
         let entering = setup(format!("enter {}", command.directory.display()));
         view.directory = view.follow(&command.directory).map_err(entering)?.0;
-        let nearest = view.directory.ancestors().find_map(|folder| view.entries.get(folder));
-        match nearest.map(|entry| entry.access) {
-            Some(Access::Read | Access::Write) => Ok(view),
-            None if view.directory == Path::new("/proc") => Ok(view),
-            _ => Err(Error::DirectoryOutside(command.directory.clone())),
-        }
+        let nearest = view.directory.ancestors().find_map(|folder| view.entries.get_key_value(folder));
+        view.top = match nearest.map(|(path, entry)| (path, entry.access)) {
+            Some((path, Access::Read | Access::Write)) => path.clone(),
+            None if view.directory == Path::new("/proc") => view.directory.clone(),
+            _ => return Err(Error::DirectoryOutside(command.directory.clone())),
+        };
+        Ok(view)
     }
 
     pub fn writable(&self, scratch: &Scratch) -> Vec<PathBuf> {

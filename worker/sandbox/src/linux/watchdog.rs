@@ -1,5 +1,7 @@
 //! The limits that have to be measured.
 
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +15,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(40);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// Between those bounds, measuring takes this share of one core.
 const PAUSE_PER_WORK: u32 = 100;
+const ROUNDS_PER_LOOK_AT_FILES: u64 = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Limit {
@@ -56,19 +59,34 @@ pub fn watch(running: &Receiver<()>, mut measure: impl FnMut() -> Option<Limit>)
     None
 }
 
-pub fn memory_and_processes(keeper: pid_t, limits: &Limits, cgroup: Option<&Group>) -> Option<Limit> {
-    if let Some(group) = cgroup {
-        return group.passed();
-    }
-    let (mut ids, mut threads) = (Vec::new(), 0);
-    for process in processes::descendants(keeper) {
-        threads += process.threads;
-        if threads > limits.processes {
-            return Some(Limit::Processes);
+pub fn memory_and_processes(
+    keeper: pid_t,
+    limits: &Limits,
+    cgroup: Option<&Group>,
+) -> impl FnMut() -> Option<Limit> {
+    let (mut rounds, mut in_files) = (0u64, 0);
+    move || {
+        if let Some(group) = cgroup {
+            return group.passed();
         }
-        ids.push(process.id);
+        let (mut ids, mut threads) = (Vec::new(), 0);
+        for process in processes::descendants(keeper) {
+            threads += process.threads;
+            if threads > limits.processes {
+                return Some(Limit::Processes);
+            }
+            ids.push(process.id);
+        }
+        rounds += 1;
+        if rounds.is_multiple_of(ROUNDS_PER_LOOK_AT_FILES) {
+            let files = ids.iter().copied().flat_map(processes::memory_files);
+            in_files =
+                files.map(|file| (file.ino(), file.blocks() * 512)).collect::<HashMap<_, _>>().values().sum();
+        }
+        let is_over = |measure: fn(pid_t) -> u64| {
+            ids.iter().copied().map(measure).sum::<u64>() + in_files > limits.memory_bytes
+        };
+        (is_over(processes::resident_bytes) && is_over(processes::proportional_bytes))
+            .then_some(Limit::Memory)
     }
-    let is_over =
-        |measure: fn(pid_t) -> u64| ids.iter().copied().map(measure).sum::<u64>() > limits.memory_bytes;
-    (is_over(processes::resident_bytes) && is_over(processes::proportional_bytes)).then_some(Limit::Memory)
 }

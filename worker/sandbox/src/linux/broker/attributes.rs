@@ -2,14 +2,14 @@
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, c_int, c_long};
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, ResolveFlags, Timespec, Timestamps};
+use libc::{AT_FDCWD, c_long};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps};
 
 use super::call::{Call, Reply};
+use super::files::{Handle, descriptor, locate};
 
 pub const ATTRIBUTES: &[c_long] = &[
     libc::SYS_fchmod,
@@ -24,8 +24,6 @@ pub const ATTRIBUTES: &[c_long] = &[
     #[cfg(target_arch = "x86_64")]
     libc::SYS_lchown,
 ];
-
-const HANDLE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
 
 enum Change {
     Mode,
@@ -52,16 +50,12 @@ pub fn change(call: &Call, writable: &[PathBuf]) -> io::Result<Reply> {
         #[cfg(target_arch = "x86_64")]
         libc::SYS_chown => (by_path(0)?, Change::Owner, 1),
         #[cfg(target_arch = "x86_64")]
-        libc::SYS_lchown => (by_path(AT_SYMLINK_NOFOLLOW)?, Change::Owner, 1),
+        libc::SYS_lchown => (by_path(libc::AT_SYMLINK_NOFOLLOW)?, Change::Owner, 1),
         _ => return Err(io::Error::from_raw_os_error(libc::ENOSYS)),
     };
 
-    // This leads to the very file that was opened, even if that is a link.
-    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
-    let real = fs::read_link(&handle)?;
-    if !writable.iter().any(|folder| real.starts_with(folder)) {
-        return Err(io::Error::from_raw_os_error(libc::EPERM));
-    }
+    let file = Handle::within(file, writable)?;
+    let handle = &file.path;
     let id = |argument| Some(call.int(argument) as u32).filter(|id| *id != u32::MAX);
     match change {
         Change::Mode => fs::set_permissions(handle, Permissions::from_mode(call.int(at) as u32))?,
@@ -73,25 +67,6 @@ pub fn change(call: &Call, writable: &[PathBuf]) -> io::Result<Reply> {
         }
     }
     Ok(Reply::Done)
-}
-
-fn descriptor(call: &Call, number: c_int) -> io::Result<OwnedFd> {
-    let name = if number == AT_FDCWD { "cwd".to_owned() } else { format!("fd/{number}") };
-    let opened = rustix::fs::open(format!("/proc/{}/{name}", call.caller), HANDLE, Mode::empty());
-    opened.map_err(|_| io::Error::from_raw_os_error(libc::EBADF))
-}
-
-fn locate(call: &Call, start: c_int, path: &Path, flags: c_int) -> io::Result<OwnedFd> {
-    // The C library names a descriptor so. Followed here, it would be one of ours.
-    if let Some(number) = path.to_str().and_then(|path| path.strip_prefix("/proc/self/fd/")?.parse().ok()) {
-        return descriptor(call, number);
-    }
-    let start = descriptor(call, if path.is_absolute() { AT_FDCWD } else { start })?;
-    if path.as_os_str().is_empty() && flags & AT_EMPTY_PATH != 0 {
-        return Ok(start);
-    }
-    let how = if flags & AT_SYMLINK_NOFOLLOW == 0 { HANDLE } else { HANDLE | OFlags::NOFOLLOW };
-    Ok(rustix::fs::openat2(start, path, how, Mode::empty(), ResolveFlags::NO_MAGICLINKS)?)
 }
 
 fn times(call: &Call, argument: usize) -> io::Result<Timestamps> {

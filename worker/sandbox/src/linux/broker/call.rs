@@ -31,6 +31,12 @@ pub enum Reply {
         file: OwnedFd,
         close_on_exec: bool,
     },
+    /// The caller's descriptor of that number becomes this file.
+    Replaced {
+        number: c_int,
+        file: OwnedFd,
+        close_on_exec: bool,
+    },
 }
 
 /// # Safety
@@ -75,7 +81,12 @@ impl<'a> Call<'a> {
         let returned = reply.and_then(|reply| match reply {
             Reply::Proceed => Ok((0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)),
             Reply::Done => Ok((0, 0)),
-            Reply::Opened { file, close_on_exec } => Ok((self.hand_over(&file, close_on_exec)?.into(), 0)),
+            Reply::Opened { file, close_on_exec } => {
+                Ok((self.hand_over(&file, None, close_on_exec)?.into(), 0))
+            }
+            Reply::Replaced { number, file, close_on_exec } => {
+                self.hand_over(&file, Some(number), close_on_exec).map(|_| (0, 0))
+            }
         });
         let (val, flags, error) = match returned {
             Ok((value, flags)) => (value, flags, 0),
@@ -87,13 +98,13 @@ impl<'a> Call<'a> {
     }
 
     /// Gives its number in the caller.
-    fn hand_over(&self, file: &OwnedFd, close_on_exec: bool) -> io::Result<c_int> {
+    fn hand_over(&self, file: &OwnedFd, number: Option<c_int>, close_on_exec: bool) -> io::Result<c_int> {
         let newfd_flags = if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 };
         let mut order = libc::seccomp_notif_addfd {
             id: self.id,
-            flags: 0,
+            flags: number.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD as u32),
             srcfd: file.as_raw_fd() as u32,
-            newfd: 0,
+            newfd: number.unwrap_or(0) as u32,
             newfd_flags,
         };
         // SAFETY: the request takes a `seccomp_notif_addfd`.

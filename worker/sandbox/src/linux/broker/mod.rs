@@ -5,7 +5,9 @@
 
 mod attributes;
 mod call;
+mod files;
 mod shared_memory;
+mod sockets;
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -75,6 +77,7 @@ impl Broker<'_> {
             number if ATTRIBUTES.contains(&number) || number == libc::SYS_truncate => {
                 attributes::change(call, self.writable)
             }
+            libc::SYS_connect => sockets::connect(call, self.writable),
             _ => shared_memory::redirect(call, self.shared),
         }
     }

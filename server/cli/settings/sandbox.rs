@@ -1,0 +1,36 @@
+//! What commands in the sandbox may use, and what they must never see.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tracegate_sandbox::{Config, Limits};
+
+use super::Settings;
+use crate::database;
+
+/// An SQLite database is these files.
+const DATABASE_ENDINGS: [&str; 4] = ["", "-wal", "-shm", "-journal"];
+
+impl Settings {
+    pub fn sandbox_config(&self) -> Result<Config> {
+        let named = [self.data_dir().ok(), self.master_key_file.clone(), self.file.clone()];
+        let mut hidden: Vec<PathBuf> = named.into_iter().flatten().collect();
+        if self.database_url.is_some()
+            && let Some(file) = database::sqlite_file(self)?
+        {
+            hidden.extend(
+                DATABASE_ENDINGS
+                    .map(|ending| OsString::from_iter([file.as_os_str(), ending.as_ref()]).into()),
+            );
+        }
+        let limits = Limits {
+            time: self.sandbox_timeout_seconds,
+            memory_bytes: self.sandbox_memory_mb << 20,
+            processes: self.sandbox_processes,
+            disk_bytes: self.sandbox_disk_mb << 20,
+            output_bytes: self.sandbox_output_mb << 20,
+        };
+        Ok(Config { toolchains: self.sandbox_toolchains.clone().unwrap_or_default(), hidden, limits })
+    }
+}
