@@ -63,7 +63,7 @@ fn source_facts(language: Language, text: &str) -> Result<FileFacts, SkipReason>
     if text.len() >= GENERATED_MIN_BYTES && says_generated(text) {
         return Err(SkipReason::Generated);
     }
-    let parsed = syntax_tree(language, text)?;
+    let parsed = syntax_tree(language, &language.respelled(text))?;
     let tree = syntax::Tree::new(language.grammar(), &parsed, text)?;
     let has_syntax_errors = parsed.root_node().has_error();
     drop(parsed);

@@ -169,14 +169,13 @@ impl<'a> Walker<'a> {
         Some(position)
     }
 
-    /// FNV-1a, which unlike the standard library's hash stays the same between releases.
+    /// A checksum, which unlike the standard library's hash stays the same between releases.
     fn signature(&self, node: Node<'a>) -> u32 {
         let part = node.field(Field::Parameters).or_else(|| node.field(Field::Trait));
         let bytes = part.map_or("", Node::text).bytes().take(MAX_SIGNATURE_BYTES);
-        let seed = self.scope().map_or(0, |parent| parent.signature);
-        bytes
-            .filter(u8::is_ascii_graphic)
-            .fold(seed, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+        let mut hash = crc32fast::Hasher::new_with_initial(self.scope().map_or(0, |parent| parent.signature));
+        hash.update(&bytes.filter(u8::is_ascii_graphic).collect::<Vec<_>>());
+        hash.finalize()
     }
 
     /// Sets the import's line to that of `node`.

@@ -8,6 +8,7 @@ mod javascript;
 mod python;
 mod rust;
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 pub(crate) use dialect::{Dialect, Shape};
@@ -65,6 +66,11 @@ impl Language {
             Self::Go => Grammar::new(tree_sitter_go::LANGUAGE, go::rule),
             Self::Rust => Grammar::new(tree_sitter_rust::LANGUAGE, rust::rule),
         })
+    }
+
+    /// What its grammar is given to read. Names are still taken from the text itself.
+    pub(crate) fn respelled(self, text: &str) -> Cow<'_, str> {
+        if self == Self::Rust { rust::respelled(text) } else { Cow::Borrowed(text) }
     }
 
     pub(crate) fn lower<'a>(self, code: &mut Builder<'a>, root: Node<'a>) {

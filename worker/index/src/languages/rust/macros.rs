@@ -17,6 +17,16 @@ fn is_arguments(token: Option<&Node<'_>>) -> bool {
     token.is_some_and(|token| token.kind() == "token_tree" && token.text().starts_with('('))
 }
 
+/// `None` where a comma may stand within an argument, or the tokens may be no expressions.
+fn argument_count(arguments: Node<'_>) -> Option<usize> {
+    let kinds: Vec<_> =
+        arguments.tokens().map(Node::kind).filter(|kind| !kind.ends_with("comment")).collect();
+    let inner = kinds.get(1..kinds.len().checked_sub(1)?)?;
+    let is_plain =
+        !inner.iter().any(|kind| matches!(*kind, "|" | "<" | "<<" | "$" | "#" | ":" | "=>" | ".." | ";"));
+    is_plain.then(|| inner.split(|kind| *kind == ",").filter(|argument| !argument.is_empty()).count())
+}
+
 /// The position after a `::<...>` that starts at `at`, or else `at`.
 fn after_type_arguments(tokens: &[Node<'_>], at: usize) -> usize {
     let rest = tokens.get(at..).unwrap_or_default();
@@ -177,8 +187,12 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn call_in(&mut self, name: Node<'a>, callee: Id, receiver: Option<&'a str>, arguments: Node<'a>) -> Id {
-        let (site, spread) = (self.code.call(name, callee, receiver), self.code.add(Expr::Spread));
-        self.code.set_arguments(Some(site), &[spread]);
+        let site = self.code.call(name, callee, receiver);
+        let given = match argument_count(arguments) {
+            Some(count) => vec![UNKNOWN; count],
+            None => vec![self.code.add(Expr::Spread)],
+        };
+        self.code.set_arguments(Some(site), &given);
         let first = self.tokens(arguments);
         let call = Expr::Call(callee, self.code.list(&[first]));
         self.code.add(call)

@@ -5,11 +5,13 @@ mod items;
 mod macros;
 mod outline;
 mod patterns;
+mod spelling;
 mod types;
 
 pub(super) use items::lower;
 pub(super) use outline::rule;
 use rustc_hash::FxHashMap;
+pub(super) use spelling::respelled;
 
 use super::Shape::{self, First, Given, Inner, Last, Of, Returned, Same};
 use super::dialect::{Dialect, is_among};

@@ -41,7 +41,8 @@ fn function<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
 
 /// All of a module that is compiled only for tests is test code.
 fn module<'a>(walker: &mut Walker<'a>, node: Node<'a>) -> Option<()> {
-    let is_test = walker.attributes(node).any(|attribute| attribute.text() == "#[cfg(test)]");
+    let is_for_tests = |text: &str| text == "#[cfg(test)]" || text.starts_with("#[cfg(all(test,");
+    let is_test = walker.attributes(node).any(|attribute| is_for_tests(attribute.text()));
     walker.define(Found { is_test, ..Found::new(Module, node.field(Field::Name)?, node) })
 }
 
