@@ -55,8 +55,14 @@ impl<'a> Lowering<'_, 'a> {
             "vec" => Some(self.code.builtin("Vec", &[first])),
             "format" => Some(self.code.builtin("String", &[])),
             "panic" | "unreachable" | "todo" | "unimplemented" | "bail" => Some(NOTHING),
-            _ => None,
+            _ => Some(self.expansion(called)),
         }
+    }
+
+    /// Unknown, and for a macro from outside probably of a type from there.
+    fn expansion(&mut self, called: Id) -> Id {
+        let call = Expr::Call(called, self.code.list(&[]));
+        self.code.add(call)
     }
 
     /// Returns the value of the first argument, if that is a plain chain.
@@ -172,7 +178,9 @@ impl<'a> Lowering<'_, 'a> {
         {
             let called = self.segment(outer, name, Macro);
             self.code.call(name, called, None);
-            return UNKNOWN;
+            *at += 2;
+            self.tokens(tokens[*at]);
+            return self.expansion(called);
         }
         let value = if outer.is_some() { self.segment(outer, name, Value) } else { self.path(name, Value) };
         let after = after_type_arguments(tokens, *at + 1);
