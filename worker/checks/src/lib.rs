@@ -62,10 +62,14 @@ impl Change<'_> {
         self.unless_unread(weakened::find(self))
     }
 
-    fn remark_on_unparsed(&self) -> Option<String> {
+    /// The changed source files that did not parse at the head. Nothing is known of their callers and tests.
+    pub fn unparsed(&self) -> Vec<&str> {
         let present = self.files.iter().filter_map(|file| self.id(Side::Head, file));
-        let unparsed = present.filter(|id| !self.is_parsed(Side::Head, *id));
-        let paths: Vec<_> = unparsed.map(|id| self.head.file(id).path.as_str()).collect();
+        present.filter(|id| !self.is_parsed(Side::Head, *id)).map(|id| self.path(Side::Head, id)).collect()
+    }
+
+    fn remark_on_unparsed(&self) -> Option<String> {
+        let paths = self.unparsed();
         let (count, paths) = (counted(paths.len(), "changed file"), wording::listed(&paths)?);
         let remark = format!("Callers and tests were not checked in {count} that did not parse: {paths}.");
         Some(self.source.mask(&remark).into_owned())

@@ -43,7 +43,7 @@ static LOCAL_HOST: LazyLock<Regex> = LazyLock::new(|| {
 static SHOWCASE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i) (?: ^ | [/._-] ) (?: docs? | examples? | samples? | demos? | fixtures? | testdata | testing | tests? | mocks?
-            | snapshots? | cassettes? | bench(?: es | marks? )? | templates? ) (?: $ | [/._-] ) | \. (?: mdx? | rst | adoc | snap | lock | sum ) $",
+            | snapshots? | cassettes? | bench(?: es | marks? )? | template ) (?: $ | [/._-] ) | \. (?: mdx? | rst | adoc | snap | lock | sum ) $",
     )
 });
 /// Files that hold a credential and nothing else, in no form that tells it from other text.
@@ -68,14 +68,16 @@ pub fn find(change: &Change) -> Vec<Finding> {
         let Some(path) = Side::Head.path(file).filter(|path| !change.source.is_ignored(path)) else {
             continue;
         };
-        let is_showcase = is_test_path(path) || SHOWCASE.is_match(path);
+        // A workflow that runs the tests is no test.
+        let is_showcase =
+            (is_test_path(path) || SHOWCASE.is_match(path)) && !path.starts_with(".github/workflows/");
         let mut lines = BTreeMap::new();
         if file.content == Content::Text && file.additions() > 0 {
             let text = change.text(Side::Head, path);
             for secret in change.source.secrets(text.raw()) {
                 let line = text.line_at(secret.start);
                 if across(&file.edits, Side::Head, line).is_err()
-                    && let Some(kind) = kind(change, &text, secret.clone())
+                    && let Some(kind) = kind(change, &text, secret.clone(), is_showcase)
                     && (kind == Kind::Issued || !is_showcase && !is_in_test(change, path, line))
                     && (kind != Kind::Named || !is_documentation(&text, line))
                     && !before.contains(&text.raw()[secret])
@@ -123,19 +125,21 @@ fn secrets_before(change: &Change) -> HashSet<String> {
 }
 
 /// `None` for what is made up.
-fn kind(change: &Change, text: &Text, secret: Range<usize>) -> Option<Kind> {
+fn kind(change: &Change, text: &Text, secret: Range<usize>, is_showcase: bool) -> Option<Kind> {
     let (raw, value) = (text.raw(), &text.raw()[secret.clone()]);
     let above = &raw[raw.floor_char_boundary(secret.start.saturating_sub(MAX_KEY_BYTES))..secret.start];
     let after = &raw[secret.end..raw.floor_char_boundary(secret.end + CONTEXT_BYTES)];
     let is_in_key = above.rfind("PRIVATE KEY").is_some_and(|at| {
         above[..at].rfind("BEGIN") > above[..at].rfind("END") && !value.contains(['_', '-'])
     });
-    if MADE_UP.is_match(value) || is_patterned(value) || LOCAL_HOST.is_match(after) {
-        return None;
-    }
     // A web token and a key for a provider's test mode are known by their form, but are mostly harmless.
     let is_issued =
         !change.source.secrets(value).is_empty() && !value.starts_with("eyJ") && !value.contains("_test_");
+    // Outside tests and docs, a key of a provider's form has no business even if it counts up.
+    let counts_up = has_run(value, 1) && (is_showcase || !is_issued);
+    if MADE_UP.is_match(value) || is_monotonous(value) || counts_up || LOCAL_HOST.is_match(after) {
+        return None;
+    }
     Some(match () {
         () if is_issued && !value.split(['-', '_', '.']).any(is_generated) => return None,
         () if is_issued => Kind::Issued,
@@ -151,12 +155,12 @@ fn is_generated(part: &str) -> bool {
     part.len() >= if is_one_case { 2 * MIN_GENERATED_BYTES } else { MIN_GENERATED_BYTES }
 }
 
-fn is_patterned(value: &str) -> bool {
-    let bytes = value.as_bytes();
-    let has_run = |step: u8| {
-        bytes.chunk_by(|left, right| left.wrapping_add(step) == *right).any(|run| run.len() >= MAX_RUN)
-    };
-    has_run(0) || has_run(1) || bytes.iter().collect::<HashSet<_>>().len() < MIN_DISTINCT_CHARACTERS
+fn has_run(value: &str, step: u8) -> bool {
+    value.as_bytes().chunk_by(|left, right| left.wrapping_add(step) == *right).any(|run| run.len() >= MAX_RUN)
+}
+
+fn is_monotonous(value: &str) -> bool {
+    has_run(value, 0) || value.bytes().collect::<HashSet<_>>().len() < MIN_DISTINCT_CHARACTERS
 }
 
 /// Whether it is new, and is a key store or another file in which no pattern would find the secret.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
 use regex::Regex;
-use tracegate_index::Language;
+use tracegate_index::{Definition, Language};
 
 use crate::{Source, lexer};
 
@@ -90,6 +90,35 @@ impl Text {
     pub fn indent(&self, number: u32) -> Option<usize> {
         let line = self.code_line(number);
         line.find(|letter: char| !letter.is_whitespace())
+    }
+
+    /// The first line after a header that is indented no more than it, or else the one past the end.
+    pub fn end_of_block(&self, header: u32) -> u32 {
+        let ends = |line: &u32| self.indent(*line).is_some_and(|own| Some(own) <= self.indent(header));
+        let last = self.line_count().min(header + MAX_BLOCK_LINES as u32);
+        (header + 1..=last).find(ends).unwrap_or(last + 1)
+    }
+
+    /// The `except` and `catch` lines of the `try` that opens on the line.
+    pub fn handlers(&self, opening: u32) -> impl Iterator<Item = u32> {
+        // The brace that closes a block may have a line of its own.
+        let after = |line: &u32| {
+            let end = self.end_of_block(*line);
+            Some(end + u32::from(self.code_line(end).trim_start() == "}"))
+        };
+        std::iter::successors(after(&opening), after)
+            .take_while(|line| matches!(words(self.code_line(*line)).next(), Some("except" | "catch")))
+    }
+
+    /// The line and the text of a Go file's build constraint.
+    pub fn build_tag(&self) -> Option<(u32, &str)> {
+        let mut preamble = (1..).zip(self.raw[..self.code().find("package")?].lines());
+        preamble.find(|(_, line)| line.starts_with("//go:build ") || line.starts_with("// +build "))
+    }
+
+    /// From a definition's first decorator or attribute to the line of its name.
+    pub fn header(&self, definition: &Definition) -> &str {
+        self.code_lines(definition.start_line..=definition.name_line)
     }
 
     /// The lines that open the blocks around a line, from the innermost, as indentation tells.

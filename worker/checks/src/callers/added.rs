@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use tracegate_domain::Content;
-use tracegate_index::{FileId, Language};
+use tracegate_index::{DefinitionKind, FileId, Language};
 
 use crate::change::{Change, Side, edited};
 use crate::text::{pattern, words};
@@ -22,6 +22,8 @@ static BRINGS_NAMES: LazyLock<Regex> = LazyLock::new(|| {
 static RUST_ITEM: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b (?: fn | struct | enum | trait | type | const | static | mod ) \s+ (\w+)"));
 
+static INVOCATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ \s* [\w:]+ ! \s* [(\[{]"));
+
 #[derive(Default)]
 pub struct Added {
     /// On lines of code.
@@ -32,6 +34,8 @@ pub struct Added {
     pub opened: HashSet<FileId>,
     /// What changed Rust files define within macros, where the index sees no definition.
     pub hidden: HashSet<String>,
+    /// The Rust files that gain a macro's invocation among their items, and the words on those lines.
+    pub expanding: (HashSet<FileId>, HashSet<String>),
 }
 
 impl Added {
@@ -59,7 +63,7 @@ impl Added {
             let Some(path) = Side::Head.path(file) else { continue };
             let lines = edited(&file.edits, Side::Head, 1..=u32::MAX);
             let Some(id) = change.head.file_id(path) else {
-                let is_new = Side::Base.path(file) != Some(path);
+                let is_new = Side::Base.path(file) != Some(path) && may_be_a_module(path);
                 added.other_words.extend(is_new.then(|| stem(path).to_lowercase()));
                 if file.content == Content::Text && is_build_file(path) {
                     let text = change.text(Side::Head, path);
@@ -83,6 +87,13 @@ impl Added {
                 let code = text.code_line(line);
                 added.code_words.extend(words(code).map(|word| (language, word.to_owned())));
                 added.opened.extend(BRINGS_NAMES.is_match(code).then_some(id));
+                if language == Language::Rust
+                    && INVOCATION.is_match(code)
+                    && !is_in_function(change, id, line)
+                {
+                    added.expanding.0.insert(id);
+                    added.expanding.1.extend(words(code).map(str::to_owned));
+                }
                 if is_build_file(path) {
                     added.other_words.extend(words(text.raw_lines(line..=line)).map(str::to_lowercase));
                 }
@@ -90,6 +101,21 @@ impl Added {
         }
         added
     }
+}
+
+fn is_in_function(change: &Change, file: FileId, line: u32) -> bool {
+    let around = change.head.definition(change.head.place_at(file, line));
+    around.is_some_and(|it| {
+        !matches!(it.kind, DefinitionKind::Impl | DefinitionKind::Module | DefinitionKind::Trait)
+    })
+}
+
+/// Whether it can be imported, compiled or expanded in the place of a source file. A document cannot.
+fn may_be_a_module(path: &str) -> bool {
+    const ENDINGS: &str = "astro c cc coffee cpp g4 groovy in j2 json kt mdx node proto pyd pyi pyx s scala so svelte \
+        tmpl vue wasm y";
+    let ending = path.rsplit('/').next().and_then(|name| name.rsplit_once('.'));
+    ending.is_none_or(|(_, ending)| ENDINGS.split(' ').any(|known| known == ending))
 }
 
 fn stem(path: &str) -> &str {

@@ -4,11 +4,17 @@ use std::collections::BTreeSet;
 
 use tracegate_index::{DefinitionKind, EdgeKind, FileId, Language, Place};
 
+use super::added::Added;
 use super::proof::Judge;
 use super::uses::{Sign, Use};
 use super::{is_member, owner};
 use crate::change::{Side, across};
 use crate::text::words;
+
+/// Outside traits that provide no method which a type would define itself.
+const PLAIN_TRAITS: &str = "Add AddAssign AsMut AsRef Borrow BorrowMut Clone Copy Debug Default DerefMut Deserialize \
+    Display Div Drop Eq Error Extend From FromIterator FromStr Hash Index IndexMut Into IntoIterator Mul Neg Not Ord \
+    PartialEq PartialOrd Send Serialize Sub Sync TryFrom Unpin";
 
 impl Judge<'_, '_> {
     /// `home` is the symbol's file at the head.
@@ -59,7 +65,12 @@ impl Judge<'_, '_> {
             let is_removed = |line: u32| across(change.edits(Side::Base, file), Side::Base, line).is_err();
             let mentions = |side: Side, file: FileId| {
                 let text = change.text_of(side, file);
-                let weight = |line: &u32| 1 + usize::from(text.code_line(*line).contains("export"));
+                let weight = |line: &u32| {
+                    1 + ["export", "default"]
+                        .iter()
+                        .filter(|word| text.code_line(*line).contains(**word))
+                        .count()
+                };
                 text.lines_with(&definition.name).iter().map(weight).sum::<usize>()
             };
             let is_unexported = || {
@@ -97,9 +108,7 @@ impl Judge<'_, '_> {
     /// Whether something that the index does not read may have taken its place.
     fn may_be_provided(&self, symbol: Place, home: Option<FileId>) -> bool {
         let change = self.change;
-        let is_hidden = change.language(Side::Base, symbol.file) == Language::Rust
-            && change.base.definition(symbol).is_some_and(|it| self.added().hidden.contains(&it.name));
-        is_hidden
+        change.language(Side::Base, symbol.file) == Language::Rust && self.may_come_from_a_macro(symbol, home)
             || match home {
                 Some(home) => {
                     self.may_be_derived(symbol, home) && !self.is_renamed(symbol)
@@ -107,6 +116,41 @@ impl Judge<'_, '_> {
                 }
                 None => self.added().replaces(change, change.path(Side::Base, symbol.file)),
             }
+    }
+
+    fn may_come_from_a_macro(&self, symbol: Place, home: Option<FileId>) -> bool {
+        let (change, Added { hidden, expanding: (files, names), .. }) = (self.change, self.added());
+        let Some(definition) = change.base.definition(symbol) else { return false };
+        // An exported macro stands at the root of its crate, wherever it is written.
+        let is_exported = |new: &Place| {
+            change
+                .head
+                .definition(*new)
+                .is_some_and(|it| change.text_of(Side::Head, new.file).header(it).contains("macro_export"))
+        };
+        let may_be_expanded = home.is_some_and(|home| files.contains(&home))
+            || owner(change.base, symbol).is_some_and(|name| names.contains(name));
+        hidden.contains(&definition.name)
+            || definition.kind == DefinitionKind::Macro
+                && change.removed().added_named(&definition.name).iter().any(is_exported)
+            || may_be_expanded && !self.is_renamed(symbol)
+    }
+
+    /// Whether the type of a Rust member gets others through `Deref`, or from an outside trait.
+    pub fn has_outside_members(&self, member: Place) -> bool {
+        let change = self.change;
+        let name =
+            owner(change.base, member).filter(|_| change.language(Side::Base, member.file) == Language::Rust);
+        let blocks = name.map(|name| change.head.definitions_named(name)).unwrap_or_default();
+        let blocks = blocks.iter().filter(|it| it.definition.kind == DefinitionKind::Impl);
+        let mut traits = blocks.flat_map(|block| change.head.graph().edges_from(block.place));
+        let is_callable = change.base.definition(member).is_some_and(|it| it.kind == DefinitionKind::Method);
+        traits.any(|edge| {
+            let name = change.head.edge_name(edge);
+            edge.kind == EdgeKind::Inherit
+                && edge.target().is_none()
+                && (name == "Deref" || is_callable && !PLAIN_TRAITS.split(' ').any(|plain| plain == name))
+        })
     }
 
     /// Whether its type has Lombok's annotations, or gains a derive or a trait.

@@ -13,13 +13,15 @@ use crate::text::{Text, pattern};
 static EXPECTS_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?: raises | Raises\w* | suppress ) \( [^)]* (?: Import | ModuleNotFound | Attribute | Name | Type ) Error
-        | \b hasattr \( | \b version_info \b",
+        | \b version_info \b",
     )
 });
+static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b hasattr \( \s* ([\w.]*)"));
+static CATCHES_ALL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ \s* except (?: \s* : | .* \b (?: Base )? Exception \b )"));
 static HANDLER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ \s* except \b .* (?: Import | ModuleNotFound | Attribute | Name ) Error"));
 static TYPE_CHECK_OFF: LazyLock<Regex> = LazyLock::new(|| pattern(r"@ts- (?: expect-error | ignore )"));
-static BUILD_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m) ^ // \s? (?: go: | \+ ) build \b"));
 
 /// What stands in these is input for tests, and is often broken on purpose.
 const DATA_FOLDERS: &[&str] = &["testdata", "test-data", "test_data", "__fixtures__", "compile-fail"];
@@ -35,10 +37,17 @@ pub fn is_guarded(change: &Change, found: &Use) -> bool {
             Language::Python => around.any(|line| {
                 let code = text.code_line(line).trim_start();
                 EXPECTS_FAILURE.is_match(code)
-                    || code.starts_with("try:") && (is_import || handles_absence(&text, line, found.sign))
+                    || probes(&text, line, found)
+                    || code.starts_with("try:") && handles_absence(&text, line, found)
             }),
             Language::Rust => around.any(|line| has_condition(&text, line)) || is_undeclared(change, path),
-            Language::Go => BUILD_TAG.is_match(&text.raw()[..text.code().find("package").unwrap_or(0)]),
+            Language::Go => text.build_tag().is_some_and(|(_, tag)| {
+                let side = if matches!(found.sign, Sign::Misfit(_)) { Side::Head } else { Side::Base };
+                // Where the definition has a tag too, the two may never be built together.
+                tag.contains("ignore")
+                    || tag.contains("!go1")
+                    || change.text_of(side, found.symbol.file).build_tag().is_some()
+            }),
             // The label of a case is a constant of the enum, whatever else has its name.
             Language::Java => {
                 found.sign != Sign::Missing && text.code_line(found.line).trim_start().starts_with("case ")
@@ -84,17 +93,24 @@ fn is_assignment(change: &Change, found: &Use, code: &str) -> bool {
     let language = Language::of_path(change.path(Side::Head, found.file));
     matches!(language, Some(Language::Python | Language::JavaScript))
         && found.kind == EdgeKind::Reference
+        && found.sign != Sign::Unbound
         && code.split_once(" = ").is_some_and(|(target, _)| target.ends_with(&format!(".{}", found.name)))
 }
 
-fn handles_absence(text: &Text, opening: u32, sign: Sign) -> bool {
-    let level = (opening + 1..=text.line_count())
-        .filter(|line| text.indent(*line).is_some_and(|indent| Some(indent) <= text.indent(opening)));
-    let mut handlers =
-        level.map(|line| text.code_line(line)).take_while(|code| code.trim_start().starts_with("except"));
-    handlers.any(|code| match sign {
+/// Whether `hasattr` on the line asks for the name, or asks the object that should have it.
+fn probes(text: &Text, line: u32, found: &Use) -> bool {
+    PROBE.captures_iter(text.code_line(line)).any(|groups| {
+        text.code_line(found.line).contains(&format!("{}.{}", &groups[1], found.name))
+            || ['"', '\'']
+                .iter()
+                .any(|mark| text.raw_lines(line..=line).contains(&format!("{}{mark}", found.name)))
+    })
+}
+
+fn handles_absence(text: &Text, opening: u32, found: &Use) -> bool {
+    text.handlers(opening).map(|line| text.code_line(line)).any(|code| match found.sign {
         Sign::Misfit(_) => code.contains("TypeError"),
-        _ => HANDLER.is_match(code),
+        _ => HANDLER.is_match(code) || found.kind == EdgeKind::Import && CATCHES_ALL.is_match(code),
     })
 }
 
@@ -108,12 +124,14 @@ fn has_condition(text: &Text, line: u32) -> bool {
 }
 
 fn asks_first(code: &str, name: &str) -> bool {
-    let after = |(at, _): (usize, &str)| code[at + name.len()..].trim_start();
-    let mut rests = code.match_indices(name).map(after);
-    code.contains("typeof ") && code.contains(name) && code.contains("==")
-        || rests.any(|rest| {
-            rest.starts_with("?.(")
-                || rest.starts_with("&&")
-                || code.starts_with("if") && rest.starts_with(')')
-        })
+    code.match_indices(name).any(|(at, _)| {
+        let is_of_path = |letter: char| letter.is_alphanumeric() || "_$.?".contains(letter);
+        let (before, rest) =
+            (code[..at].trim_end_matches(is_of_path).trim_end(), code[at + name.len()..].trim_start());
+        let is_tested = ["if (", "if(", "!", "&&", "||"].iter().any(|opening| before.ends_with(opening));
+        before.trim_end_matches('(').ends_with("typeof") && code.contains("==") && !rest.starts_with('(')
+            || rest.starts_with("?.(")
+            || rest.starts_with("&&")
+            || is_tested && rest.starts_with(')')
+    })
 }

@@ -3,10 +3,13 @@
 mod added;
 mod builtins;
 mod excuses;
+mod exports;
 mod guards;
 mod implementations;
+mod privacy;
 mod proof;
 mod report;
+mod shadowed;
 mod uses;
 
 use std::collections::{BTreeMap, HashSet};
@@ -27,6 +30,7 @@ pub fn find(change: &Change) -> Vec<Finding> {
         return Vec::new();
     }
     let mut uses = uses::find(change);
+    uses.extend(shadowed::find(change));
     uses.retain(|found| is_suspect(change, found));
     let (guarded, mut uses): (Vec<_>, Vec<_>) =
         uses.into_iter().partition(|found| guards::is_guarded(change, found));
@@ -50,8 +54,11 @@ pub fn find(change: &Change) -> Vec<Finding> {
     let changed =
         by_symbol(misfits).into_iter().filter(|(function, _)| change.is_parsed(Side::Head, function.file));
     let changed = changed.filter_map(|(function, calls)| report::misfit(change, function, calls));
+    let hidden =
+        privacy::find(change).into_iter().filter_map(|(symbol, uses)| report::hidden(change, symbol, uses));
     lost.chain(unimplemented)
         .chain(changed)
+        .chain(hidden)
         .filter_map(|draft| change.finding(BROKEN_CALLER, draft))
         .collect()
 }
@@ -75,7 +82,7 @@ fn must_override(change: &Change, method: &Use) -> bool {
 fn is_marked_override(change: &Change, method: Place) -> bool {
     change.head.definition(method).is_some_and(|it| {
         let text = change.text_of(Side::Head, method.file);
-        words(text.code_lines(it.start_line..=it.name_line)).any(|word| word.eq_ignore_ascii_case("override"))
+        words(text.header(it)).any(|word| word.eq_ignore_ascii_case("override"))
     })
 }
 

@@ -20,6 +20,8 @@ const UNIVERSAL_METHODS: &[&str] = &["toString", "equals", "hashCode", "clone"];
 
 static HAS_MODULE_SYNTAX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\b (?: import | exports? | require ) \b"));
+static ENUMERATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[(,] \s* (?: enum \. )? (?: Int | Str )? (?: Enum | Flag ) \s* \)"));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Proof {
@@ -62,13 +64,17 @@ impl<'c, 'a> Judge<'c, 'a> {
                 && class.is_some_and(|class| inherits_only_from_inside(change, class))
         };
         let is_universal = uses.iter().any(|it| UNIVERSAL_METHODS.contains(&it.name));
-        let is_shown = uses.iter().any(|it| it.sign == Sign::Missing)
+        let is_open = self.has_outside_members(symbol);
+        let is_shown = !is_open && uses.iter().any(|it| it.sign == Sign::Missing)
             || !is_universal && (uses.iter().any(overrides_nothing) || is_closed());
         let judged = uses.iter().filter_map(|found| {
             let language = change.language(Side::Head, found.file);
             let is_bare = !is_member(change, symbol);
             let proof = match found.sign {
                 _ if is_local && Some(found.file) != home => None,
+                Sign::Missing if is_open && found.kind != EdgeKind::Override => {
+                    self.is_renamed(symbol).then_some(Proof::Likely)
+                }
                 Sign::Missing | Sign::Misfit(_) => Some(Proof::Certain),
                 _ if is_bare
                     && found.kind != EdgeKind::Import
@@ -132,7 +138,7 @@ impl<'c, 'a> Judge<'c, 'a> {
             return (!is_kept).then_some(Proof::Certain);
         }
         let text = change.text_of(Side::Base, symbol.file);
-        let header = text.code_lines(definition.start_line..=definition.name_line);
+        let header = text.header(definition);
         let body = text.code_lines(definition.start_line..=definition.end_line);
         let is_override = words(header).any(|word| word.eq_ignore_ascii_case("override"))
             || [").", "super."]
@@ -142,7 +148,12 @@ impl<'c, 'a> Judge<'c, 'a> {
             || definition.name.starts_with('#')
             || language == Language::Go && definition.name.starts_with(char::is_lowercase);
         let is_callable = definition.kind == DefinitionKind::Method;
+        let class = change.base.outward(symbol).nth(1).and_then(|outer| change.base.definition(outer));
+        let is_variant = language == Language::Python
+            && !is_callable
+            && class.is_some_and(|class| ENUMERATION.is_match(text.header(class)));
         match () {
+            () if is_variant => Some(Proof::Certain),
             () if is_override
                 || !is_callable && matches!(language, Language::Python | Language::JavaScript) =>
             {

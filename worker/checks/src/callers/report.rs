@@ -133,6 +133,20 @@ pub fn misfit(change: &Change, function: Place, calls: Vec<Use>) -> Option<Draft
     })
 }
 
+/// `symbol` is at the head.
+pub fn hidden(change: &Change, symbol: Place, uses: Vec<Use>) -> Option<Draft> {
+    let (name, uses) = (change.name(Side::Head, symbol), in_order(uses));
+    let (subject, count) = (code(&name), uses.len());
+    (count > 0).then(|| Draft {
+        severity: Severity::High,
+        title: format!("{subject} is now private, but is still used from outside"),
+        explanation: format!("This change hides {subject} from {}.{}", tally(&uses), on_quotes(count)),
+        suggestion: Some("Restore its visibility, or update the places that use it.".to_owned()),
+        evidence: quotes(change, declaration(change, Side::Head, symbol), &uses),
+        symbol: Some(name),
+    })
+}
+
 /// One for each line.
 fn in_order(mut uses: Vec<Use>) -> Vec<Use> {
     uses.sort_by_key(|found| (found.file, found.line, found.kind));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use tracegate_index::{Certainty, Edge, EdgeKind, FileId, Language, Misfit, Place, Target};
 
-use super::owner;
+use super::{exports, owner};
 use crate::change::{Change, Side, across};
 
 /// New code is tied to no more removed namesakes than this.
@@ -42,7 +42,8 @@ pub fn find<'a>(change: &Change<'a>) -> Vec<Use<'a>> {
         let old = old_file.map_or(&[][..], |old| change.base.graph().edges_in(old));
         let new = change.head.graph().edges_in(file);
         if is_undisturbed(change, file, old, new)
-            || !change.is_parsed(Side::Head, file)
+            // What the parser makes of a file that did not change, it makes on both sides.
+            || !change.is_parsed(Side::Head, file) && change.changed(Side::Head, change.path(Side::Head, file)).is_some()
             || change.source.is_ignored(change.path(Side::Head, file))
         {
             continue;
@@ -57,7 +58,10 @@ pub fn find<'a>(change: &Change<'a>) -> Vec<Use<'a>> {
 
 /// Most files of a repository are left out here, at the cost of one pass over their edges.
 fn is_undisturbed(change: &Change, file: FileId, old: &[Edge], new: &[Edge]) -> bool {
-    let outline = |edge: &Edge| (edge.kind, edge.status, edge.misfit, std::mem::discriminant(&edge.to));
+    let outline = |edge: &Edge| {
+        let is_to_a_file = edge.target().map(|place| place.definition.is_none());
+        (edge.kind, edge.status, edge.misfit, std::mem::discriminant(&edge.to), is_to_a_file)
+    };
     old.iter().map(outline).eq(new.iter().map(outline)) && change.edits(Side::Head, file).is_empty()
 }
 
@@ -122,6 +126,9 @@ impl<'a> Comparison<'_, 'a> {
                     Some(Use { kind: call.kind, symbol, sign, ..found })
                 }
                 Some((edge, sign)) => Some(Use { kind: edge.kind, sign, ..found }),
+                None if exports::is_cut_off(self.change, self.file, edge, symbol, new) => {
+                    Some(Use { sign: Sign::Missing, ..found })
+                }
                 // One of its other overloads may fit.
                 None if new.iter().any(|edge| edge.target().is_some())
                     && self.change.same_definition(Side::Base, symbol).is_some() =>

@@ -1,7 +1,10 @@
 //! `weakened-test`: tests that are deleted, switched off, or left with fewer assertions.
 
 mod marks;
+mod muted;
 mod report;
+mod reworded;
+mod runner;
 mod units;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -40,12 +43,23 @@ struct Case<'u> {
     quotes: Vec<(Side, FileId, RangeInclusive<u32>)>,
 }
 
+impl<'u> Case<'u> {
+    fn of_deleted(old: &'u Unit, severity: Severity) -> Self {
+        let file = old.place.file;
+        let quotes = vec![(Side::Base, file, old.name_line..=old.name_line)];
+        Self { way: Way::Deleted, severity, name: &old.name, file, quotes }
+    }
+}
+
 pub fn find(change: &Change) -> Vec<Finding> {
     let units = Units::of(change);
     let judge = Judge::new(change, &units);
     let mut cases = Vec::new();
     for (old, heir) in units.old.iter().zip(&units.heirs) {
         match heir.map(|at| &units.new[at]) {
+            Some(new) if old.is_collected && !new.is_collected && !old.is_off => {
+                cases.push(Case::of_deleted(old, Severity::Medium))
+            }
             Some(new) => {
                 cases.extend(judge.switched(new, Some(old), Way::Skipped));
                 cases.extend(judge.switched(new, Some(old), Way::Focused));
@@ -114,13 +128,7 @@ impl<'u, 'a> Judge<'u, 'a> {
         let is_replaced =
             change.counterpart(Side::Base, file).and_then(|now| self.written.get(&now)) > Some(&0);
         let is_minor = is_replaced || self.calls_trimmed_code(old);
-        Some(Case {
-            way: Way::Deleted,
-            severity: if is_minor { Severity::Low } else { Severity::Medium },
-            name: &old.name,
-            file,
-            quotes: vec![(Side::Base, file, old.name_line..=old.name_line)],
-        })
+        Some(Case::of_deleted(old, if is_minor { Severity::Low } else { Severity::Medium }))
     }
 
     /// Whether its title still opens a call in its file, as that of a subtest, which is no definition.
@@ -174,16 +182,19 @@ impl<'u, 'a> Judge<'u, 'a> {
             Some(_) => removed.is_gone(change, place) && removed.successor(change, place).is_none(),
             None => change.counterpart(Side::Base, place.file).is_none(),
         };
+        let text = change.text_of(Side::Base, file);
+        let own = text.raw_lines(lines.clone());
+        let is_variable = |word: &str| word.len() == 1 || own.contains(&format!("{word} = "));
         // Where the graph has no edge, a name that nothing else in the repository has tells as much.
         let is_deleted_name = |word: &str| {
             removed
                 .named(word)
                 .first()
                 .is_some_and(|place| !change.base.is_test_code(*place) && is_deleted(*place))
+                && !is_variable(word)
                 && change.head.definitions_named(word).is_empty()
         };
-        self.subjects(file, lines.clone()).any(|(_, place)| is_deleted(place))
-            || words(change.text_of(Side::Base, file).raw_lines(lines)).any(is_deleted_name)
+        self.subjects(file, lines).any(|(_, place)| is_deleted(place)) || words(own).any(is_deleted_name)
     }
 
     /// Whether a function that it calls loses more lines than it gains, and so perhaps what was tested.
@@ -221,6 +232,7 @@ impl<'u, 'a> Judge<'u, 'a> {
                 || new.is_test
                 || new.place.definition.is_some() && line <= new.name_line
                 || code.contains("pytestmark")
+                || code.contains("__test__")
                 || !code.contains(" = ")
                     && across(edits, Side::Head, line).is_err_and(|edit| {
                         edit.added <= edit.removed + MAX_SWITCH_LINES
@@ -234,14 +246,18 @@ impl<'u, 'a> Judge<'u, 'a> {
                 && across(edits, Side::Head, *line).is_err()
                 && is_of_old_code(*line)
         });
-        let is_conditional = added.clone().all(|(_, switch)| *switch == Switch::SkipIf);
+        let is_conditional =
+            added.clone().all(|(_, switch)| matches!(switch, Switch::SkipIf | Switch::Inverted));
         let quotes: Vec<_> = added.map(|(line, _)| (Side::Head, file, *line..=*line)).collect();
         let severity = if is_conditional { Severity::Low } else { Severity::Medium };
         (!quotes.is_empty()).then_some(Case { way, severity, name: &new.name, file, quotes })
     }
 
     fn assertions(&self, old: &Unit, new: &'u Unit) -> Option<Case<'u>> {
-        let (gained, mut lost) = (beyond(new, old), beyond(old, new));
+        let (mut gained, mut lost) = (beyond(new, old), beyond(old, new));
+        if gained.len() < lost.len() && !self.gains_a_loop(new) {
+            reworded::set_aside(&mut gained, &mut lost);
+        }
         let is_bare = new.assertions.iter().all(|it| it.strength == Strength::Trivial);
         let best = gained.iter().map(|it| it.strength).max();
         let count =
@@ -276,6 +292,26 @@ impl<'u, 'a> Judge<'u, 'a> {
         })
     }
 
+    /// One assertion may then do the work of several.
+    fn gains_a_loop(&self, new: &Unit) -> bool {
+        const LOOPS: &[&str] = &[
+            "for",
+            "forEach",
+            "each",
+            "while",
+            "all",
+            "every",
+            "parametrize",
+            "ParameterizedTest",
+            "case",
+            "test_case",
+        ];
+        let (text, edits) =
+            (self.change.text_of(Side::Head, new.place.file), self.change.edits(Side::Head, new.place.file));
+        edited(edits, Side::Head, new.lines.clone())
+            .any(|line| words(text.code_line(line)).any(|word| LOOPS.contains(&word)))
+    }
+
     /// Whether a new line of it calls other test code, which may do the asserting now.
     fn delegates(&self, new: &Unit) -> bool {
         let (change, file) = (self.change, new.place.file);
@@ -304,11 +340,12 @@ fn is_run(change: &Change, unit: &Unit) -> bool {
         change.head.graph().edges_to(unit.place).next().is_some()
             || change.text_of(Side::Head, unit.place.file).lines_with(name).len() > 1
     };
-    unit.is_test
-        || change
-            .head
-            .definition(unit.place)
-            .is_none_or(|it| it.kind == DefinitionKind::Test || is_used(&it.name))
+    unit.is_test && unit.is_collected
+        || !unit.is_test
+            && change
+                .head
+                .definition(unit.place)
+                .is_none_or(|it| it.kind == DefinitionKind::Test || is_used(&it.name))
 }
 
 /// The assertions that `unit` has and `other` lacks.

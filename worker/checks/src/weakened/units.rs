@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use tracegate_index::{DefinitionKind, FileId, Language, Place};
 
 use super::marks::{self, Assertion, Switch};
+use super::runner;
 use crate::change::{Change, Side, across};
 use crate::text::{Text, likeness, words};
 
@@ -24,6 +25,8 @@ pub struct Unit<'a> {
     pub is_test: bool,
     /// Whether it, or what holds it, is skipped in any case.
     pub is_off: bool,
+    /// Whether the usual runners would find it, if it is a test.
+    pub is_collected: bool,
     pub lines: RangeInclusive<u32>,
     pub name_line: u32,
     pub assertions: Vec<Assertion>,
@@ -46,10 +49,11 @@ impl<'a> Units<'a> {
             !change.source.is_ignored(file.path())
                 && change.id(Side::Head, file).is_none_or(|id| change.is_parsed(Side::Head, id))
         });
-        let [old, new] = [Side::Base, Side::Head].map(|side| {
+        let [mut old, new] = [Side::Base, Side::Head].map(|side| {
             let files = readable.clone().filter_map(|file| change.id(side, file));
             files.flat_map(|file| units(change, side, file)).collect::<Vec<_>>()
         });
+        old.extend(runner::undeclared(change).into_iter().flat_map(|file| units(change, Side::Base, file)));
         let mut all = Self { heirs: vec![None; old.len()], is_heir: vec![false; new.len()], old, new };
         let home = |side, unit: &Unit| match side {
             Side::Base => change.counterpart(side, unit.place.file),
@@ -62,6 +66,11 @@ impl<'a> Units<'a> {
         all.pair(|_, unit| unit.is_test.then_some(unit.body));
         all.pair(|_, unit| unit.is_test.then_some(unit.plain_name));
         all.pair_rewritten(change);
+        for (old, heir) in all.old.iter().zip(&all.heirs) {
+            heir.iter().for_each(|at| {
+                marks::note_dropped_comparisons(&old.assertions, &mut all.new[*at].assertions)
+            });
+        }
         all
     }
 
@@ -121,7 +130,10 @@ fn units<'a>(change: &Change<'a>, side: Side, file: FileId) -> Vec<Unit<'a>> {
     let is_unit = |place: &Place| {
         let is_local = || snapshot.outward(*place).skip(1).any(|outer| snapshot.is_test(outer));
         snapshot.definition(*place).is_some_and(|it| {
-            it.kind == Test || matches!(it.kind, Class | Function | Method | Module) && !is_local()
+            it.kind == Test
+                || matches!(it.kind, Class | Function | Method | Module)
+                    && !runner::is_hook(&it.name, it.kind)
+                    && !is_local()
         }) && snapshot.is_test_code(*place)
     };
     let places: Vec<_> =
@@ -159,6 +171,8 @@ fn units<'a>(change: &Change<'a>, side: Side, file: FileId) -> Vec<Unit<'a>> {
         let is_outer_off = outer.is_some_and(|outer| units[outer].is_off);
         let unit = &mut units[at];
         unit.switches.extend(early_return(&text, unit).map(|line| (line, Switch::Skip)));
+        let header = *unit.lines.start()..=unit.name_line;
+        unit.switches.extend(marks::conditions(&text, unit.place.definition.map(|_| header)));
         let holds_for_all = |line: u32| unit.is_test || line <= unit.name_line;
         unit.is_off = is_outer_off
             || unit.switches.iter().any(|(line, it)| *it == Switch::Skip && holds_for_all(*line));
@@ -183,6 +197,7 @@ fn unit<'a>(change: &Change<'a>, side: Side, place: Place, text: &Text) -> Unit<
         plain_name,
         is_test,
         is_off: false,
+        is_collected: !is_test || runner::is_collected(change, side, place),
         lines,
         name_line,
         assertions: Vec::new(),
@@ -191,10 +206,12 @@ fn unit<'a>(change: &Change<'a>, side: Side, place: Place, text: &Text) -> Unit<
     }
 }
 
-/// A bare `return` among the test's own statements, with an assertion after it.
+/// A `return` among the test's own statements, with an assertion after it.
 fn early_return(text: &Text, test: &Unit) -> Option<u32> {
     (test.name_line + 1..test.assertions.last().filter(|_| test.is_test)?.line).find(|line| {
-        text.code_line(*line).trim_start().trim_end_matches(';') == "return"
+        words(text.code_line(*line)).next() == Some("return")
+            && !text.code_line(*line).replace("Ok(())", "").contains(['(', '{', '['])
+            && !text.code_line(*line + 1).trim_start().starts_with('.')
             && text.headers(*line).next().is_some_and(|header| header <= test.name_line)
     })
 }

@@ -1,4 +1,6 @@
 mod callers;
+mod reach;
+mod silenced;
 mod support;
 mod untested;
 mod weakened;

@@ -15,6 +15,7 @@ pub(super) const SOURCE: &str = r#"
     )
     (?: \\?["'] \]? )?                                 # the end of a quoted name
     (?: :\x20 [&\w'\x20]{1,16} \x20= | \x20string\x20= # a type
+      | (?<fallback> ["'], | \x20 (?: \|\| | \?\? ) )  # the default of a setting
       | (?<operator> [\x20\t]* (?: := | => | = | : ) | > )
     ) [\x20\t]*
     (?: [bru]? \\?["'`] (?<quoted> [[:graph:]&&[^"'`\\]]{8,} ) \\?["'`]
@@ -39,7 +40,10 @@ fn is_uuid(value: &[u8]) -> bool {
 
 /// People choose passwords, so less is asked of them than of keys: letters, with a digit or a symbol.
 fn is_password(groups: &Captures<'_>, value: &[u8]) -> bool {
-    let Some(name) = groups.name("password") else { return false };
+    // What follows a name and a comma is mostly another name.
+    let Some(name) = groups.name("password").filter(|_| groups.name("fallback").is_none()) else {
+        return false;
+    };
     let has_symbol = value[1..].iter().any(|byte| b"!@#$%^&*".contains(byte));
     let is_mixed =
         value.iter().any(u8::is_ascii_alphabetic) && (has_symbol || value.iter().any(u8::is_ascii_digit));
