@@ -47,6 +47,7 @@ patterns! {
     STAYS = &format!(r"{ORDER}(remove|delete|drop){OBJECT}
         | \b(must|should)~(not|never)~be~(removed|deleted|dropped)\s*($|[.,:;]|(until|without|because|while|as|before|unless)\b)
         | \b(must|has~to|needs~to)~(stay|remain|be~(kept|retained|preserved))\s*($|[.,:;]|(for|until|because|here|while|as~long)\b)
+        | \bmust~(keep|retain|preserve)~(the~)?(`|[a-z0-9.]+_\w) | \bkeep~(this|these|it),?~(or|otherwise)\b
         | \b(can'?t|cannot)~(be~removed|remove~(this|it))~(yet|until|because|without)\b
         | \b(removing|deleting)~(this|it|these)\b.{{0,30}}\b(breaks?|causes?)\b");
     AGREES = r"\b(keep|kept|stay|stays|remain|must~be|should~be|needs?~to~be)\b.{0,60}\bin[~-]sync~with\b
@@ -66,6 +67,7 @@ patterns! {
         | \b(this|as)~(is~)?a~(\w+~)?work-?around\b
         | \b(for|keep|keeps|preserve|preserves|maintain|maintains|retain|retains)~(backwards?|back|bw)[~-]?compat
         | ^\W*(backwards?|back)[~-]?compat | ^\W*([\w.<=]+~){1,3}compat(ibility)?\W*$
+        | ^\W*(\w+:~)?(a~|legacy~)?compat(ibility)?~(shim|alias|layer|wrapper|hack|code|fallback)\b
         | (^\W*|\b(here|kept|only|is)~)for~compat(ibility)?\b | \b(maintain|preserve|keep|retain)~compatibility~with\b
         | \b(kept|retained|preserved|left|exists?|only~here|keep~(this|it|these)(~\w+)?)~(here~|around~|only~)?(for|because)~
             (\S+~){0,3}?(compat|legacy|old|older|historical|existing|external|third|downstream|clients?)

@@ -137,7 +137,7 @@ fn bytes(repository: &Repository, file: &FileVersion) -> Result<Option<Vec<u8>>,
 }
 
 fn masked(bytes: &[u8]) -> String {
-    mask(&String::from_utf8_lossy(bytes)).into_owned()
+    mask(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')).into_owned()
 }
 
 /// Finds any number of names in one pass.

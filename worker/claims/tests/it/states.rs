@@ -224,3 +224,12 @@ fn a_shallow_clone_cannot_tell_which_word_is_later_and_says_so() {
     let claim = assert_state(&advisory, Conflicting, &["shop/session.py:3", "docs/notes.md:3"]);
     assert!(claim.missing[0].contains("shallow") && advisory.missing[0].contains("shallow"));
 }
+
+#[test]
+fn a_claim_on_the_first_line_is_read_behind_a_byte_order_mark() {
+    let (repo, rest) = (TestRepo::new(), "def other():\r\n    return 1\r\n");
+    repo.write("a.py", format!("\u{feff}# Do not remove.\r\ndef old():\r\n    pass\r\n\r\n{rest}"))
+        .commit("Start");
+    repo.write("a.py", rest).commit("Tidy up");
+    assert_eq!(assert_state(&advise(&repo), Unknown, &[]).statement.text, "Do not remove.");
+}
