@@ -59,9 +59,11 @@ impl Report {
         self.findings.iter().chain(self.dismissed.iter().map(|dismissed| &dismissed.finding))
     }
 
-    /// Whether this run saw enough to say that `finding` no longer stands.
-    pub fn may_close(&self, finding: &Finding) -> bool {
+    /// Whether this run saw enough to say that `finding` no longer stands. `guarded` are the fingerprints of what
+    /// its model has no authority over.
+    pub fn may_close(&self, finding: &Finding, guarded: &HashSet<String>) -> bool {
         match self.status {
+            _ if guarded.contains(&finding.fingerprint) => false,
             RunStatus::Complete => true,
             RunStatus::NoModel => finding.source == FindingSource::Static,
             _ => false,
@@ -70,12 +72,13 @@ impl Report {
 
     /// Takes back what the run had no right to conclude. Its memo goes too, or the next review would pass
     /// over the very files that it must judge.
-    pub fn withhold_fates(&mut self) {
-        let (kept, withheld): (Vec<_>, Vec<_>) = std::mem::take(&mut self.earlier)
-            .into_iter()
-            .partition(|earlier| earlier.fate == Fate::StillOpen || self.may_close(&earlier.finding));
+    pub fn withhold_fates(&mut self, guarded: &HashSet<String>) {
+        let (kept, withheld): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.earlier).into_iter().partition(|earlier| {
+                earlier.fate == Fate::StillOpen || self.may_close(&earlier.finding, guarded)
+            });
         self.earlier = kept;
-        if !withheld.is_empty() {
+        if !withheld.is_empty() || !guarded.is_empty() {
             self.memo = Memo::default();
         }
     }
@@ -129,7 +132,10 @@ mod tests {
             let finding = finding("a", source, Severity::High);
             let earlier = vec![EarlierFinding { finding, fate: Fate::Fixed, detail: String::new() }];
             let mut report = Report { earlier, memo: Memo("seen".into()), ..Report::empty(status, None) };
-            report.withhold_fates();
+            let mut guarded = report.clone();
+            guarded.withhold_fates(&HashSet::from(["a".to_owned()]));
+            assert!(guarded.earlier.is_empty() && guarded.memo.0.is_empty());
+            report.withhold_fates(&HashSet::new());
             assert_eq!(report.earlier.is_empty(), report.memo.0.is_empty());
             closed.extend(report.earlier.first().map(|_| format!("{status} {source}")));
         }

@@ -148,11 +148,10 @@ impl Tx {
         let is_gone = |row: &&TrackedFinding| {
             row.state == FindingState::Open
                 && unseen.contains_key(&row.finding.fingerprint)
-                && report.may_close(&row.finding)
-                && !guarded.contains(&row.finding.fingerprint)
+                && report.may_close(&row.finding, guarded)
                 && fates
                     .get(&row.finding.fingerprint)
-                    .map_or(row.as_dismissed().is_some(), |it| it.fate != Fate::StillOpen)
+                    .map_or(row.dismissal().is_some(), |it| it.fate != Fate::StillOpen)
         };
         for row in known.iter().filter(is_gone) {
             let earlier = fates.get(&row.finding.fingerprint);

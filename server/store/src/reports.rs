@@ -6,8 +6,8 @@ use sea_query::ExprTrait;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tracegate_domain::{
-    Coverage, CoverageReason, Discussion, Fate, FileChange, Finding, LedgerEntry, Memo, PullId, Report,
-    RunId, Tally, TraceEvent,
+    Coverage, CoverageReason, Discussion, FileChange, LedgerEntry, Memo, PullId, Report, RunId, Tally,
+    TraceEvent,
 };
 
 use crate::findings::dismissals;
@@ -142,13 +142,8 @@ impl Tx {
         // People may have decided while the run went on.
         let (mut report, known) = (report.clone(), self.findings_of(run.pull_id).await?);
         report.apply_dismissals(&dismissals(&known));
-        report.withhold_fates();
         let guarded = self.guarded_from(&run, &known).await?;
-        if !guarded.is_empty() {
-            let is_guarded = |finding: &Finding| guarded.contains(&finding.fingerprint);
-            report.earlier.retain(|earlier| earlier.fate == Fate::StillOpen || !is_guarded(&earlier.finding));
-            report.memo = Memo::default();
-        }
+        report.withhold_fates(&guarded);
         self.track_findings(&run, &report, &known, &guarded).await?;
         let evidence = report.standing().flat_map(|finding| &finding.evidence);
         self.cite_commits(id, evidence.map(|evidence| evidence.commit).collect()).await?;

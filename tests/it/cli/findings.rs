@@ -106,3 +106,28 @@ async fn findings_lists_what_is_open_and_never_passes_an_old_or_failed_review_fo
     run_in(&shell, &repo, &["review"]).await.exits(0);
     assert_eq!(findings(&["--json"]).await.exits(0).json()["findings"], json!([]));
 }
+
+#[tokio::test]
+async fn a_file_that_cannot_be_taken_makes_a_complete_review_stale() {
+    let provider = ScriptedProvider::start(Reviewer::new([fault()]).script()).await;
+    let (repo, shell) = (shop(), Shell::with_model(&provider));
+    repo.write(".gitattributes", "*.enc filter=crypt\n");
+    run_in(&shell, &repo, &["review"]).await.exits(0);
+    run_in(&shell, &repo, &["findings"]).await.exits(0);
+    repo.write("keys.enc", "in the clear\n");
+    run_in(&shell, &repo, &["findings"]).await.exits(3).prints("Stale: 1 finding");
+
+    run_in(&shell, &repo, &["review"]).await.exits(3);
+    let listed = run_in(&shell, &repo, &["findings", "--json"]).await.exits(3).json();
+    assert_eq!(json!([listed["status"], listed["stale"]]), json!(["partial", false]));
+}
+
+#[tokio::test]
+async fn the_sarif_file_is_no_part_of_the_work_that_it_reports_on() {
+    let (repo, shell) = (shop(), Shell::new());
+    for _ in 0..2 {
+        let ran = run_in(&shell, &repo, &["review", "--json", "--sarif", "review.sarif"]).await;
+        assert_eq!(of_each(&ran.exits(3).json()["files"], "path"), json!(["cart.py"]));
+        assert!(repo.path().join("review.sarif").is_file());
+    }
+}

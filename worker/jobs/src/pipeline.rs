@@ -1,6 +1,5 @@
 //! From two commits to a report: the part of a review that the service and the command line share.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -118,9 +117,8 @@ async fn prepare(
         }
     };
     let index = async {
-        let renamed_secrets = changes.iter().filter(|change| is_secret_change(change));
-        indexing.add(head, renamed_secrets.map(|change| change.path().to_owned()).collect()).await?;
-        indexing.add(merge_base, HashSet::new()).await?;
+        indexing.add(head, &changes).await?;
+        indexing.add(merge_base, &[]).await?;
         indexing.parse(&report).await?;
         let (head, base) = (indexing.snapshot(0), indexing.snapshot(1));
         let files = counted(head.files().len(), "source file");

@@ -1,5 +1,7 @@
 //! What the cache keeps of a branch's last review: for the next one, and for `tracegate findings`.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{CommitSha, Finding, Report, RunStatus, Tally};
@@ -45,7 +47,7 @@ impl LastReview {
         report: &Report,
     ) -> Result<Self, GitError> {
         let (open, basis) = before.map(|before| (before.open, before.basis)).unwrap_or_default();
-        let unjudged = open.into_iter().filter(|finding| !report.may_close(finding));
+        let unjudged = open.into_iter().filter(|finding| !report.may_close(finding, &HashSet::new()));
         let earlier = || Earlier { report: report.clone(), memo: report.memo.clone() };
         let newer =
             model.filter(|_| report.is_worth_building_on()).map(|model| (earlier(), settings_hash(model)));

@@ -8,6 +8,7 @@ mod recorder;
 mod sarif;
 pub mod target;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -184,7 +185,7 @@ async fn judge(
             pipeline::review(store, repo, subject, background, diff.clone(), model.clone(), recorder.clone())
                 .await?;
         target.admit_left_out(&mut report);
-        report.withhold_fates();
+        report.withhold_fates(&HashSet::new());
         let last = LastReview::after(last, target, model.as_ref(), &report)?;
         // An error here would cost the review that was just paid for.
         if let Err(error) = store.db().save_local_review(repo, &target.branch, &target.base, &last).await {

@@ -126,6 +126,7 @@ async fn facts_that_are_outdated_or_damaged_lead_to_indexing_again() {
         "DELETE FROM file_facts",
         "UPDATE file_facts SET data = (SELECT data FROM file_texts)",
         "DELETE FROM listing_parts",
+        "UPDATE listing_parts SET data = (SELECT data FROM file_texts)",
     ] {
         let fixture = Fixture::new().await;
         fixture.index(1, modules(&[1])).await;

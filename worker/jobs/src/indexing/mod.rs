@@ -6,7 +6,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tracegate_domain::{BlobId, CommitSha, FileMode, FileVersion, IndexProgress, ListedFile, NoText, RepoId};
+use tracegate_domain::{
+    BlobId, CommitSha, FileChange, FileMode, FileVersion, IndexProgress, ListedFile, NoText, RepoId,
+};
 use tracegate_git::{GitError, Repository};
 use tracegate_index::{FileFacts, Format, IndexedFile, Snapshot};
 use tracegate_store::{BlobInfo, OpenSnapshot, Store, facts_key, format_of};
@@ -61,7 +63,7 @@ pub async fn index_commit(
     on_progress: OnProgress<'_>,
 ) -> Result<Indexed, JobError> {
     let mut indexing = Indexing::new(store, repo, repository);
-    indexing.add(commit, renamed_secrets(store, repo, commit).await?).await?;
+    indexing.add(commit, &reviewed_changes(store, repo, commit).await?).await?;
     let stored = async {
         let mut tasks = indexing.missing_facts().await?;
         indexing.add_missing_texts(&mut tasks).await?;
@@ -73,21 +75,19 @@ pub async fn index_commit(
     Ok(Indexed { snapshot: indexing.snapshot(0), parsed: indexing.parsed, files: indexing.listing(0) })
 }
 
-/// The files that a review of this commit knows to have had a secret file's name.
-async fn renamed_secrets(
+/// Those of every review of this commit.
+async fn reviewed_changes(
     store: &Store,
     repo: RepoId,
     commit: CommitSha,
-) -> Result<HashSet<String>, JobError> {
-    let (mut db, mut secret) = (store.db(), HashSet::new());
+) -> Result<Vec<FileChange>, JobError> {
+    let (mut db, mut changes) = (store.db(), Vec::new());
     for pull in db.pulls_reviewed_at(repo, commit).await? {
         for run in db.runs_of(pull.id).await?.iter().filter(|run| run.head_sha == Some(commit)) {
-            let changes = db.changes(run.id).await?.unwrap_or_default();
-            let renamed = changes.iter().filter(|change| tracegate_review::is_secret_change(change));
-            secret.extend(renamed.map(|change| change.path().to_owned()));
+            changes.extend(db.changes(run.id).await?.unwrap_or_default());
         }
     }
-    Ok(secret)
+    Ok(changes)
 }
 
 /// Stores these texts although no snapshot may list them. The caller has cited them.
@@ -130,8 +130,10 @@ impl Indexing {
         }
     }
 
-    /// `secret` names the files that hold secrets although their paths do not say so.
-    pub async fn add(&mut self, commit: CommitSha, secret: HashSet<String>) -> Result<(), JobError> {
+    /// `changes` lead to the commit, and tell which files had a secret file's name before.
+    pub async fn add(&mut self, commit: CommitSha, changes: &[FileChange]) -> Result<(), JobError> {
+        let secret = changes.iter().filter(|change| tracegate_review::is_secret_change(change));
+        let secret: HashSet<String> = secret.map(|change| change.path().to_owned()).collect();
         let repository = self.repository.clone();
         let files = blocking(move || {
             let files = repository.tree(commit)?.into_iter();
