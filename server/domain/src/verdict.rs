@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{CoverageCounts, Report, RunStatus, Severity};
+use crate::{CoverageCounts, Rejection, Report, RunStatus, Severity};
 
 /// The numbers of a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -25,7 +25,8 @@ impl Tally {
             worst: counting().map(|finding| finding.severity).max(),
             folded: report.findings.len() - counting().count(),
             dismissed: report.dismissed.len(),
-            rejected: report.rejected.len(),
+            // What a duplicate repeats is counted in its place.
+            rejected: report.rejected.iter().filter(|it| it.reason != Rejection::Duplicate).count(),
             files: report.coverage(),
         }
     }

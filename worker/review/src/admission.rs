@@ -13,16 +13,26 @@ use crate::draft::Draft;
 use crate::prompt::excerpt;
 use crate::text::stands_alone;
 use crate::view::{Side, View};
-use crate::{bindings, ties};
+use crate::{bindings, overlap, ties};
 
-pub fn admit(view: &View, mut drafts: Vec<Draft>) -> (Vec<Finding>, Vec<RejectedFinding>) {
+/// The findings end with `statics`.
+pub fn admit(
+    view: &View,
+    mut drafts: Vec<Draft>,
+    mut statics: Vec<Finding>,
+) -> (Vec<Finding>, Vec<RejectedFinding>) {
     // Of two duplicates, the more severe stays.
     drafts.sort_by_key(|draft| Reverse(draft.severity));
     let (mut findings, mut rejected) = (Vec::new(), Vec::new());
     for draft in drafts {
         let accepted = anchor::locate(view, &draft.citation).and_then(|anchor| {
             let index_check = bindings::check(view, &draft, &anchor)?;
-            add(&mut findings, finding(view, draft.clone(), anchor, index_check))
+            let new = finding(view, draft.clone(), anchor, index_check);
+            // A static finding gains no evidence, since a dismissal holds for just the places that it cites.
+            match statics.iter_mut().find(|known| overlap::is_told_by(view, &new, known)) {
+                Some(known) => Err(merged(known, new.steps)),
+                None => add(&mut findings, new),
+            }
         });
         if let Err(Refusal { reason, detail }) = accepted {
             rejected.push(RejectedFinding {
@@ -37,6 +47,7 @@ pub fn admit(view: &View, mut drafts: Vec<Draft>) -> (Vec<Finding>, Vec<Rejected
             });
         }
     }
+    findings.extend(statics);
     (findings, rejected)
 }
 
@@ -118,8 +129,12 @@ fn add(findings: &mut Vec<Finding>, new: Finding) -> Result<(), Refusal> {
         return Ok(());
     };
     extend_once(&mut known.evidence, new.evidence);
-    extend_once(&mut known.steps, new.steps);
-    Err(Refusal::new(Rejection::Duplicate, format!("It repeats the finding “{}”.", known.title)))
+    Err(merged(known, new.steps))
+}
+
+fn merged(known: &mut Finding, steps: Vec<String>) -> Refusal {
+    extend_once(&mut known.steps, steps);
+    Refusal::new(Rejection::Duplicate, format!("It repeats the finding “{}”.", known.title))
 }
 
 fn extend_once<T: PartialEq>(known: &mut Vec<T>, more: impl IntoIterator<Item = T>) {

@@ -29,6 +29,7 @@ mod ledger;
 mod nodes;
 mod outages;
 mod outcome;
+mod overlap;
 mod pipeline;
 mod prompt;
 mod refutation;
@@ -102,7 +103,7 @@ pub struct Input {
     pub changes: Vec<FileChange>,
     /// Of the whole commit.
     pub head_index: Arc<Snapshot>,
-    /// Of the changed files only.
+    /// Of the whole merge base.
     pub base_index: Arc<Snapshot>,
 }
 

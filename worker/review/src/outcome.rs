@@ -1,8 +1,8 @@
 //! Status, cause and summary. They follow from the ledger and the nodes' failures, and no model has a say.
 
 use tracegate_domain::{
-    Cause, CauseKind, CheckKind, CheckOutcome, Coverage, CoverageReason, Fate, LedgerEntry, Node, Report,
-    RunStatus, Severity, counted,
+    Cause, CauseKind, CheckKind, CheckOutcome, Coverage, CoverageReason, Fate, Fold, LedgerEntry, Node,
+    Report, RunStatus, Severity, Tally, counted,
 };
 use tracegate_llm::mask;
 
@@ -86,9 +86,12 @@ pub fn summary(
     failed.dedup();
     facts.extend(failed.iter().map(|node| format!("The {} failed.", node.label())));
 
-    let rejected = counted(report.rejected.len(), "suspected defect");
-    match (report.findings.len(), report.rejected.len()) {
-        (0, 0) if reviewed == 0 || !report.dismissed.is_empty() || failed.contains(&Node::Verifier) => {}
+    let is_any_set_aside =
+        !report.dismissed.is_empty() || report.findings.iter().any(|it| it.folded == Some(Fold::BelowFloor));
+    let tally = Tally::of(report);
+    let rejected = counted(tally.rejected, "suspected defect");
+    match (tally.findings, tally.rejected) {
+        (0, 0) if reviewed == 0 || is_any_set_aside || failed.contains(&Node::Verifier) => {}
         (0, 0) => facts.push("No defect was found in what was reviewed.".to_owned()),
         (0, _) => facts.push(format!(
             "**The model raised {rejected}, and none passed verification.** That does not show that the change \
@@ -123,7 +126,8 @@ fn remarks_on_findings(report: &Report) -> impl Iterator<Item = String> {
 
 fn by_severity(report: &Report) -> String {
     let counts = Severity::ALL.iter().rev().filter_map(|severity| {
-        let count = report.findings.iter().filter(|finding| finding.severity == *severity).count();
+        let count =
+            report.findings.iter().filter(|it| it.severity == *severity && it.folded.is_none()).count();
         (count > 0).then(|| format!("{count} {severity}"))
     });
     counts.collect::<Vec<_>>().join(", ")

@@ -10,7 +10,7 @@ use tracegate_domain::{
 use crate::disguise;
 use crate::prompt::{pattern, visible};
 use crate::text::{Text, clip};
-use crate::view::{Unreadable, View, is_secret_change};
+use crate::view::{Side, Unreadable, View, is_secret_change};
 
 const LOCKFILES: &[&str] = &[
     ".terraform.lock.hcl",
@@ -42,12 +42,18 @@ const LOCKFILES: &[&str] = &[
 /// A bundle's lines are at least this long on average.
 const MINIFIED_LINE_BYTES: usize = 250;
 const MAX_LINK_TARGET_BYTES: usize = 500;
+const UNPARSED: &str = "It did not parse, so the static checks looked at neither its callers nor its tests.";
 
 /// The entry stays pending if a model is to read the file.
 pub fn entry(view: &View, change: &FileChange) -> LedgerEntry {
     let pending = LedgerEntry::pending(change);
     match exclusion(view, change) {
-        None => LedgerEntry { detail: remark(change), ..pending },
+        None => {
+            let facts = change.new.as_ref().and_then(|new| view.facts(Side::Head, &new.path));
+            let unparsed = facts.filter(|facts| facts.has_syntax_errors || facts.skipped.is_some());
+            let sentences = remark(change).into_iter().chain(unparsed.map(|_| UNPARSED.to_owned()));
+            LedgerEntry { detail: sentences.reduce(|all, next| all + " " + &next), ..pending }
+        }
         Some((reason, detail)) => {
             let suspicion = disguise::suspicion(view, change, reason);
             let failed = reason == CoverageReason::Unreadable || suspicion.is_some();

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tracegate_domain::{Coverage, EarlierFinding, Fate, Finding, FindingSource, LedgerEntry};
+use tracegate_domain::{Content, Coverage, EarlierFinding, Fate, Finding, FindingSource, LedgerEntry};
 
 use super::Files;
 use crate::refutation::Disproof;
@@ -54,8 +54,10 @@ pub fn fates(
     earlier.findings.iter().filter(|old| !dismissed.contains(old.fingerprint.as_str())).map(fate_of).collect()
 }
 
-/// A syntax error hides a file from the static checks.
+/// A syntax error hides a file from the static checks, and so does its size or a NUL byte.
 fn is_parsed(view: &View, finding: &Finding) -> bool {
     let mut facts = finding.evidence.iter().filter_map(|cited| view.facts(Side::Head, &cited.path));
-    facts.all(|facts| !facts.has_syntax_errors && facts.skipped.is_none())
+    let is_hidden =
+        view.change(&finding.path).is_some_and(|it| it.new.is_some() && it.content != Content::Text);
+    facts.all(|facts| !facts.has_syntax_errors && facts.skipped.is_none()) && !is_hidden
 }

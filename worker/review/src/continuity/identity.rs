@@ -115,7 +115,7 @@ fn is_quoted(finding: &Finding, cited: &Evidence) -> bool {
     finding.evidence.iter().any(|own| own.quote.split_whitespace().eq(cited.quote.split_whitespace()))
 }
 
-fn meet(a: &Evidence, b: &Evidence) -> bool {
+pub fn meet(a: &Evidence, b: &Evidence) -> bool {
     (&a.path, a.commit) == (&b.path, b.commit)
         && overlap(&(a.start_line..=a.end_line), &(b.start_line..=b.end_line))
 }

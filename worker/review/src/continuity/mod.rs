@@ -14,7 +14,7 @@ use tracegate_domain::{
 
 pub use self::fate::fates;
 use self::follow::{Followed, follow};
-pub use self::identity::Traits;
+pub use self::identity::{Traits, meet};
 use crate::view::{Side, View};
 
 /// The findings of a run, each with its fingerprint.

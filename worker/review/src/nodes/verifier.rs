@@ -60,8 +60,7 @@ pub async fn run(
     drafts.iter_mut().for_each(|draft| draft.steps.push(key.clone()));
     let (files, has_statics) = (ledger.to_vec(), statics.is_some());
     let checked = session.blocking(move |view| {
-        let (mut raised, mut rejected) = admission::admit(view, drafts);
-        raised.extend(statics.unwrap_or_default());
+        let (raised, mut rejected) = admission::admit(view, drafts, statics.unwrap_or_default());
         // Whatever is among `raised` here, from a model or not, gets its identity, dismissal, fold and fate.
         let mut tracked = continuity::track(view, &files, raised);
         tracked.open.iter_mut().for_each(|finding| fold(view, finding));

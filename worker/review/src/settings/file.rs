@@ -1,6 +1,10 @@
 //! The format of `.tracegate.yaml`. An unknown key is an error, since a misspelt rule would silently not apply.
 
+use std::fmt;
+
 use globset::{GlobBuilder, GlobSet};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tracegate_domain::Severity;
 
@@ -9,8 +13,9 @@ const MAX_BYTES: usize = 256 << 10;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SettingsFile {
-    #[serde(deserialize_with = "list")]
+    #[serde(deserialize_with = "texts")]
     pub ignore: Vec<String>,
+    #[serde(deserialize_with = "severity")]
     pub severity_floor: Option<Severity>,
     #[serde(deserialize_with = "list")]
     pub rules: Vec<Rule>,
@@ -20,8 +25,11 @@ pub struct SettingsFile {
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
     /// Without any, the rule is for every path.
+    #[serde(deserialize_with = "texts")]
     pub paths: Vec<String>,
-    pub instructions: Option<String>,
+    #[serde(deserialize_with = "texts")]
+    pub instructions: Vec<String>,
+    #[serde(deserialize_with = "severity")]
     pub severity_floor: Option<Severity>,
 }
 
@@ -41,7 +49,7 @@ impl SettingsFile {
             )
         })?;
         let file = file.unwrap_or_default();
-        match file.rules.iter().position(|rule| rule.instructions.is_none() && rule.severity_floor.is_none())
+        match file.rules.iter().position(|rule| rule.instructions.is_empty() && rule.severity_floor.is_none())
         {
             Some(empty) => {
                 Err(format!("Rule {} has neither `instructions` nor `severity_floor`.", empty + 1))
@@ -56,6 +64,37 @@ fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Resu
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
+/// One text, or a list of them.
+fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    struct Texts;
+    impl<'de> Visitor<'de> for Texts {
+        type Value = Vec<String>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+            formatter.write_str("a text or a list of texts")
+        }
+
+        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+            Ok(vec![text.to_owned()])
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+            let items = Vec::<Option<String>>::deserialize(SeqAccessDeserializer::new(items))?;
+            Ok(items.into_iter().flatten().collect())
+        }
+    }
+    deserializer.deserialize_any(Texts)
+}
+
+fn severity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Severity>, D::Error> {
+    let word = Option::<String>::deserialize(deserializer)?;
+    word.map(|word| Severity::deserialize(word.to_lowercase().into_deserializer())).transpose()
+}
+
 /// As in `.gitignore`: a pattern without an inner `/` matches at any depth, and a folder covers all below it.
 pub fn globs(patterns: &[String]) -> Result<GlobSet, String> {
     let mut set = GlobSet::builder();
@@ -63,6 +102,9 @@ pub fn globs(patterns: &[String]) -> Result<GlobSet, String> {
         let bare = pattern.trim_start_matches("./").trim_matches('/');
         if bare.trim().is_empty() || bare.starts_with('!') {
             return Err(format!("`{pattern}` is no pattern. Name the paths that are meant."));
+        }
+        if bare.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric)) {
+            return Err(format!("`{pattern}` is no pattern. Put `/` between folders."));
         }
         let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
         for ending in ["/**", ""].into_iter().filter(|ending| !(ending.is_empty() && pattern.ends_with('/')))
@@ -95,7 +137,7 @@ mod tests {
             let globs = globs(&[pattern.to_owned()]).unwrap();
             assert!(globs.is_match(matched) && !globs.is_match(unmatched), "{pattern}");
         }
-        for pattern in ["", "/", "!keep.py", "src/[a"] {
+        for pattern in ["", "/", "!keep.py", "src/[a", "src\\gen"] {
             assert!(globs(&[pattern.to_owned()]).unwrap_err().contains("is no pattern"), "{pattern}");
         }
     }
@@ -115,6 +157,15 @@ mod tests {
             let problem = SettingsFile::parse(text).unwrap_err();
             assert!(problem.contains(expected), "{problem}");
         }
+    }
+
+    #[test]
+    fn one_entry_needs_no_list_and_a_severity_may_have_capitals() {
+        let text = "ignore: gen/\nseverity_floor: High\nrules:\n  - paths: src/\n    instructions:\n      - One.\n      -\n      - 2024\n";
+        let file = SettingsFile::parse(text).unwrap();
+        assert_eq!((file.ignore, file.severity_floor), (vec!["gen/".to_owned()], Some(Severity::High)));
+        assert_eq!(file.rules[0].paths, ["src/"]);
+        assert_eq!(file.rules[0].instructions, ["One.", "2024"]);
     }
 
     proptest! {

@@ -13,6 +13,8 @@ use crate::text::masked;
 use crate::view::{Side, View};
 
 const FILE_NAME: &str = ".tracegate.yaml";
+/// Read if there is none of the first name.
+const OTHER_FILE_NAME: &str = ".tracegate.yml";
 const MAX_PROBLEM_BYTES: usize = 400;
 
 #[derive(Default)]
@@ -53,12 +55,13 @@ impl Settings {
             listed = view.list(commit).map_err(unreadable)?;
             &listed
         };
-        let applied = guidance::read_file(view, tree, FILE_NAME).and_then(|text| {
+        let name = if tree.get(FILE_NAME).is_some() { FILE_NAME } else { OTHER_FILE_NAME };
+        let applied = guidance::read_file(view, tree, name).and_then(|text| {
             self.source = text.map(|(_, text)| text.as_str().to_owned()).unwrap_or_default();
             self.apply(SettingsFile::parse(&self.source)?)
         });
         let documents = guidance::read_documents(view, tree, &mut self.guidance);
-        applied.map_err(|problem| unusable(FILE_NAME, &problem)).and(documents)
+        applied.map_err(|problem| unusable(name, &problem)).and(documents)
     }
 
     fn apply(&mut self, file: SettingsFile) -> Result<(), String> {
@@ -67,7 +70,10 @@ impl Settings {
         for rule in file.rules {
             let globs = (!rule.paths.is_empty()).then(|| file::globs(&rule.paths)).transpose()?;
             self.floors.extend(rule.severity_floor.map(|floor| (globs.clone(), floor)));
-            let Some(text) = rule.instructions else { continue };
+            if rule.instructions.is_empty() {
+                continue;
+            }
+            let text = rule.instructions.join("\n");
             self.guidance.push(match globs {
                 None => Guidance::new(FILE_NAME, &text, Scope::Everywhere),
                 Some(globs) => Guidance::new(
@@ -86,7 +92,7 @@ impl Settings {
     }
 
     pub fn ignores_path(&self, path: &str) -> bool {
-        path != FILE_NAME && self.ignored.is_match(path)
+        ![FILE_NAME, OTHER_FILE_NAME].contains(&path) && self.ignored.is_match(path)
     }
 
     pub fn floor(&self, path: &str) -> Severity {

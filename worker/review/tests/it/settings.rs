@@ -35,6 +35,11 @@ async fn the_default_branch_s_settings_apply_even_if_they_are_newer_than_the_mer
     assert_eq!(skipped, [("generated/a.py", Some(CoverageReason::Ignored))]);
     let folds: Vec<_> = outcome.report.findings.iter().map(|it| (it.path.as_str(), it.folded)).collect();
     assert_eq!(folds, [("billing/a.py", None), ("shop/a.py", Some(Fold::BelowFloor))]);
+    assert!(
+        outcome.summary().contains(" 1 finding: 1 low. Folded away: 1 finding."),
+        "{}",
+        outcome.summary()
+    );
     for node in [ModelNode::CodeAnalyst, ModelNode::Verifier] {
         let text = outcome.requests_of(node)[0].all_text();
         assert!(text.contains("> Amounts are whole cents.") && !text.contains("Queries are"), "{text}");

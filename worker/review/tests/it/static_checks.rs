@@ -1,8 +1,9 @@
-use tracegate_domain::{Fate, Finding, FindingSource, Fold, Report, RunStatus, Severity};
+use serde_json::json;
+use tracegate_domain::{Fate, Finding, FindingSource, Fold, Rejection, Report, RunStatus, Severity, Tally};
 use tracegate_testkit::reviewer::Reviewer;
 
 use crate::pull::Pull;
-use crate::support::{CART, Change};
+use crate::support::{CART, Change, claim, claiming};
 
 const CALLER: &str = "from cart import total\n\n\ndef pay(items):\n    return total(items, None)\n";
 const RANDOM: &str = "q7Lm2Xv9Rt4Kp8Zw3Nb6Hy1Jd5Fc0GsA7eUi";
@@ -60,6 +61,32 @@ async fn a_syntax_error_that_hides_a_finding_does_not_fix_it() {
     pull.run(false).await;
     let report = pull.push("cart.py", CART.replace("def total", "def gross((")).run(false).await.report;
     assert_eq!(fates(&report), [Fate::Outdated]);
+    assert!(report.files[0].detail.as_ref().is_some_and(|detail| detail.starts_with("It did not parse")));
+}
+
+#[tokio::test]
+async fn a_secret_in_a_file_that_can_no_longer_be_read_is_not_fixed() {
+    let (mut pull, line) = (Pull::open(|_| {}).await, format!("key: ghp_{RANDOM}\n"));
+    pull.push("app.yaml", &line).run(false).await;
+    let report = pull.push("app.yaml", line + "\0").run(false).await.report;
+    assert_eq!(fates(&report), [Fate::Outdated]);
+}
+
+#[tokio::test]
+async fn a_model_s_finding_on_the_same_fault_is_merged_but_not_one_on_another_fault_of_that_line() {
+    let (mut pull, other) = (shop().await, "The user is ignored when the discount is worked out");
+    let titles = ["Renaming total breaks its callers", other];
+    let claims = titles.map(|title| claim("cart.py", "def gross(", None, title));
+    let report = pull.review(claiming(json!(claims))).await.report;
+    let [own, merged] = [FindingSource::Model, FindingSource::Static]
+        .map(|source| report.findings.iter().filter(|it| it.source == source).collect::<Vec<_>>());
+    assert_eq!((own.len(), own[0].title.as_str(), merged.len()), (1, other, 1));
+    assert_eq!(
+        (report.rejected[0].title.as_str(), report.rejected[0].reason),
+        (titles[0], Rejection::Duplicate)
+    );
+    assert!(report.rejected[0].steps.iter().all(|step| merged[0].steps.contains(step)));
+    assert_eq!((Tally::of(&report).findings, Tally::of(&report).rejected), (2, 0));
 }
 
 #[tokio::test]
@@ -80,6 +107,10 @@ async fn untested_code_is_one_folded_note() {
         Change::new(|repo| _ = repo.write("test_a.py", test), |repo| _ = repo.write("cart.py", CART));
     let report = change.run(None).await.report;
     assert_eq!((only(&report).folded, only(&report).evidence.len()), (Some(Fold::Note), 2));
+    let outcome = change.review(Reviewer::default().script()).await;
+    let facts =
+        "Reviewed 1 of 1 changed file. No defect was found in what was reviewed. Folded away: 1 finding.";
+    assert!(outcome.summary().starts_with(facts), "{}", outcome.summary());
 }
 
 #[tokio::test]
@@ -94,6 +125,26 @@ async fn an_added_secret_is_found_and_stays_masked() {
         ("app.py", format!("# token = '{RANDOM}'\n"), Severity::Medium, "# token = '[REDACTED]'"),
         ("app.py", format!("KEY = '''{key}'''\n"), Severity::High, "[REDACTED]"),
         ("deploy/id_rsa", key, Severity::High, "[REDACTED]"),
+        (
+            "app.py",
+            format!("k = getenv('API_KEY', '{RANDOM}')\n"),
+            Severity::Medium,
+            "k = getenv('API_KEY', '[REDACTED]')",
+        ),
+        (
+            "app.js",
+            format!("k = env.API_KEY || '{RANDOM}'\n"),
+            Severity::Medium,
+            "k = env.API_KEY || '[REDACTED]'",
+        ),
+        (
+            "app.py",
+            format!("KEY = 'ghp_1234567890{}'\n", &RANDOM[..26]),
+            Severity::High,
+            "KEY = '[REDACTED]'",
+        ),
+        (".github/workflows/test.yml", format!("token: {RANDOM}\n"), Severity::Medium, "token: [REDACTED]"),
+        ("templates/a.html", format!("apiKey = '{RANDOM}'\n"), Severity::Medium, "apiKey = '[REDACTED]'"),
         (".env", format!("DEBUG=1\nAPI_KEY={RANDOM}\n"), Severity::High, "[REDACTED]"),
         (".pgpass", format!("db:5432:shop:shop:{RANDOM}\n"), Severity::High, "[REDACTED]"),
         ("release.p12", "\0\x01".to_owned(), Severity::High, "[REDACTED]"),
@@ -118,6 +169,8 @@ async fn placeholders_and_examples_are_no_secrets() {
         ("app.py", format!("def f():\n    '''Such as:\n    token='{RANDOM}'\n    '''\n")),
         ("app.yaml", "url: postgres://shop:s3cr3t9@localhost/shop\n".to_owned()),
         ("tests/test_app.py", format!("token = '{RANDOM}'\n")),
+        ("app.py", "fields = ['password', 'password2']\n".to_owned()),
+        ("tests/test_app.py", format!("KEY = 'ghp_1234567890{}'\n", &RANDOM[..26])),
         ("docs/keys.md", format!("api_key: {RANDOM}\n")),
         (".env.example", format!("API_KEY={RANDOM}\n")),
         (".env", "DEBUG=1\nAPI_KEY=\n".to_owned()),
@@ -139,9 +192,11 @@ async fn a_secret_that_only_moves_is_not_added() {
 
 #[tokio::test]
 async fn ignored_paths_are_left_out() {
-    let change = Change::new(
-        |repo| _ = repo.write(".tracegate.yaml", "ignore: [vendor/**]\n"),
-        |repo| _ = repo.write("vendor/a.py", format!("KEY = 'ghp_{RANDOM}'\n")),
-    );
-    assert_eq!(change.run(None).await.report.findings, []);
+    for name in [".tracegate.yaml", ".tracegate.yml"] {
+        let change = Change::new(
+            |repo| _ = repo.write(name, "ignore: [vendor/**]\n"),
+            |repo| _ = repo.write("vendor/a.py", format!("KEY = 'ghp_{RANDOM}'\n")),
+        );
+        assert_eq!(change.run(None).await.report.findings, []);
+    }
 }
