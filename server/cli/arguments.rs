@@ -62,7 +62,10 @@ pub enum Command {
 
 impl Arguments {
     pub fn read() -> Self {
-        let matches = with_focused_help(Self::command()).try_get_matches();
+        // Focusing the help builds every command, which takes longer than some of them run.
+        let matches = Self::command()
+            .try_get_matches()
+            .or_else(|_| with_focused_help(Self::command()).try_get_matches());
         matches.and_then(|matches| Self::from_arg_matches(&matches)).unwrap_or_else(|error| {
             let given = |word| std::env::args_os().any(|argument| argument == word);
             if error.use_stderr() && given("review") && given("--json") {

@@ -32,6 +32,8 @@ pub enum Report {
     Failed(Stage, c_int),
     /// It comes with the descriptor that the broker listens on.
     Listener,
+    /// It comes with a descriptor of the file system in memory, by which that is measured.
+    Scratch,
     Exited(c_int),
     TimedOut,
 }

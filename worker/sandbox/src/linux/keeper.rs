@@ -64,7 +64,7 @@ impl Keeper<'_> {
     fn prepare(&self, streams: [BorrowedFd; 3], kept: &[c_uint]) -> Result<(), Failure> {
         detach(streams, kept).map_err(at(Stage::Keeper))?;
         if let Some(namespaces) = &self.launch.namespaces {
-            namespaces.enter(self.launch.ruleset.as_fd())?;
+            namespaces.enter(self.launch.ruleset.as_fd(), self.channel)?;
         }
         // Its memory is a copy of ours, keys and all.
         sys::prctl(libc::PR_SET_DUMPABLE, 0).map_err(at(Stage::Keeper))

@@ -4,6 +4,7 @@ mod broker;
 mod cgroup;
 mod channel;
 mod disk;
+mod ending;
 mod environment;
 mod filter;
 mod host;
@@ -115,10 +116,10 @@ impl Sandbox {
         watcher: &mut dyn Watcher,
     ) -> Result<Outcome, Error> {
         let (host, limits) = (self.host, &self.config.limits);
-        let scratch = Scratch::make(&self.toolchains.home_files)?;
+        let scratch = Scratch::make(&self.toolchains.home_files, host.namespaces)?;
         let view = View::of(&self.config, &self.toolchains, command, &scratch, host.namespaces)?;
         let ceiling = (!host.namespaces).then_some(&*view.top);
-        let variables = environment::of(command, &self.toolchains, &scratch.places(host.namespaces), ceiling);
+        let variables = environment::of(command, &self.toolchains, &scratch.places(), ceiling);
         let cgroup = self.cgroups.as_ref().map(|parent| parent.make_group(limits)).transpose();
         let cgroup = cgroup.map_err(setup("make a cgroup"))?;
         let launch = Launch {
@@ -126,7 +127,7 @@ impl Sandbox {
             input: input(attached).map_err(setup("open the standard input"))?,
             namespaces: host
                 .namespaces
-                .then(|| Namespaces::plan(&view, &scratch, command.network, host))
+                .then(|| Namespaces::plan(&view, &scratch, command.network, host, limits))
                 .transpose()?,
             ruleset: rules::ruleset(host, &view, &scratch).map_err(setup("make the Landlock rules"))?,
             filter: filter::compile(host, command.network).map_err(setup("compile the seccomp filter"))?,
@@ -134,7 +135,9 @@ impl Sandbox {
             cgroup,
             limits: crate::Limits { time: command.time.unwrap_or(limits.time), ..limits.clone() },
         };
-        supervise::run(&launch, &view.writable(&scratch), &scratch, watcher)
+        let mut writable = view.writable();
+        writable.extend(scratch.folders().into_iter().filter(|_| !host.namespaces));
+        supervise::run(&launch, &writable, &scratch.shared(), watcher)
     }
 }
 

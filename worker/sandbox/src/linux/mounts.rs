@@ -27,7 +27,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
 ];
 
 pub struct Step {
-    /// From the new root.
+    /// If relative, from the new root.
     pub path: CString,
     pub action: Action,
 }
@@ -35,6 +35,7 @@ pub struct Step {
 pub enum Action {
     Folder,
     File,
+    Text(String),
     Link(CString),
     Fresh {
         kind: &'static CStr,
@@ -79,7 +80,14 @@ pub fn plan(view: &View, scratch: &Scratch) -> Result<Vec<Step>, Error> {
             action,
         })
     };
-    let (mut steps, mut seals) = (Vec::new(), vec![step(Path::new("/"), Action::Seal)?]);
+    let mut steps = Vec::new();
+    for (path, text) in scratch.contents() {
+        steps.push(Step {
+            path: c_string(path)?,
+            action: text.map_or(Action::Folder, |text| Action::Text(text.to_owned())),
+        });
+    }
+    let mut seals = vec![step(Path::new("/"), Action::Seal)?];
     let mut made = HashSet::new();
     let mut enclosing: Vec<(PathBuf, bool)> = Vec::new();
     for (path, node) in nodes(view, scratch)? {
@@ -115,7 +123,7 @@ fn nodes(view: &View, scratch: &Scratch) -> Result<BTreeMap<PathBuf, Node>, Erro
             Node { point: None, action: Action::Link(c_string(target)?), is_blank: false },
         );
     }
-    let inside = scratch.places(true);
+    let inside = scratch.places();
     for (source, path) in [
         (scratch.home(), inside.home),
         (scratch.temporary(), inside.temporary),

@@ -2,50 +2,72 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, CString};
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::{io, ptr};
 
 use landlock::{AccessFs, BitFlags};
 use libc::{c_int, c_ulong};
 use rustix::fs::{CWD, FileType, Mode, OFlags};
 
-use super::channel::{Failure, Stage, at};
+use super::channel::{self, Failure, Report, Stage, at};
+use super::host::Host;
 use super::mounts::{self, Action, Step};
 use super::scratch::Scratch;
 use super::sys::{self, check};
 use super::view::View;
 use super::{c_string, rules};
-use crate::Error;
+use crate::{Error, Limits};
+
+/// The file system in memory is this much larger than the limits, so that passing one is seen, and named.
+const HEADROOM_BYTES: u64 = 64 << 20;
 
 pub struct Namespaces {
     pub flags: c_int,
     pub steps: Vec<Step>,
     user_map: String,
     group_map: String,
+    scratch: CString,
+    scratch_options: CString,
     root: CString,
     /// Landlock's rules for the file systems that do not exist before the fork.
-    rules: [(&'static CStr, BitFlags<AccessFs>); 3],
+    rules: Vec<(CString, BitFlags<AccessFs>)>,
 }
 
 impl Namespaces {
-    pub fn plan(view: &View, scratch: &Scratch, network: bool, host: super::Host) -> Result<Self, Error> {
+    pub fn plan(
+        view: &View,
+        scratch: &Scratch,
+        network: bool,
+        host: Host,
+        limits: &Limits,
+    ) -> Result<Self, Error> {
         let (user, group) = sys::user_and_group();
         let always = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
+        let size = limits.memory_bytes.min(limits.disk_bytes).saturating_add(HEADROOM_BYTES);
+        let mut rules = vec![
+            (c".".into(), AccessFs::ReadDir.into()),
+            (c"proc".into(), AccessFs::ReadFile.into()),
+            (c"dev/pts".into(), rules::for_devices(host)),
+        ];
+        for folder in scratch.folders() {
+            rules.push((c_string(folder)?, rules::for_writing(host)));
+        }
         Ok(Self {
             flags: if network { always } else { always | libc::CLONE_NEWNET },
             steps: mounts::plan(view, scratch)?,
             user_map: format!("{user} {user} 1"),
             group_map: format!("{group} {group} 1"),
+            scratch: c_string(&scratch.path)?,
+            scratch_options: c_string(format!("mode=700,size={size}"))?,
             root: c_string(scratch.root())?,
-            rules: [
-                (c"/", AccessFs::ReadDir.into()),
-                (c"/proc", AccessFs::ReadFile.into()),
-                (c"/dev/pts", rules::for_devices(host)),
-            ],
+            rules,
         })
     }
 
-    pub fn enter(&self, ruleset: BorrowedFd) -> Result<(), Failure> {
+    pub fn enter(&self, ruleset: BorrowedFd, channel: &UnixStream) -> Result<(), Failure> {
         let identity = [
             (c"/proc/self/setgroups", "deny"),
             (c"/proc/self/uid_map", &self.user_map),
@@ -58,19 +80,23 @@ impl Namespaces {
         if self.flags & libc::CLONE_NEWNET != 0 {
             raise_loopback().map_err(at(Stage::Loopback))?;
         }
-        self.begin_root().map_err(at(Stage::Root))?;
+        self.begin_root(channel).map_err(at(Stage::Root))?;
         for (number, step) in self.steps.iter().enumerate() {
             take(step).map_err(at(Stage::Mount(number)))?;
         }
-        switch_root().map_err(at(Stage::Root))?;
         self.rules
             .iter()
             .try_for_each(|(path, access)| allow(ruleset, path, *access))
-            .map_err(at(Stage::Landlock))
+            .map_err(at(Stage::Landlock))?;
+        switch_root().map_err(at(Stage::Root))
     }
 
-    fn begin_root(&self) -> io::Result<()> {
+    fn begin_root(&self, channel: &UnixStream) -> io::Result<()> {
         mount(c"none", c"/", libc::MS_REC | libc::MS_PRIVATE, c"")?;
+        mount(c"tmpfs", &self.scratch, libc::MS_NOSUID | libc::MS_NODEV, &self.scratch_options)?;
+        let scratch = rustix::fs::open(&*self.scratch, OFlags::PATH, Mode::empty())?;
+        channel::send(channel, Report::Scratch, Some(scratch.as_fd()))?;
+        rustix::fs::mkdir(&*self.root, Mode::RWXU)?;
         mount(c"tmpfs", &self.root, libc::MS_NOSUID | libc::MS_NODEV, c"mode=755")?;
         // SAFETY: it is a C string.
         check(unsafe { libc::chdir(self.root.as_ptr()) }).map(drop)
@@ -81,6 +107,10 @@ fn take(Step { path, action }: &Step) -> io::Result<()> {
     match action {
         Action::Folder => Ok(rustix::fs::mkdir(&**path, Mode::from(0o755))?),
         Action::File => Ok(rustix::fs::mknodat(CWD, &**path, FileType::RegularFile, Mode::empty(), 0)?),
+        Action::Text(text) => {
+            let file = rustix::fs::open(&**path, OFlags::CREATE | OFlags::WRONLY, Mode::RUSR | Mode::WUSR)?;
+            File::from(file).write_all(text.as_bytes())
+        }
         Action::Link(target) => Ok(rustix::fs::symlink(&**target, &**path)?),
         Action::Fresh { kind, flags, options } => mount(kind, path, *flags, options),
         Action::Bind { source, attributes } => match mount(source, path, libc::MS_BIND | libc::MS_REC, c"") {

@@ -24,6 +24,10 @@ pub fn for_devices(host: Host) -> BitFlags<AccessFs> {
     AccessFs::from_file(host.landlock) & !(AccessFs::Execute | AccessFs::ResolveUnix)
 }
 
+pub fn for_writing(host: Host) -> BitFlags<AccessFs> {
+    AccessFs::from_all(host.landlock) & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev)
+}
+
 pub fn ruleset(host: Host, view: &View, scratch: &Scratch) -> io::Result<OwnedFd> {
     let all = AccessFs::from_all(host.landlock);
     let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all);
@@ -33,7 +37,7 @@ pub fn ruleset(host: Host, view: &View, scratch: &Scratch) -> io::Result<OwnedFd
     let mut rules =
         Rules { host, view, ruleset: ruleset.and_then(Ruleset::create).map_err(io::Error::other)? };
 
-    let write = all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::IoctlDev);
+    let write = for_writing(host);
     for (path, entry) in &view.entries {
         match entry.access {
             Access::Read => rules.allow_reading(path, entry.is_folder)?,
@@ -42,10 +46,10 @@ pub fn ruleset(host: Host, view: &View, scratch: &Scratch) -> io::Result<OwnedFd
             Access::Unread | Access::Hidden => {}
         }
     }
-    scratch.writable().iter().try_for_each(|folder| rules.allow(folder, true, write))?;
-    if host.namespaces {
-        rules.allow(&scratch.shared(), true, write)?;
-    } else {
+    if !host.namespaces {
+        [scratch.home(), scratch.temporary()]
+            .iter()
+            .try_for_each(|folder| rules.allow(folder, true, write))?;
         // Every runtime reads /proc/self. What is private in another process's folder needs the right to trace it,
         // which Landlock refuses.
         rules.allow(Path::new("/proc"), true, AccessFs::ReadFile | AccessFs::ReadDir)?;

@@ -1,5 +1,7 @@
-//! A run's private folders. Each run holds a lock on its own, so one without a lock was left by a crash.
+//! A run's private folders. With namespaces they are a file system in memory, mounted over the parent of all such
+//! folders. Otherwise each run holds a lock on a folder there, so one without a lock was left by a crash.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -8,11 +10,12 @@ use std::path::{Path, PathBuf};
 use super::{setup, sys};
 use crate::{Error, remove_tree};
 
-pub struct Scratch {
-    path: PathBuf,
-    /// By the file system's clock.
-    pub made_at: (i64, i64),
-    _lock: File,
+pub struct Scratch<'a> {
+    /// It holds those of other runs.
+    pub parent: PathBuf,
+    pub path: PathBuf,
+    home_files: &'a [(&'static str, String)],
+    lock: Option<File>,
 }
 
 /// As the command knows them.
@@ -46,42 +49,48 @@ pub fn sweep() {
     }
 }
 
-impl Scratch {
-    pub fn make(home_files: &[(&str, String)]) -> Result<Self, Error> {
+fn claim(parent: &Path) -> io::Result<(PathBuf, File)> {
+    loop {
+        let path = tempfile::Builder::new().prefix("").tempdir_in(parent)?.keep();
+        // A sweep may take it before it is locked.
+        match File::open(&path).and_then(|lock| lock.lock().and_then(|()| path.metadata()).map(|_| lock)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            locked => return Ok((path, locked?)),
+        }
+    }
+}
+
+impl<'a> Scratch<'a> {
+    pub fn make(home_files: &'a [(&'static str, String)], namespaces: bool) -> Result<Self, Error> {
         let make = || {
-            let scratch = Self::claim(&own_parent()?)?;
-            [scratch.home(), scratch.temporary(), scratch.shared(), scratch.root()]
-                .iter()
-                .try_for_each(fs::create_dir)?;
-            for (name, text) in home_files {
-                let path = scratch.home().join(name);
-                path.parent().map_or(Ok(()), fs::create_dir_all)?;
-                fs::write(path, text)?;
+            let parent = own_parent()?;
+            if namespaces {
+                return Ok(Self { path: parent.clone(), parent, home_files, lock: None });
+            }
+            let (path, lock) = claim(&parent)?;
+            let scratch = Self { parent, path, home_files, lock: Some(lock) };
+            for (path, text) in scratch.contents() {
+                text.map_or_else(|| fs::create_dir(&path), |text| fs::write(&path, text))?;
             }
             io::Result::Ok(scratch)
         };
         make().map_err(setup(format!("make a folder in {}", parent_path().display())))
     }
 
-    fn claim(parent: &Path) -> io::Result<Self> {
-        loop {
-            let path = tempfile::Builder::new().prefix("").tempdir_in(parent)?.keep();
-            // A sweep may take it before it is locked.
-            match File::open(&path)
-                .and_then(|lock| lock.lock().and_then(|()| Ok((fs::metadata(&path)?, lock))))
-            {
-                Ok((made, lock)) => {
-                    return Ok(Self { path, made_at: (made.ctime(), made.ctime_nsec()), _lock: lock });
-                }
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(error),
-            }
+    /// What it starts with, in the order of making. What has no text is a folder.
+    pub fn contents(&self) -> BTreeMap<PathBuf, Option<&'a str>> {
+        let mut contents = BTreeMap::from(self.folders().map(|folder| (folder, None)));
+        for (name, text) in self.home_files {
+            let path = self.home().join(name);
+            contents
+                .extend(path.ancestors().take_while(|it| *it != self.path).map(|it| (it.to_owned(), None)));
+            contents.insert(path, Some(text.as_str()));
         }
+        contents
     }
 
-    /// It holds those of other runs.
-    pub fn parent(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+    pub fn folders(&self) -> [PathBuf; 3] {
+        [self.home(), self.temporary(), self.shared()]
     }
 
     pub fn home(&self) -> PathBuf {
@@ -97,25 +106,23 @@ impl Scratch {
         self.path.join("shm")
     }
 
-    pub fn writable(&self) -> [PathBuf; 2] {
-        [self.home(), self.temporary()]
-    }
-
     /// Where the private root is put together, in the keeper's mounts alone.
     pub fn root(&self) -> PathBuf {
         self.path.join("root")
     }
 
-    pub fn places(&self, namespaces: bool) -> Places {
-        match namespaces {
-            true => Places { home: "/sandbox-home".into(), temporary: "/tmp".into() },
-            false => Places { home: self.home(), temporary: self.temporary() },
+    pub fn places(&self) -> Places {
+        match self.lock {
+            None => Places { home: "/sandbox-home".into(), temporary: "/tmp".into() },
+            Some(_) => Places { home: self.home(), temporary: self.temporary() },
         }
     }
 }
 
-impl Drop for Scratch {
+impl Drop for Scratch<'_> {
     fn drop(&mut self) {
-        let _swept_later = remove_tree(&self.path);
+        if self.lock.is_some() {
+            let _swept_later = remove_tree(&self.path);
+        }
     }
 }

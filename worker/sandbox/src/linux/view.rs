@@ -49,7 +49,7 @@ impl View {
         can_mask: bool,
     ) -> Result<Self, Error> {
         let mut view = Self::default();
-        for path in config.hidden.iter().map(PathBuf::as_path).chain([scratch.parent()]) {
+        for path in config.hidden.iter().map(PathBuf::as_path).chain([&*scratch.parent]) {
             view.add_if_there(path, Access::Hidden);
         }
         // An earlier command may have put a link there, which must not be followed on its behalf.
@@ -88,9 +88,9 @@ impl View {
         Ok(view)
     }
 
-    pub fn writable(&self, scratch: &Scratch) -> Vec<PathBuf> {
+    pub fn writable(&self) -> Vec<PathBuf> {
         let named = self.entries.iter().filter(|(_, entry)| entry.access == Access::Write);
-        named.map(|(path, _)| path.clone()).chain(scratch.writable()).collect()
+        named.map(|(path, _)| path.clone()).collect()
     }
 
     fn grant(&mut self, path: &Path, access: Access) -> Result<(), Error> {

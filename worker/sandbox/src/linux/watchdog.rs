@@ -63,6 +63,7 @@ pub fn memory_and_processes(
     keeper: pid_t,
     limits: &Limits,
     cgroup: Option<&Group>,
+    in_scratch: impl Fn() -> u64,
 ) -> impl FnMut() -> Option<Limit> {
     let (mut rounds, mut in_files) = (0u64, 0);
     move || {
@@ -83,8 +84,9 @@ pub fn memory_and_processes(
             in_files =
                 files.map(|file| (file.ino(), file.blocks() * 512)).collect::<HashMap<_, _>>().values().sum();
         }
+        let unmapped = in_files + in_scratch();
         let is_over = |measure: fn(pid_t) -> u64| {
-            ids.iter().copied().map(measure).sum::<u64>() + in_files > limits.memory_bytes
+            ids.iter().copied().map(measure).sum::<u64>() + unmapped > limits.memory_bytes
         };
         (is_over(processes::resident_bytes) && is_over(processes::proportional_bytes))
             .then_some(Limit::Memory)

@@ -37,6 +37,7 @@ const HOSTS: [Host; 8] = [
 ];
 
 /// Says so, past the capture of output. It fails where every test has to run.
+#[allow(clippy::explicit_write, reason = "`eprintln!` is captured")]
 pub fn cannot_run(why: &str) {
     assert!(env::var_os("TRACEGATE_TEST_ALL").is_none(), "{CANNOT_RUN} {why}");
     writeln!(io::stderr(), "{} {CANNOT_RUN} {why}", thread::current().name().unwrap()).unwrap();

@@ -68,7 +68,7 @@ fn a_time_out_ends_every_descendant() {
 #[test]
 fn killing_the_caller_ends_every_descendant_and_the_next_start_sweeps_up() {
     const VICTIM: &str = "SANDBOX_TEST_VICTIM";
-    on_every_host(|_| {
+    on_every_host(|host| {
         let site = Site::new();
         if env::var_os(VICTIM).is_some() {
             site.run(&[PYTHON, "-c", DAEMONS, "120"]);
@@ -78,7 +78,7 @@ fn killing_the_caller_ends_every_descendant_and_the_next_start_sweeps_up() {
         eventually("the daemons run", || site.work.join("ready").exists());
         let parent = fs::read_dir(env::temp_dir()).unwrap().next().unwrap().unwrap().path();
         let left_after_a_start = || (site.sandbox(), fs::read_dir(&parent).unwrap().count()).1;
-        assert_eq!((has_survivor(&site), left_after_a_start()), (true, 1));
+        assert_eq!((has_survivor(&site), left_after_a_start()), (true, usize::from(!host.namespaces)));
 
         caller.kill().unwrap();
         caller.wait().unwrap();
