@@ -1,4 +1,4 @@
-//! Systems other than Linux, where nothing is run.
+//! Other systems, where nothing is run.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ pub enum Sandbox {}
 impl Sandbox {
     pub fn new(_: Config) -> Result<Self, Unavailable> {
         Err(Unavailable {
-            cause: "the sandbox needs Linux".to_owned(),
+            cause: "the sandbox needs Linux on x86-64 or ARM64".to_owned(),
             remedy: "Run the worker on Linux, or in a Linux container",
         })
     }

@@ -6,7 +6,7 @@ use std::{env, process};
 
 use tracegate_sandbox::{Error, remove_tree};
 
-use crate::hosts::{PYTHON, on_every_host};
+use crate::hosts::{PYTHON, cannot_run, on_every_host};
 use crate::site::{Log, Site, write};
 
 #[test]
@@ -64,14 +64,20 @@ fn a_readable_file_cannot_be_changed_in_any_way() {
             "os.fchown(os.open(FILE, os.O_RDONLY), -1, os.getgid())",
             "os.utime(FILE, (0, 0))",
             "os.utime(os.open(FILE, os.O_RDONLY))",
-            "os.setxattr(FILE, 'user.mark', b'1')",
-            // FS_IOC_SETFLAGS, to what FS_IOC_GETFLAGS gives.
-            "fcntl.ioctl(opened := open(FILE), 0x40086602, fcntl.ioctl(opened, 0x80086601, bytes(8)))",
             "os.link(FILE, 'linked')",
             "os.rename(FILE, 'moved'); os.rename('moved', FILE)",
             "os.unlink(FILE)",
         ];
-        site.refuses(&acts.map(|act| act.replace("FILE", &format!("{file:?}"))));
+        let aimed = |act: &str| act.replace("FILE", &format!("{file:?}"));
+        match rustix::fs::setxattr(&file, "user.trial", b"1", rustix::fs::XattrFlags::empty()) {
+            Ok(()) => site.refuses(&[
+            "os.setxattr(FILE, 'user.mark', b'1')",
+            // FS_IOC_SETFLAGS, to what FS_IOC_GETFLAGS gives.
+            "fcntl.ioctl(opened := open(FILE), 0x40086602, fcntl.ioctl(opened, 0x80086601, bytes(8)))",
+].map(aimed)),
+            Err(_) => cannot_run("the temporary folder takes no extended attributes"),
+        }
+        site.refuses(&acts.map(aimed));
     });
 }
 
