@@ -29,12 +29,13 @@ pub fn find<'a>(change: &Change<'a>) -> Vec<(Place, Vec<Use<'a>>)> {
 fn is_private(change: &Change, side: Side, place: Place) -> Option<bool> {
     let snapshot = change.snapshot(side);
     let (definition, text) = (snapshot.definition(place)?, change.text_of(side, place.file));
-    let line = text.code_line(definition.name_line);
+    let header = text.header(definition);
     let has =
-        |wanted: &str| words(line).take_while(|word| *word != definition.name).any(|word| word == wanted);
+        |wanted: &str| words(header).take_while(|word| *word != definition.name).any(|word| word == wanted);
     match change.language(side, place.file) {
         Language::Java | Language::JavaScript
-            if definition.kind != DefinitionKind::Field || !line.contains('(') =>
+            if definition.kind != DefinitionKind::Field
+                || !text.code_line(definition.name_line).contains('(') =>
         {
             Some(has("private"))
         }

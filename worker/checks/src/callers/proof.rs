@@ -133,12 +133,13 @@ impl<'c, 'a> Judge<'c, 'a> {
         {
             return None;
         }
-        if !is_member(change, symbol) {
-            let is_kept = home.is_some_and(|home| self.is_bound_otherwise(home, &definition.name));
-            return (!is_kept).then_some(Proof::Certain);
-        }
         let text = change.text_of(Side::Base, symbol.file);
         let header = text.header(definition);
+        if !is_member(change, symbol) {
+            let name = if header.contains("export default") { "default" } else { &definition.name };
+            let is_kept = home.is_some_and(|home| self.is_bound_otherwise(home, name));
+            return (!is_kept).then_some(Proof::Certain);
+        }
         let body = text.code_lines(definition.start_line..=definition.end_line);
         let is_override = words(header).any(|word| word.eq_ignore_ascii_case("override"))
             || [").", "super."]
@@ -148,7 +149,12 @@ impl<'c, 'a> Judge<'c, 'a> {
             || definition.name.starts_with('#')
             || language == Language::Go && definition.name.starts_with(char::is_lowercase);
         let is_callable = definition.kind == DefinitionKind::Method;
-        let class = change.base.outward(symbol).nth(1).and_then(|outer| change.base.definition(outer));
+        let class = change
+            .base
+            .outward(symbol)
+            .nth(1)
+            .filter(|outer| change.same_definition(Side::Base, *outer).is_some());
+        let class = class.and_then(|outer| change.base.definition(outer));
         let is_variant = language == Language::Python
             && !is_callable
             && class.is_some_and(|class| ENUMERATION.is_match(text.header(class)));

@@ -16,6 +16,7 @@ pub fn is_collected(change: &Change, side: Side, test: Place) -> bool {
     let is_replaced = text.lines_with(&own.name).iter().filter(|line| **line > own.end_line).any(|line| {
         let later = snapshot.definition(snapshot.place_at(test.file, *line));
         later.is_some_and(|it| (&it.name, it.parent, it.name_line) == (&own.name, own.parent, *line))
+            && text.headers(*line).next() == text.headers(own.name_line).next()
     });
     let file = change.path(side, test.file).rsplit('/').next().unwrap_or_default();
     let is_file_found = file.starts_with("test") || file.ends_with("_test.py") || file.ends_with("_tests.py");

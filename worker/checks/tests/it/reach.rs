@@ -53,6 +53,10 @@ fn a_member_of_a_python_enumeration_is_missed() {
     let text = "from enum import Enum\nclass Size(Enum):\n    SMALL = 1\n    LARGE = 2\n";
     let pull = Pull::on(&[("a.py", text), ("b.py", "from a import Size\nprint(Size.SMALL)\n")]);
     assert_told(pull.replace("a.py", "    SMALL = 1\n", ""), "high: `Size.SMALL` was removed");
+    assert_eq!(
+        told(pull.write("a.py", "from enum import Enum\nSize = Enum('Size', 'SMALL')\n").broken()),
+        NOTHING
+    );
 }
 
 #[test]
@@ -73,6 +77,11 @@ fn a_dropped_default_or_commonjs_export_is_found() {
     let module =
         Pull::on(&[("a.ts", "export default function main() {}\n"), ("b.ts", "import main from './a';\n")]);
     assert_told(module.replace("a.ts", "default ", ""), "`main` is no longer imported, exported");
+    let used = Pull::on(&[
+        ("a.js", "export default function main() {}\n"),
+        ("b.js", "import main from './a';\nmain();\n"),
+    ]);
+    assert_eq!(told(used.write("a.js", "export { default } from 'outside';\n").broken()), NOTHING);
     let common = Pull::on(&[
         ("a.js", "function total() {}\nfunction other() {}\nmodule.exports = { total, other };\n"),
         ("b.js", "const a = require('./a');\na.total();\n"),
@@ -139,6 +148,9 @@ fn what_becomes_private_breaks_its_users_outside() {
         ("src/cart/tax.rs", "fn b() { super::total(); }\n"),
     ]);
     assert_eq!(told(inner.replace("src/cart.rs", "pub ", "").broken()), NOTHING);
+    let wrapped =
+        Pull::on(&[("src/lib.rs", "mod a;\nfn b() { a::total(); }\n"), ("src/a.rs", "pub fn total() {}\n")]);
+    assert_eq!(told(wrapped.replace("src/a.rs", "pub fn", "pub\nfn").broken()), NOTHING);
     let extended = Pull::on(&[
         ("src/cart.rs", "pub struct Cart;\nimpl Cart {\n    pub fn total(&self) {}\n}\n"),
         (

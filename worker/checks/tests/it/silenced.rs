@@ -115,6 +115,9 @@ fn a_test_that_is_no_longer_collected_counts_as_deleted() {
         ],
     );
     assert_eq!(after(CLASS, "Sums(unittest.TestCase)", "TestSums"), NOTHING);
+    let variant = "    def test_subtracts():\n        assert sub(3, 2) == 1\n";
+    let old = format!("def test_subtracts():\n{SUBTRACTS}");
+    assert_eq!(after(FUNCTIONS, &old, &format!("if FAST:\n{variant}else:\n{variant}")), NOTHING);
     let moved = Pull::on(&[("tests/test_sum.py", FUNCTIONS)]).rename("tests/test_sum.py", "tests/sum_old.py");
     assert_eq!(moved.weakened()[0].evidence.len(), 2);
     let crate_ = Pull::on(&[
