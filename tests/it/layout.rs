@@ -10,7 +10,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 const PURE: &[&str] = &["domain", "index", "search", "maps", "checks", "conduct", "shell"];
 const ENGINES: &[&str] =
-    &["git", "index", "search", "review", "claims", "fix", "sandbox", "conduct", "shell", "eval"];
+    &["git", "index", "search", "review", "claims", "fix", "validate", "sandbox", "conduct", "shell", "eval"];
 const SQL_LIBRARIES: &[&str] = &["sqlx", "sea-query", "sea-query-sqlx"];
 /// They reach a file, the network, the clock or a random source.
 const IO_LIBRARIES: &[&str] = &[
@@ -104,9 +104,11 @@ fn crates_depend_only_on_what_the_design_allows() {
     assert_eq!(product.iter().copied().filter(speaks_sql).collect::<Vec<_>>(), ["store"]);
     workspace.keep_apart(ENGINES, &["store"]);
     workspace.keep_apart(PURE, IO_LIBRARIES);
-    workspace
-        .keep_apart(&["web"], &["git", "review", "fix", "sandbox", "jobs", "forge", "llm", "net", "reqwest"]);
-    workspace.keep_apart(&["review"], &["fix", "sandbox"]);
+    workspace.keep_apart(
+        &["web"],
+        &["git", "review", "fix", "validate", "sandbox", "jobs", "forge", "llm", "net", "reqwest"],
+    );
+    workspace.keep_apart(&["review"], &["fix", "validate", "sandbox"]);
     workspace.keep_apart(&["jobs"], &["web"]);
 
     let product: Vec<_> = product.into_iter().collect();

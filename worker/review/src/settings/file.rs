@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use globset::{GlobBuilder, GlobSet};
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -19,6 +18,9 @@ pub struct SettingsFile {
     pub severity_floor: Option<Severity>,
     #[serde(deserialize_with = "list")]
     pub rules: Vec<Rule>,
+    /// Autofix reads it.
+    #[serde(rename = "validation")]
+    _validation: serde::de::IgnoredAny,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -95,27 +97,6 @@ fn severity<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Severit
     word.map(|word| Severity::deserialize(word.to_lowercase().into_deserializer())).transpose()
 }
 
-/// As in `.gitignore`: a pattern without an inner `/` matches at any depth, and a folder covers all below it.
-pub fn globs(patterns: &[String]) -> Result<GlobSet, String> {
-    let mut set = GlobSet::builder();
-    for pattern in patterns {
-        let bare = pattern.trim_start_matches("./").trim_matches('/');
-        if bare.trim().is_empty() || bare.starts_with('!') {
-            return Err(format!("`{pattern}` is no pattern. Name the paths that are meant."));
-        }
-        if bare.split('\\').skip(1).any(|rest| rest.starts_with(char::is_alphanumeric)) {
-            return Err(format!("`{pattern}` is no pattern. Put `/` between folders."));
-        }
-        let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-        for ending in ["/**", ""].into_iter().filter(|ending| !(ending.is_empty() && pattern.ends_with('/')))
-        {
-            let glob = GlobBuilder::new(&format!("{depth}{bare}{ending}")).literal_separator(true).build();
-            set.add(glob.map_err(|error| format!("`{pattern}` is no pattern: {}.", error.kind()))?);
-        }
-    }
-    set.build().map_err(|error| format!("The patterns cannot be used: {}.", error.kind()))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -124,27 +105,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn patterns_match_as_in_gitignore() {
-        for (pattern, matched, unmatched) in [
-            ("*.snap", "ui/a.snap", "ui/a.snapshot"),
-            ("vendor", "lib/vendor/a.js", "lib/vendors/a.js"),
-            ("/vendor", "vendor/a.js", "lib/vendor/a.js"),
-            ("./docs", "docs/a.md", "lib/docs/a.md"),
-            ("build/", "web/build/a.js", "scripts/build"),
-            ("docs/*.md", "docs/a.md", "docs/api/a.md"),
-            ("docs/**", "docs/api/a.md", "src/docs/a.md"),
-        ] {
-            let globs = globs(&[pattern.to_owned()]).unwrap();
-            assert!(globs.is_match(matched) && !globs.is_match(unmatched), "{pattern}");
-        }
-        for pattern in ["", "/", "!keep.py", "src/[a", "src\\gen"] {
-            assert!(globs(&[pattern.to_owned()]).unwrap_err().contains("is no pattern"), "{pattern}");
-        }
-    }
-
-    #[test]
     fn a_file_may_be_empty_and_a_fault_is_named() {
-        for text in ["", "# Nothing yet.\n", "---\n", "ignore:\n"] {
+        for text in ["", "# Nothing yet.\n", "---\n", "ignore:\n", "validation:\n  - test: make check\n"] {
             assert!(SettingsFile::parse(text).unwrap().ignore.is_empty());
         }
         for (text, expected) in [
@@ -175,7 +137,7 @@ mod tests {
         fn any_text_is_read_or_refused_in_a_sentence(
             text in "((ignore|rules|paths|severity_floor): ?|[-*&!\\[\\]{}/\"a é]|\n {0,4}){0,24}",
         ) {
-            if let Err(problem) = SettingsFile::parse(&text).and_then(|file| globs(&file.ignore)) {
+            if let Err(problem) = SettingsFile::parse(&text).and_then(|file| tracegate_domain::path_patterns(&file.ignore)) {
                 prop_assert!(problem.ends_with('.'), "{problem}");
             }
         }

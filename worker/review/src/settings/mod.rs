@@ -65,10 +65,11 @@ impl Settings {
     }
 
     fn apply(&mut self, file: SettingsFile) -> Result<(), String> {
-        self.ignored = file::globs(&file.ignore)?;
+        self.ignored = tracegate_domain::path_patterns(&file.ignore)?;
         self.floors.extend(file.severity_floor.map(|floor| (None, floor)));
         for rule in file.rules {
-            let globs = (!rule.paths.is_empty()).then(|| file::globs(&rule.paths)).transpose()?;
+            let globs =
+                (!rule.paths.is_empty()).then(|| tracegate_domain::path_patterns(&rule.paths)).transpose()?;
             self.floors.extend(rule.severity_floor.map(|floor| (globs.clone(), floor)));
             if rule.instructions.is_empty() {
                 continue;
