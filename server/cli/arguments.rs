@@ -1,6 +1,8 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::commands::{admin, findings, index, mandate, policy, review, sandbox, search, tour, verify};
+use crate::commands::{
+    admin, attest, findings, index, mandate, policy, review, sandbox, search, tour, verify,
+};
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 
 const SETTINGS_NOTE: &str = "\
@@ -52,6 +54,9 @@ pub enum Command {
     /// Checks a coding agent's transcript against a policy
     #[command(version, after_help = verify::EXIT_CODES)]
     Verify(verify::Arguments),
+    /// Makes signing keys, and checks signed records
+    #[command(subcommand)]
+    Attest(attest::Task),
     /// Writes a conduct policy
     #[command(subcommand)]
     Policy(policy::Task),
@@ -82,7 +87,7 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
     command.mut_subcommands(|command| {
         let unused: &[&str] = match command.get_name() {
             "doctor" => &[],
-            "verify" | "policy" | "mandate" => {
+            "verify" | "attest" | "policy" | "mandate" => {
                 &[GENERAL_HEADING, SERVICE_HEADING, SANDBOX_HEADING, MODEL_HEADING]
             }
             "review" | "advise" => &[SERVICE_HEADING, SANDBOX_HEADING],

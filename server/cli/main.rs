@@ -22,8 +22,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, doctor, findings, index, mandate, migrate, policy, review, sandbox, search, server, tour, up,
-    verify, worker,
+    admin, attest, doctor, findings, index, mandate, migrate, policy, review, sandbox, search, server, tour,
+    up, verify, worker,
 };
 
 fn main() -> ExitCode {
@@ -39,6 +39,7 @@ fn main() -> ExitCode {
         Command::Findings(arguments) => findings::run(&flags, &arguments),
         Command::Advise(arguments) => review::advise::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
+        Command::Attest(task) => verify::conclude(attest::run(task)),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
         Command::Sandbox(arguments) => Ok(sandbox::run(&flags, arguments)),

@@ -1,16 +1,15 @@
 //! Finds the key that opens the vault, and makes the first one.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use secrecy::{ExposeSecret, SecretString};
-use tempfile::NamedTempFile;
 use tracegate_store::{MasterKey, Store, Vault};
 
 use crate::failure::UsageError;
-use crate::platform::create_private_dir;
+use crate::platform::{create_private_dir, write_new_secret};
 use crate::settings::Settings;
 use crate::terminal;
 
@@ -41,7 +40,7 @@ pub async fn make_if_first(settings: &Settings, store: &Store) -> Result<()> {
     }
     let folder = settings.data_dir()?;
     create_private_dir(&folder)?;
-    match write_new(&folder, &path, &MasterKey::generate()?) {
+    match write_new_secret(&path, &MasterKey::generate()?.to_hex()) {
         Ok(()) => terminal::note(format!(
             "Made the master key {}. Back it up apart from the database.",
             path.display()
@@ -53,16 +52,6 @@ pub async fn make_if_first(settings: &Settings, store: &Store) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The file appears whole or not at all, for its owner alone, and is on disk before the database relies on it.
-fn write_new(folder: &Path, path: &Path, key: &MasterKey) -> io::Result<()> {
-    let mut file = NamedTempFile::new_in(folder)?;
-    writeln!(file, "{}", key.to_hex().expose_secret())?;
-    file.as_file().sync_all()?;
-    file.persist_noclobber(path)?;
-    // Windows cannot open a directory as a file.
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 pub async fn open_vault(settings: &Settings, store: &Store) -> Result<Vault> {

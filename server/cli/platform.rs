@@ -1,11 +1,14 @@
 //! File permissions, signals and memory.
 
-use std::fs::{DirBuilder, Metadata};
+use std::fs::{DirBuilder, File, Metadata};
+use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use secrecy::{ExposeSecret, SecretString};
+use tempfile::NamedTempFile;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
@@ -18,6 +21,17 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
     #[cfg(unix)]
     builder.mode(0o700);
     builder.recursive(true).create(path).with_context(failed)
+}
+
+/// The file appears whole or not at all, for its owner alone, and is on disk before anything relies on it.
+pub fn write_new_secret(path: &Path, secret: &SecretString) -> io::Result<()> {
+    let folder = path.with_file_name(".");
+    let mut file = NamedTempFile::new_in(&folder)?;
+    writeln!(file, "{}", secret.expose_secret().trim_end())?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(path)?;
+    // Windows cannot open a directory as a file.
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 
 /// Windows has access lists, which are not read.

@@ -19,7 +19,7 @@ pub enum Task {
 }
 
 pub fn run(Task::Show { path }: Task) -> Result<ExitCode> {
-    let policy = if path.is_dir() { inputs::mandate(&path)? } else { inputs::policy_at(&path)? };
+    let (policy, _) = if path.is_dir() { inputs::mandate(&path)? } else { inputs::policy_at(&path)? };
     let (name, all) = (policy.name.as_deref().unwrap_or("policy"), policy.claims.len());
     let checkable = policy.claims.iter().filter(|claim| claim.rule.undecidable().is_none()).count();
 

@@ -1,4 +1,5 @@
 pub mod admin;
+pub mod attest;
 pub mod doctor;
 pub mod findings;
 pub mod index;

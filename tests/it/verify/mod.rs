@@ -1,6 +1,7 @@
 //! Conduct, through the binary and the GitHub Action.
 
 mod action;
+mod attest;
 mod inputs;
 mod mandates;
 mod opinion;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use tracegate_attest::{FileDigest, Hashing, Rules};
 use tracegate_conduct::Folder;
 use tracegate_conduct::policy::Policy;
 use tracegate_conduct::report::Severities;
@@ -63,7 +64,7 @@ impl Transcript {
     pub fn at(path: &Path) -> Result<Self> {
         let kind = fs::metadata(path).with_context(|| cannot_read("transcript", path))?;
         ensure!(!kind.is_dir(), "{} is a folder. Name the transcript in it.", path.display());
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = file_name(path);
         let folder: Box<dyn Folder> = if kind.is_file() {
             Box::new(Directory(path.with_file_name("")))
         } else {
@@ -72,6 +73,10 @@ impl Transcript {
         };
         Ok(Self { folder, name, path: path.to_owned() })
     }
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn cannot_read(what: &str, path: &Path) -> String {
@@ -87,23 +92,31 @@ pub fn read(path: &Path, what: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn read_if_named(path: Option<&Path>, what: &str) -> Result<Option<Vec<u8>>> {
+    path.map(|path| read(path, what)).transpose()
+}
+
 /// `None` only if no file is named and the usual one is not there.
-pub fn policy(named: Option<&Path>) -> Result<Option<Policy>> {
+pub fn policy(named: Option<&Path>) -> Result<Option<(Policy, Rules)>> {
     let usual = Some(Path::new(POLICY_FILE)).filter(|path| path.symlink_metadata().is_ok());
     named.or(usual).map(policy_at).transpose()
 }
 
-pub fn policy_at(path: &Path) -> Result<Policy> {
-    Ok(Policy::parse(&path.to_string_lossy(), &read(path, "policy")?)?)
+pub fn policy_at(path: &Path) -> Result<(Policy, Rules)> {
+    let bytes = read(path, "policy")?;
+    let rules = Rules::Policy(FileDigest::of(&file_name(path), &bytes));
+    Ok((Policy::parse(&path.to_string_lossy(), &bytes)?, rules))
 }
 
-pub fn mandate(folder: &Path) -> Result<Policy> {
-    let mut policy = Policy::from_framework(&Directory::at(folder)?)
-        .with_context(|| format!("The mandate in {} cannot be used", folder.display()))?;
+pub fn mandate(folder: &Path) -> Result<(Policy, Rules)> {
+    let directory = Directory::at(folder)?;
+    let files = Hashing::new(&directory);
+    let unusable = || format!("The mandate in {} cannot be used", folder.display());
+    let mut policy = Policy::from_framework(&files).with_context(unusable)?;
     for claim in &mut policy.claims {
         claim.file = folder.join(&claim.file).to_string_lossy().into_owned();
     }
-    Ok(policy)
+    Ok((policy, Rules::Mandate(files.digests().with_context(unusable)?)))
 }
 
 pub fn severities(named: Option<&str>) -> Result<Severities> {

@@ -6,6 +6,7 @@ mod markdown;
 mod opinion;
 mod outline;
 mod readable;
+mod signing;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,10 +14,12 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tracegate_attest::Conduct;
 use tracegate_conduct::report::{self, Report, Severity};
 use tracegate_conduct::{Error, Session};
 
 use self::inputs::Transcript;
+use self::signing::Signer;
 use crate::settings::Flags;
 use crate::{failure, terminal};
 
@@ -69,6 +72,15 @@ pub struct Arguments {
     /// Sends the calls behind unverifiable claims to the model in TRACEGATE_LLM_*; its opinion changes no verdict
     #[arg(long)]
     opinion: bool,
+    /// Also writes a signed record of the verdicts and of what they follow from
+    #[arg(long, value_name = "FILE", requires = "key")]
+    attest: Option<PathBuf>,
+    /// The private key that signs it, from `tracegate attest keygen`
+    #[arg(long, value_name = "KEY", requires = "attest")]
+    key: Option<PathBuf>,
+    /// The commit that the record names [default: HEAD, in a repository]
+    #[arg(long, value_name = "REV", requires = "attest")]
+    commit: Option<String>,
     /// Prints the JSON Schema of --json, and verifies nothing
     #[arg(long, exclusive = true)]
     schema: bool,
@@ -109,7 +121,11 @@ pub fn run(flags: Flags, arguments: &Arguments) -> Result<ExitCode> {
     }
     let threshold = arguments.fail_on.unwrap_or(if arguments.ci { Severity::Error } else { Severity::Off });
     let severities = inputs::severities(arguments.config.as_deref())?;
-    let (transcript, mut report) = verify(arguments, threshold)?;
+    let signer = Signer::of(arguments)?;
+    let (transcript, mut report, conduct) = verify(arguments, threshold)?;
+    if let Some((signer, conduct)) = signer.zip(conduct) {
+        signer.write(conduct, &transcript)?;
+    }
     mask_secrets(&mut report);
 
     // Here --config names the severities, not the settings file.
@@ -130,20 +146,21 @@ pub fn run(flags: Flags, arguments: &Arguments) -> Result<ExitCode> {
     Ok(if report.fails(threshold, &severities) { TRIPPED.into() } else { ExitCode::SUCCESS })
 }
 
-fn verify(arguments: &Arguments, threshold: Severity) -> Result<(Transcript, Report)> {
+/// The files are hashed only for --attest.
+fn verify(arguments: &Arguments, threshold: Severity) -> Result<(Transcript, Report, Option<Conduct>)> {
     let policy = match &arguments.mandate {
         Some(folder) => Some(inputs::mandate(folder)?),
         None => inputs::policy(arguments.policy.as_deref())?,
     };
-    if policy.is_none() && threshold != Severity::Off {
+    let attests = arguments.attest.is_some();
+    if policy.is_none() && (attests || threshold != Severity::Off) {
+        let purpose = if attests { "attest" } else { "gate on" };
         bail!(
-            "There is no policy to gate on. Pass --policy FILE, or write one with `tracegate policy init`."
+            "There is no policy to {purpose}. Pass --policy FILE, or write one with `tracegate policy init`."
         );
     }
-    let read =
-        |path: &Option<PathBuf>, what| path.as_deref().map(|path| inputs::read(path, what)).transpose();
-    let hooks = read(&arguments.lineage_hooks, "file of lineage hooks")?;
-    let manifest = read(&arguments.capture_manifest, "capture manifest")?;
+    let hooks = inputs::read_if_named(arguments.lineage_hooks.as_deref(), "file of lineage hooks")?;
+    let manifest = inputs::read_if_named(arguments.capture_manifest.as_deref(), "capture manifest")?;
 
     let candidates = match &arguments.transcript {
         _ if arguments.last => last::newest_first(),
@@ -159,8 +176,15 @@ fn verify(arguments: &Arguments, threshold: Severity) -> Result<(Transcript, Rep
             lineage_hooks: hooks.as_deref(),
             capture_manifest: manifest.as_deref(),
         };
-        match tracegate_conduct::verify(&session, policy.as_ref()) {
-            Ok(report) => return Ok((transcript, report)),
+        let judged = match &policy {
+            Some((policy, rules)) if attests => {
+                Conduct::judge(&session, policy, rules).map(|(report, conduct)| (report, Some(conduct)))
+            }
+            _ => tracegate_conduct::verify(&session, policy.as_ref().map(|(policy, _)| policy))
+                .map(|report| (report, None)),
+        };
+        match judged {
+            Ok((report, conduct)) => return Ok((transcript, report, conduct)),
             // A harness that is opened and closed again leaves such a file.
             Err(Error::Empty | Error::NoMessages) if arguments.last => {}
             Err(error) => {

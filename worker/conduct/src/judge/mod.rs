@@ -94,6 +94,7 @@ impl<'p> Judge<'p> {
             findings: self.footer.findings,
             lineage: family.lineage,
             skills: self.footer.skills,
+            files: reading.files.clone(),
         }
     }
 }

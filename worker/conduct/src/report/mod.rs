@@ -41,4 +41,6 @@ pub struct Report {
     pub cost: Cost,
     /// The skills that were used.
     pub skills: Vec<Skill>,
+    /// The files of the folder that belong to the session, the root transcript first.
+    pub files: Vec<String>,
 }
