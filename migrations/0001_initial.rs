@@ -7,6 +7,7 @@ pub fn apply(schema: &mut Schema) {
     runs(schema);
     code(schema);
     findings(schema);
+    fixes(schema);
 
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
@@ -401,4 +402,66 @@ fn findings(schema: &mut Schema) {
             ],
         )
         .primary_key(["repo_id", "scope"]);
+}
+
+fn fixes(schema: &mut Schema) {
+    schema
+        .table(
+            "fixes",
+            [
+                id(),
+                number("repo_id"),
+                number("pull_id"),
+                number("finding_id").belongs_to("findings"),
+                text("finding"),
+                number("run_id"),
+                key("head_sha"),
+                key("trusted_sha").nullable(),
+                text("started_by"),
+                text("request"),
+                key("mode"),
+                key("status"),
+                key("node").nullable(),
+                number("version"),
+                text("cause").nullable(),
+                key("resolution").nullable(),
+                text("plan").nullable(),
+                text("model").nullable(),
+                key("nonce").nullable(),
+                number("last_event"),
+                number("created_at"),
+            ],
+        )
+        .index(["finding_id"])
+        .index(["pull_id"]);
+    let fix = || number("fix_id").belongs_to("fixes");
+    schema
+        .table(
+            "fix_attempts",
+            [fix(), number("number"), bytes("attempt"), bytes("patch"), number("hand_edited")],
+        )
+        .primary_key(["fix_id", "number"]);
+    schema
+        .table("fix_events", [fix(), number("seq"), number("at"), text("event")])
+        .primary_key(["fix_id", "seq"]);
+    schema
+        .table("fix_replies", [fix(), key("request_hash"), bytes("reply")])
+        .primary_key(["fix_id", "request_hash"]);
+    schema
+        .table("fix_requests", [number("user_id"), key("key_hash"), key("request_hash"), fix(), number("at")])
+        .primary_key(["user_id", "key_hash"])
+        .index(["fix_id"]);
+    schema
+        .table(
+            "setup_checks",
+            [
+                number("repo_id").belongs_to("repositories"),
+                number("requested_at"),
+                number("running"),
+                key("commit_sha").nullable(),
+                text("report").nullable(),
+                text("cause").nullable(),
+            ],
+        )
+        .primary_key(["repo_id"]);
 }

@@ -1,16 +1,21 @@
 // Small comforts. Every page works without them.
 
-for (const button of document.querySelectorAll("button[data-copy]")) {
-  const field = button.previousElementSibling;
-  // Browsers offer the clipboard only on https and on loopback.
-  if (button instanceof HTMLElement && field instanceof HTMLInputElement && navigator.clipboard) {
-    button.hidden = false;
-    button.addEventListener("click", async () => {
-      await navigator.clipboard.writeText(field.value);
-      button.textContent = "Copied";
-    });
+// Browsers offer the clipboard only on https and on loopback.
+function offerCopying() {
+  for (const button of document.querySelectorAll("button[data-copy]")) {
+    if (button instanceof HTMLElement && navigator.clipboard) button.hidden = false;
   }
 }
+offerCopying();
+document.addEventListener("htmx:after:swap", offerCopying);
+
+document.addEventListener("click", async ({ target }) => {
+  if (!(target instanceof HTMLElement && target.matches("button[data-copy]"))) return;
+  const field = target.previousElementSibling;
+  if (!(field instanceof HTMLInputElement)) return;
+  await navigator.clipboard.writeText(field.value);
+  target.textContent = "Copied";
+});
 
 document.addEventListener("change", ({ target }) => {
   if (target instanceof HTMLInputElement && target.matches("[data-select-all]")) {

@@ -1,7 +1,7 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    admin, attest, findings, index, mandate, policy, review, sandbox, search, tour, verify,
+    admin, attest, findings, fix, index, mandate, policy, review, sandbox, search, tour, verify,
 };
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 
@@ -44,6 +44,9 @@ pub enum Command {
     /// Says whether a change goes against what was said about the code, such as "do not remove"
     #[command(after_help = review::advise::EXIT_CODES)]
     Advise(review::advise::Arguments),
+    /// Proves a patch with the tests of a local repository
+    #[command(subcommand)]
+    Fix(fix::Task),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository

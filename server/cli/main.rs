@@ -22,8 +22,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, attest, doctor, findings, index, mandate, migrate, policy, review, sandbox, search, server, tour,
-    up, verify, worker,
+    admin, attest, doctor, findings, fix, index, mandate, migrate, policy, review, sandbox, search, server,
+    tour, up, verify, worker,
 };
 
 fn main() -> ExitCode {
@@ -37,6 +37,7 @@ fn main() -> ExitCode {
         Command::Admin(task) => admin::run(&flags, task),
         Command::Review(arguments) => review::run(&flags, &arguments),
         Command::Findings(arguments) => findings::run(&flags, &arguments),
+        Command::Fix(task) => fix::run(&flags, &task),
         Command::Advise(arguments) => review::advise::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Attest(task) => verify::conclude(attest::run(task)),

@@ -53,7 +53,8 @@ impl<'a> Service<'a> {
             codebases: Codebases::new(self.store.clone()),
             changes: Default::default(),
             outside: Arc::new(ThroughNetwork(self.network.clone())),
-            tools: tracegate_review::tools().into(),
+            tools: [tracegate_review::tools(), vec![tracegate_fix::tool()]].concat().into(),
+            confirmation_lifetime: self.settings.fix_confirmation_seconds,
             public_url: public_url.clone(),
             trusted_proxies: self.settings.trusted_proxies.clone().unwrap_or_default().into(),
             shutdown: self.shutdown.clone(),
@@ -79,6 +80,8 @@ impl<'a> Service<'a> {
     pub fn worker(&self) -> Result<impl Future<Output = Result<()>>> {
         let options = WorkerOptions {
             mirrors: self.settings.data_dir()?.join("mirrors"),
+            autofix: self.settings.autofix("autofix")?,
+            parallel_fixes: self.settings.parallel_fixes,
             parallel_reviews: self.settings.parallel_reviews,
             lease: self.settings.lease_seconds,
             poll_interval: self.settings.poll_seconds,

@@ -5,9 +5,11 @@
 mod accuracy;
 mod browser;
 mod browser_findings;
+mod browser_fixes;
 mod cli;
 mod conduct_shared;
 mod incremental;
 mod layout;
+mod real_fixes;
 mod story;
 mod verify;

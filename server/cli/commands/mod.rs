@@ -2,6 +2,7 @@ pub mod admin;
 pub mod attest;
 pub mod doctor;
 pub mod findings;
+pub mod fix;
 pub mod index;
 pub mod mandate;
 pub mod migrate;

@@ -24,7 +24,7 @@ use crate::failure::UsageError;
 
 pub const GENERAL_HEADING: &str = "Settings";
 pub const SERVICE_HEADING: &str = "Settings of the service";
-pub const SANDBOX_HEADING: &str = "Settings of the sandbox";
+pub const SANDBOX_HEADING: &str = "Settings of fixes and the sandbox";
 pub const MODEL_HEADING: &str = "Settings of the command line's model";
 
 pub const DAY_SECONDS: u64 = 24 * 60 * 60;
@@ -95,12 +95,20 @@ settings! {
         trusted_proxies("RANGES"): Option<Vec<IpNet>> = values::address_ranges;
         "How many reviews one worker runs at once"
         parallel_reviews("COUNT"): usize = values::number(1..=1_000), or "8";
+        "How many Fix Sessions one worker has at once"
+        parallel_fixes("COUNT"): usize = values::number(1..=1_000), or "2";
+        "How long a confirmation of a patch is good for"
+        fix_confirmation_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "900";
         "How long the jobs of a killed worker wait before another takes them"
         lease_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "30";
         "How often a repository without a working webhook is polled"
         poll_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "60";
     }
     SANDBOX_HEADING {
+        "How many files a patch may change"
+        fix_max_files("COUNT"): usize = values::number(1..=100), or "8";
+        "How many lines a patch may add and remove; one file may have half"
+        fix_max_lines("COUNT"): u32 = values::number(2..=20_000), or "800";
         "Folders that commands may read besides the toolchains that are found, separated by colons"
         sandbox_toolchains("DIRS"): Option<Vec<PathBuf>> = values::paths;
         "How long one command may take"
@@ -197,6 +205,7 @@ mod tests {
             include_str!("../../../docs/deploy.md"),
             include_str!("../../../docs/command-line.md"),
             include_str!("../../../docs/models.md"),
+            include_str!("../../../docs/autofix.md"),
             include_str!("../../../docs/sandbox.md"),
         ]
         .concat();

@@ -14,6 +14,7 @@ mod diff;
 mod discussion;
 mod egress;
 mod finding;
+mod fix;
 mod ids;
 mod inert;
 mod ledger;
@@ -22,8 +23,10 @@ mod model;
 mod model_secrets;
 mod patterns;
 mod policy;
+mod proof;
 mod pull;
 mod report;
+mod resolution;
 mod role;
 mod run;
 pub mod sarif;
@@ -50,8 +53,13 @@ pub use finding::{
     Answer, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Evidence, Fate, Finding, FindingCheck,
     FindingOrigin, FindingSource, Fold, RejectedFinding, Rejection, Severity,
 };
+pub use fix::{
+    AUTOMATIC_ATTEMPTS, Attempt, Confirmation, FixAction, FixEvent, FixMode, FixNode, FixPlan, FixStatus,
+    MAX_ATTEMPTS, MAX_PATCH_BYTES,
+};
 pub use ids::{
-    BlobId, CommitSha, FindingId, InvalidObjectId, JobId, MemoryId, PullId, QuestionId, RepoId, RunId, UserId,
+    BlobId, CommitSha, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId, QuestionId, RepoId, RunId,
+    UserId,
 };
 pub use inert::inert;
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
@@ -60,8 +68,12 @@ pub use model::{Budget, LightModel, ModelProfile, Preset, ToolMode};
 pub use model_secrets::{CustomHeaders, HeaderError, ModelSecrets};
 pub use patterns::path_patterns;
 pub use policy::{PolicyError, ReviewPolicy, SkipCause};
+pub use proof::{
+    Inspection, PatchedFile, Proof, ProofKind, SetupReport, Stage, StageRun, TestCounts, TestRole, TestRow,
+};
 pub use pull::{Check, CheckState, PullRequest, PullState};
 pub use report::{ChangedSymbol, Memo, Report, SymbolChange};
+pub use resolution::{Opinion, ReReview, Resolution};
 pub use role::Role;
 pub use run::{Cause, CauseKind, RunStatus};
 pub use time::Timestamp;

@@ -68,6 +68,8 @@ keywords! {
         Unreadable,
         /// The repository's `.tracegate.yaml` or instructions cannot be used.
         Settings,
+        /// A finding cannot be fixed, or a patch for it is refused.
+        Patch,
         Git,
         Forge,
         Filtered,

@@ -8,6 +8,8 @@ keywords! {
         ReadRepository,
         /// What the forge said about the pull request before the review began.
         ReadPullRequest,
+        /// Writes a confirmed patch to a worktree, and runs its tests in the sandbox. No model can call it.
+        RunInSandbox,
     }
 }
 
@@ -28,5 +30,6 @@ pub struct ToolInfo {
     #[schema(value_type = Object)]
     pub schema: serde_json::Value,
     pub permission: ToolPermission,
-    pub limits: ToolLimits,
+    /// Absent for what runs in the sandbox, whose limits are settings.
+    pub limits: Option<ToolLimits>,
 }

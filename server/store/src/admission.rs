@@ -51,6 +51,9 @@ impl Tx {
         if (request.updated_at, *asked_at) >= (stored.updated_at, stored.observed_at) {
             self.update_pull_request(&stored, request, *asked_at).await?;
             self.follow_change(&stored, request).await?;
+            if stored.head_sha != Some(request.head_sha) {
+                self.outdate_fixes(stored.id, request.head_sha).await?;
+            }
         } else if !announced {
             return Ok((stored, Admission::Outdated));
         }

@@ -1,36 +1,64 @@
-//! A run's model replies, saved before they are used.
+//! Model replies, saved before they are used.
 
-use sea_query::ExprTrait;
-use tracegate_domain::{RunId, Usage};
+use sea_query::{Expr, ExprTrait};
+use tracegate_domain::{FixId, QuestionId, RunId, Usage};
 
-use crate::sql::{compress, decompress, is};
-use crate::{Db, Purse, Result, Tx};
+use crate::sql::{Cell, Hold, compress, decompress, is};
+use crate::{Db, Error, Purse, Result, Tx};
+
+/// What a reply was paid for.
+#[derive(Clone, Copy, Debug)]
+pub enum ReplyOwner {
+    Run(RunId),
+    Question(QuestionId),
+    Fix(FixId),
+}
+
+impl ReplyOwner {
+    /// Its own table and id, and the table of its replies with the column that names it.
+    fn parts(self) -> (&'static str, i64, &'static str, &'static str) {
+        match self {
+            Self::Run(id) => ("runs", id.0, "model_replies", "run_id"),
+            Self::Question(id) => ("questions", id.0, "question_replies", "question_id"),
+            Self::Fix(id) => ("fixes", id.0, "fix_replies", "fix_id"),
+        }
+    }
+
+    fn replies(self) -> (&'static str, Expr) {
+        let (_, id, table, column) = self.parts();
+        (table, is(column, &id))
+    }
+}
 
 impl Db {
-    pub async fn model_reply(&mut self, run: RunId, request_hash: &str) -> Result<Option<Vec<u8>>> {
-        let asked = is("run_id", &run).and(is("request_hash", &request_hash.to_owned()));
-        self.column::<Vec<u8>>("model_replies", "reply", asked)
-            .await?
-            .pop()
-            .as_deref()
-            .map(decompress)
-            .transpose()
+    pub async fn model_reply(&mut self, owner: ReplyOwner, request_hash: &str) -> Result<Option<Vec<u8>>> {
+        let (table, owned) = owner.replies();
+        let asked = owned.and(is("request_hash", &request_hash.to_owned()));
+        self.column::<Vec<u8>>(table, "reply", asked).await?.pop().as_deref().map(decompress).transpose()
+    }
+
+    pub(crate) async fn forget_replies(&mut self, owner: ReplyOwner) -> Result<()> {
+        let (table, owned) = owner.replies();
+        self.delete(table, owned).await.map(drop)
     }
 }
 
 impl Tx {
     pub async fn save_model_reply(
         &mut self,
-        run: RunId,
+        owner: ReplyOwner,
         purse: Purse,
         request_hash: &str,
         reply: &[u8],
         usage: Usage,
     ) -> Result<()> {
-        let repo = self.lock_run(run).await?.repo_id;
-        let reply =
-            values!["run_id" => run, "request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
-        self.insert_missing("model_replies", &["run_id", "request_hash"], vec![reply]).await?;
-        self.note_spending(Some(run), repo, purse, usage).await
+        let (owners, id, table, column) = owner.parts();
+        self.hold(owners, is("id", &id), Hold::Exclusive).await?;
+        let repo = self.column(owners, "repo_id", is("id", &id)).await?.pop().ok_or(Error::LeaseLost)?;
+        let mut row = values!["request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
+        row.push((column, id.value()));
+        self.insert_missing(table, &[column, "request_hash"], vec![row]).await?;
+        let run = if let ReplyOwner::Run(run) = owner { Some(run) } else { None };
+        self.note_spending(run, repo, purse, usage).await
     }
 }

@@ -3,7 +3,7 @@
 //! Invariants:
 //! - No other crate speaks SQL, and each query is written once for all three databases.
 //! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
-//! - Rows are locked in one order: repository, pull request, run or question, tool, job; several of a kind, by id.
+//! - Rows are locked in one order: repository, pull request, run or question, fix, tool, job; several of a kind, by id.
 //! - No secret is stored in the clear: it is sealed, or only its hash is kept.
 
 #[macro_use]
@@ -11,14 +11,18 @@ mod sql;
 
 mod admission;
 mod api_tokens;
+mod attempts;
 mod blobs;
 mod collect;
+mod confirmations;
 mod connect;
 mod credentials;
 mod deliveries;
 mod error;
 mod events;
 mod findings;
+mod fixes;
+mod idempotency;
 mod inbox;
 mod index_requests;
 mod journal;
@@ -39,6 +43,7 @@ mod runs;
 mod schema;
 mod sessions;
 mod settings;
+mod setup_checks;
 mod signal;
 mod snapshots;
 mod spending;
@@ -55,16 +60,21 @@ use tracegate_domain::Timestamp;
 
 pub use admission::{Admission, Sighting};
 pub use api_tokens::ApiToken;
+pub use attempts::StoredPatch;
 pub use blobs::{BlobInfo, PackedText, facts_key, format_of};
 pub use collect::{Collection, SNAPSHOT_LIFETIME};
+pub use confirmations::{ConfirmationError, ConfirmationOffer};
 pub use connect::{Database, Store};
 pub use credentials::{Credential, Slot};
 pub use deliveries::{Delivery, DeliveryState, NewDelivery, Receipt};
 pub use error::{Error, Result};
 pub use events::{Event, current_attempt};
 pub use findings::{FindingEvent, HistoryEntry, TrackedFinding, dismissals};
+pub use fixes::{Fix, FixLogEntry, NewFix};
+pub use idempotency::KnownRequest;
 pub use inbox::{InboxFilter, InboxRow, ReviewFilter};
 pub use index_requests::{IndexRequest, IndexState};
+pub use journal::ReplyOwner;
 pub use layouts::{Layout, Position, Positions};
 pub use links::{Grants, Invitation, Link};
 pub use members::Member;
@@ -76,6 +86,7 @@ pub use queue::{Claim, Job, JobRow, JobState, Lane, Lease};
 pub use repositories::{NewRepository, Origin, PollCursor, Refs, Repository};
 pub use runs::{Run, RunModel, RunRequest};
 pub use settings::Settings;
+pub use setup_checks::SetupCheck;
 pub use signal::{Signal, Subscription};
 pub use snapshots::{IndexedCommit, OpenSnapshot, StoredSnapshot};
 pub use spending::{Spender, Spending};

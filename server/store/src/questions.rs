@@ -1,17 +1,16 @@
-//! Follow-up questions on a finding, and the journal of the job that answers one.
+//! Follow-up questions on a finding.
 
 use sea_query::{ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{
-    Actor, Answer, Cause, FindingId, QuestionId, RepoId, RunId, Timestamp, TraceEvent, Usage, keywords,
+    Actor, Answer, Cause, FindingId, QuestionId, RepoId, RunId, Timestamp, TraceEvent, keywords,
 };
 use utoipa::ToSchema;
 
-use crate::sql::{compress, decompress, is, is_any, select};
-use crate::{Db, Error, Job, Purse, Result, RunModel, RunRequest, TrackedFinding, Tx, now};
+use crate::sql::{is, is_any, select};
+use crate::{Db, Job, ReplyOwner, Result, RunModel, RunRequest, TrackedFinding, Tx, now};
 
 const TABLE: &str = "questions";
-const REPLIES: &str = "question_replies";
 
 keywords! {
     pub enum QuestionStatus { Queued, Running, Answered, Failed }
@@ -61,11 +60,6 @@ impl Db {
     pub async fn questions_on(&mut self, finding: FindingId) -> Result<Vec<Question>> {
         self.all(select::<Question>().and_where(is("finding_id", &finding)).order_by("id", Order::Asc)).await
     }
-
-    pub async fn question_reply(&mut self, id: QuestionId, request_hash: &str) -> Result<Option<Vec<u8>>> {
-        let asked = is("question_id", &id).and(is("request_hash", &request_hash.to_owned()));
-        self.column::<Vec<u8>>(REPLIES, "reply", asked).await?.pop().as_deref().map(decompress).transpose()
-    }
 }
 
 impl Tx {
@@ -103,7 +97,7 @@ impl Tx {
         if self.update(TABLE, active, values!["status" => status, "cause" => cause]).await?
             && !status.is_active()
         {
-            self.delete(REPLIES, is("question_id", &id)).await?;
+            self.forget_replies(ReplyOwner::Question(id)).await?;
         }
         Ok(())
     }
@@ -122,19 +116,5 @@ impl Tx {
         let active = is("id", &id).and(is_any("status", QuestionStatus::ACTIVE));
         self.update(TABLE, active, values!["answer" => answer, "model" => model, "trace" => trace]).await?;
         self.move_question(id, status, cause).await
-    }
-
-    pub async fn save_question_reply(
-        &mut self,
-        id: QuestionId,
-        purse: Purse,
-        request_hash: &str,
-        reply: &[u8],
-        usage: Usage,
-    ) -> Result<()> {
-        let question: Question = self.lock(is("id", &id)).await?.pop().ok_or(Error::LeaseLost)?;
-        let reply = values!["question_id" => id, "request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
-        self.insert_missing(REPLIES, &["question_id", "request_hash"], vec![reply]).await?;
-        self.note_spending(None, question.repo_id, purse, usage).await
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Order};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords};
+use tracegate_domain::{FixId, JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords};
 use utoipa::ToSchema;
 
 use crate::sql::{Values, is, not_after, select};
@@ -47,13 +47,21 @@ pub enum Job {
     Question {
         question: QuestionId,
     },
+    /// Takes a Fix Session up to its confirmation, or on from it.
+    Fix {
+        fix: FixId,
+    },
+    /// Tries whether a repository's tests can run in the sandbox.
+    CheckSetup {
+        repo: RepoId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes }
 }
 
 keywords! {
@@ -74,6 +82,7 @@ impl Job {
             }
             Self::Review { .. } => Lane::Reviews,
             Self::Question { .. } => Lane::Questions,
+            Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
         }
     }
 
@@ -88,6 +97,8 @@ impl Job {
             Self::Review { run } => (6, Some(("runs", run.0))),
             Self::Index { request } => (10, Some(("index_requests", request))),
             Self::Question { question } => (20, Some(("questions", question.0))),
+            Self::Fix { fix } => (21, Some(("fixes", fix.0))),
+            Self::CheckSetup { repo } => (22, Some(("repositories", repo.0))),
         }
     }
 

@@ -150,7 +150,7 @@ impl Tx {
         self.append_events(id, vec![TraceEvent::Status { status, cause }]).await?;
         if ended_at.is_some() {
             // Replies are kept only so that a run can resume.
-            self.delete("model_replies", is("run_id", &id)).await?;
+            self.forget_replies(crate::ReplyOwner::Run(id)).await?;
             self.forget_background(id).await?;
         }
         Ok(true)
@@ -180,11 +180,14 @@ impl Tx {
     pub async fn pin_run(&mut self, run: &Run, merge_base: CommitSha, head: CommitSha) -> Result<()> {
         self.lock_pull(run.pull_id).await?;
         let comparison = is("id", &run.pull_id).and(Expr::col("request").is_null());
-        self.update("pulls", comparison, values!["head_sha" => head]).await?;
+        let is_comparison = self.update("pulls", comparison, values!["head_sha" => head]).await?;
         self.update(TABLE, is("id", &run.id), values!["merge_base" => merge_base, "head_sha" => head])
             .await?;
         let elsewhere = is("head_sha", &head).not().or(is("merge_base", &merge_base).not());
         self.update(TABLE, is("pull_id", &run.pull_id).and(elsewhere), values!["stale" => true]).await?;
+        if is_comparison {
+            self.outdate_fixes(run.pull_id, head).await?;
+        }
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use sqlx::postgres::PgListener;
 use tokio::sync::{broadcast, mpsc};
-use tracegate_domain::{JobId, RunId};
+use tracegate_domain::{FixId, JobId, RunId};
 
 use crate::Lane;
 
@@ -19,6 +19,7 @@ pub enum Signal {
     JobDue(Lane),
     JobCancelled(JobId),
     RunChanged(RunId),
+    FixChanged(FixId),
 }
 
 #[derive(Clone)]

@@ -38,7 +38,7 @@ pub struct Spending {
 }
 
 impl Db {
-    /// A follow-up question's calls belong to no run.
+    /// The calls of a follow-up question or a fix belong to no run.
     pub(crate) async fn note_spending(
         &mut self,
         run: Option<RunId>,

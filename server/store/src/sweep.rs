@@ -10,6 +10,7 @@ impl Db {
     /// Deletes what has expired. Nothing depends on when this runs: reads check expiry themselves.
     pub async fn sweep(&mut self) -> Result<()> {
         self.delete("sessions", not_after("expires_at", &now())).await?;
+        self.sweep_requests().await?;
         self.delete("links", not_after("expires_at", &now())).await?;
         self.delete("password_attempts", not_after("at", &(now() - throttle::WINDOW))).await?;
         self.delete("deliveries", not_after("received_at", &(now() - DELIVERY_LIFETIME))).await.map(drop)

@@ -52,18 +52,25 @@ pub struct Vault {
 
 impl Vault {
     pub(crate) fn seal(&self, secret: &SecretString, context: &str) -> Result<Vec<u8>> {
+        self.seal_bytes(secret.expose_secret().as_bytes(), context)
+    }
+
+    pub(crate) fn seal_bytes(&self, bytes: &[u8], context: &str) -> Result<Vec<u8>> {
         let nonce = random_bytes::<NONCE_BYTES>()?;
-        let payload = Payload { msg: secret.expose_secret().as_bytes(), aad: context.as_bytes() };
+        let payload = Payload { msg: bytes, aad: context.as_bytes() };
         let ciphertext = self.cipher.encrypt(&XNonce::from(nonce), payload).map_err(|_| Error::Unsealable)?;
         Ok([&[KEY_VERSION], nonce.as_slice(), &ciphertext].concat())
     }
 
     pub(crate) fn open(&self, sealed: &[u8], context: &str) -> Result<SecretString> {
+        Ok(String::from_utf8(self.open_bytes(sealed, context)?).map_err(|_| Error::Unsealable)?.into())
+    }
+
+    pub(crate) fn open_bytes(&self, sealed: &[u8], context: &str) -> Result<Vec<u8>> {
         let rest = sealed.strip_prefix(&[KEY_VERSION]).ok_or(Error::Unsealable)?;
         let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>().ok_or(Error::Unsealable)?;
         let payload = Payload { msg: ciphertext, aad: context.as_bytes() };
-        let plain = self.cipher.decrypt(&XNonce::from(*nonce), payload).map_err(|_| Error::Unsealable)?;
-        Ok(String::from_utf8(plain).map_err(|_| Error::Unsealable)?.into())
+        self.cipher.decrypt(&XNonce::from(*nonce), payload).map_err(|_| Error::Unsealable)
     }
 }
 

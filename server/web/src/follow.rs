@@ -1,20 +1,22 @@
-//! Follows a run for an event stream, on whichever server the reader reached.
+//! Follows a run or a fix for an event stream, on whichever server the reader reached.
 
 use std::convert::Infallible;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use tracegate_store::{Run, Signal, Subscription};
+use tracegate_store::{Db, Fix, Run, Signal, Subscription};
 
 use crate::App;
-use crate::auth::{Caller, RunAccess};
-use crate::error::Result;
+use crate::auth::Access;
+use crate::error::{AppError, Result};
 
 /// How soon a change is seen that sends no signal to this process.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// The least time between two pictures of a run. One that is slow to draw waits longer.
+const FRAME_INTERVAL: Duration = Duration::from_millis(150);
 
 /// The number of the last event that the reader has: from a reconnection, or else as it says.
 pub fn last_seen(headers: &HeaderMap, asked: Option<i64>) -> i64 {
@@ -22,23 +24,68 @@ pub fn last_seen(headers: &HeaderMap, asked: Option<i64>) -> i64 {
     resumed.or(asked).unwrap_or(0)
 }
 
-struct Follower {
+/// What has a numbered event log.
+pub trait Followed: Clone + Send + Sync + 'static {
+    fn signal(&self) -> Signal;
+    fn reload(&self, db: &mut Db) -> impl Future<Output = tracegate_store::Result<Option<Self>>> + Send;
+    fn last_event(&self) -> i64;
+    /// Its status, once no worker has it any more.
+    fn ending(&self) -> Option<&'static str>;
+}
+
+impl Followed for Run {
+    fn signal(&self) -> Signal {
+        Signal::RunChanged(self.id)
+    }
+
+    async fn reload(&self, db: &mut Db) -> tracegate_store::Result<Option<Self>> {
+        db.run(self.id).await
+    }
+
+    fn last_event(&self) -> i64 {
+        self.last_event
+    }
+
+    fn ending(&self) -> Option<&'static str> {
+        (!self.status.is_active()).then(|| self.status.as_str())
+    }
+}
+
+impl Followed for Fix {
+    fn signal(&self) -> Signal {
+        Signal::FixChanged(self.id)
+    }
+
+    async fn reload(&self, db: &mut Db) -> tracegate_store::Result<Option<Self>> {
+        db.fix(self.id).await
+    }
+
+    fn last_event(&self) -> i64 {
+        self.last_event
+    }
+
+    fn ending(&self) -> Option<&'static str> {
+        (!self.status.is_working()).then(|| self.status.as_str())
+    }
+}
+
+struct Follower<T> {
     app: App,
-    caller: Caller,
-    run: Run,
+    access: Access,
+    subject: T,
     seen: i64,
     changes: Subscription,
 }
 
-impl Follower {
-    /// The run once it has news or has ended. `None` if the reader may no longer see it.
-    async fn next(&mut self) -> Result<Option<Run>> {
+impl<T: Followed> Follower<T> {
+    /// The subject once it has news or has ended. `None` if the reader may no longer see it.
+    async fn next(&mut self) -> Result<Option<T>> {
         loop {
             let mut db = self.app.store.db();
-            let Some(user) = self.caller.refresh(&mut db).await? else { return Ok(None) };
-            let allowed = db.role(self.run.repo_id, &user).await?.is_some();
-            match db.run(self.run.id).await?.filter(|_| allowed) {
-                Some(run) if run.last_event <= self.seen && run.status.is_active() => {
+            let Some(user) = self.access.caller.refresh(&mut db).await? else { return Ok(None) };
+            let allowed = db.role(self.access.repository.id, &user).await?.is_some();
+            match self.subject.reload(&mut db).await?.filter(|_| allowed) {
+                Some(now) if now.last_event() <= self.seen && now.ending().is_none() => {
                     self.changes.wait(LOOK_AGAIN).await
                 }
                 news => return Ok(news),
@@ -47,31 +94,47 @@ impl Follower {
     }
 }
 
-/// Streams what `render` makes of each change, given the run and the last event seen, then an `end` event.
+/// One entry of a log, for programs.
+pub fn entry(seq: i64, entry: impl serde::Serialize) -> Result<Event> {
+    Event::default().id(seq.to_string()).json_data(entry).map_err(AppError::internal)
+}
+
+/// A page's whole picture, so a reader who reconnects needs only the newest. It holds the next one back.
+pub async fn picture(
+    subject: &impl Followed,
+    html: impl Future<Output = Result<String>>,
+) -> Result<Vec<Event>> {
+    let started = Instant::now();
+    let html = html.await?;
+    if subject.ending().is_none() {
+        tokio::time::sleep(FRAME_INTERVAL.max(started.elapsed() * 4)).await;
+    }
+    Ok(vec![Event::default().id(subject.last_event().to_string()).data(html)])
+}
+
+/// Streams what `render` makes of each change, given the subject and the last event seen, then an `end` event.
 /// On a failure the stream just stops, and the reader reconnects where it was.
-pub fn stream<Frames>(
+pub fn stream<T: Followed, Frames>(
     app: App,
-    access: RunAccess,
+    access: Access,
+    subject: T,
     seen: i64,
-    render: impl Fn(Run, i64) -> Frames + Clone + Send + 'static,
+    render: impl Fn(T, i64) -> Frames + Clone + Send + 'static,
 ) -> Response
 where
     Frames: Future<Output = Result<Vec<Event>>> + Send + 'static,
 {
     let shutdown = app.shutdown.clone().cancelled_owned();
-    let changes = app.store.subscribe(Signal::RunChanged(access.run.id));
-    let follower = Follower { app, caller: access.access.caller, run: access.run, seen, changes };
-    let frames = stream::unfold(Some(follower), move |follower| {
+    let changes = app.store.subscribe(subject.signal());
+    let frames = stream::unfold(Some(Follower { app, access, subject, seen, changes }), move |follower| {
         let render = render.clone();
         async move {
             let mut follower = follower?;
-            let run = follower.next().await.ok()??;
-            let (status, seen) = (run.status, std::mem::replace(&mut follower.seen, run.last_event));
-            let mut frames = render(run, seen).await.ok()?;
-            if !status.is_active() {
-                frames.push(Event::default().event("end").data(status.as_str()));
-            }
-            Some((stream::iter(frames), status.is_active().then_some(follower)))
+            let now = follower.next().await.ok()??;
+            let (ending, seen) = (now.ending(), std::mem::replace(&mut follower.seen, now.last_event()));
+            let mut frames = render(now, seen).await.ok()?;
+            frames.extend(ending.map(|status| Event::default().event("end").data(status)));
+            Some((stream::iter(frames), ending.is_none().then_some(follower)))
         }
     });
     let events = Sse::new(frames.flatten().map(Ok::<_, Infallible>).take_until(shutdown))

@@ -43,8 +43,10 @@ pub struct App {
     pub codebases: Codebases,
     pub changes: ChangeSets,
     pub outside: Arc<dyn Outside>,
-    /// All that a model can be given.
+    /// All that administrators can switch.
     pub tools: Arc<[ToolInfo]>,
+    /// How long a page's or a program's confirmation of a patch is good for.
+    pub confirmation_lifetime: std::time::Duration,
     /// Where people and webhooks reach the service.
     pub public_url: Arc<Url>,
     /// Peers whose `X-Forwarded-For` is believed.

@@ -4,6 +4,8 @@ mod advise;
 mod cache;
 mod code;
 mod findings;
+#[cfg(target_os = "linux")]
+mod fix;
 mod models;
 mod operating;
 mod review;

@@ -9,6 +9,8 @@ mod decisions;
 mod egress;
 mod findings;
 mod first_review;
+#[cfg(target_os = "linux")]
+mod fixes;
 mod funding;
 mod indexing;
 mod memory;

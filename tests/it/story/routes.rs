@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use reqwest::Method;
 use tracegate_testkit::repo::TestRepo;
-use tracegate_testkit::service::{FAULT_TITLE, Reply, id};
+use tracegate_testkit::service::{CART, FAULT_TITLE, Reply, id, workshop};
 use tracegate_web::{Route, route_table};
 
 use super::*;
@@ -29,7 +29,8 @@ struct Ids {
 }
 
 async fn ask(person: &Person, route: &Route, Ids { repo, run, user }: Ids) -> Reply {
-    let values = [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1)];
+    let values =
+        [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1), ("{fix}", 1)];
     let path = values.iter().fold(route.path.clone(), |path, (name, id)| path.replace(name, &id.to_string()));
     let path = path.replace("{tool}", "read_file");
     let path = path.replace("{commit}", "main").replace("{*path}", "checkout.py");
@@ -54,6 +55,13 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     let team = team().await;
     let pull = team.open(faulty()).await;
     let run = id(&team.review_of(&pull, "complete").await["run"]);
+    let patch = workshop::diff_of(&team.source, &[("cart.py", CART)]);
+    team.admin
+        .post(&team.api("/findings/1/fixes"), json!({"patch": patch, "mode": "propose_only"}))
+        .await
+        .expect(202);
+    team.admin.post(&team.api("/setup-check"), json!({})).await.expect(202);
+    team.fix_when(1, "proposed").await;
     let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;
     let neighbour = team.admin.invite("neighbour", None, "viewer").await;
     let wares = TestRepo::new();
@@ -63,7 +71,8 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     let ids = Ids { repo: team.repo, run, user: id(&viewer.read("/api/v1/me").await) };
 
     let state = async || {
-        let paths = [team.api(""), team.api("/members"), team.run_api(&json!({"id": run}), "")];
+        let paths =
+            [team.api(""), team.api("/fixes/1"), team.api("/members"), team.run_api(&json!({"id": run}), "")];
         let mut state = Vec::new();
         for path in paths.iter().map(String::as_str).chain([
             "/api/v1/admin/tools",
@@ -92,7 +101,7 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         if in_repository {
             assert_refused(route, &ask(&neighbour, route, ids).await, 404);
         }
-        if ["{run}", "{pull}", "{finding}"].iter().any(|name| route.path.contains(name)) {
+        if ["{run}", "{pull}", "{finding}", "{fix}"].iter().any(|name| route.path.contains(name)) {
             assert_refused(route, &ask(&neighbour, route, Ids { repo: own_repo, ..ids }).await, 404);
         }
         let is_personal = route.path.contains("/layouts");

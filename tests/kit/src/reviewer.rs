@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::provider::{Answer, ProviderRequest};
 
-/// The nodes of a review that ask a model.
+/// The nodes of a review or a fix that ask a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ModelNode {
     Planner,
@@ -14,6 +14,9 @@ pub enum ModelNode {
     ReportComposer,
     /// A question on a finding.
     FollowUp,
+    FixPlanner,
+    FixAuthor,
+    ReReviewer,
 }
 
 impl ModelNode {
@@ -26,6 +29,9 @@ impl ModelNode {
             ("You are the Risk Reviewer", Self::RiskReviewer),
             ("You are the Verifier", Self::Verifier),
             ("You answer a developer's question", Self::FollowUp),
+            ("You plan the fix", Self::FixPlanner),
+            ("You write the patch", Self::FixAuthor),
+            ("You check a patch", Self::ReReviewer),
             ("You are the Report Composer", Self::ReportComposer),
         ];
         nodes.into_iter().find_map(|(opening, node)| system.starts_with(opening).then_some(node))
@@ -133,6 +139,17 @@ impl Reviewer {
     pub fn answer(&self, request: &ProviderRequest) -> Answer {
         match ModelNode::of(request) {
             None => call(request, "ping", json!({})),
+            Some(ModelNode::FixPlanner) => Answer::json(json!({
+                "cause": "The quoted line is wrong.",
+                "steps": ["Mend the line.", "Add a test for it."],
+                "files": [self.faults[0].path],
+                "test": "It calls the code with the input that the finding names.",
+                "risks": [],
+            })),
+            Some(ModelNode::FixAuthor) => Answer::error(400, "The script has no patch."),
+            Some(ModelNode::ReReviewer) => {
+                Answer::json(json!({"reason": "The line is mended.", "new_risks": [], "verdict": "fixed"}))
+            }
             Some(ModelNode::Planner) => {
                 Answer::json(json!({"focus": ["Do the callers still fit the changed code?"], "searches": []}))
             }

@@ -37,7 +37,9 @@ pub enum GitError {
     MirrorDamaged(git2::Error),
     #[error("The cached copy of the repository at {path} cannot be written: {source}.")]
     MirrorUnwritable { path: PathBuf, source: io::Error },
-    #[error("Uncommitted work needs a temporary folder, and none can be made: {0}.")]
+    #[error("The commit's `{path}` cannot be written to a worktree: {source}.")]
+    Unwritable { path: String, source: io::Error },
+    #[error("A temporary folder is needed, and none can be made: {0}.")]
     NoTemporaryFolder(io::Error),
     #[error("`{0}` is not the full name of a git ref, such as refs/heads/main.")]
     InvalidRef(String),

@@ -1,9 +1,9 @@
 //! Mirrors, history and diffs, on libgit2. Every call blocks.
 //!
 //! Invariants:
-//! - Only a mirror is ever written to. It is a cache, and is rebuilt when it is found damaged.
-//! - Everything is read from git's objects: a link is only its target's text. Uncommitted work is first made
-//!   into a commit, in a temporary store.
+//! - Of repositories, only a mirror is ever written to. It is a cache, and is rebuilt when it is found damaged.
+//! - Everything is read from git's objects: a link is only its target's text. Uncommitted work, or a patch,
+//!   is first made into a commit, in a temporary store.
 //! - Trees and diffs depend on the objects alone. No attribute or git setting changes them.
 //! - libgit2 opens no socket and sees no URL or token of a server: `tracegate_net` carries its bytes.
 
@@ -11,6 +11,7 @@ mod blame;
 mod branches;
 mod changes;
 mod error;
+mod export;
 mod fetch;
 mod history;
 mod log;
@@ -18,6 +19,7 @@ mod mirror;
 mod remote;
 mod renames;
 mod repository;
+mod scratch;
 mod setup;
 mod transport;
 mod tree;
@@ -31,5 +33,6 @@ pub use history::Commit;
 pub use log::Log;
 pub use remote::{Remote, RemoteRefs};
 pub use repository::Repository;
+pub use scratch::Replacement;
 pub use walk::Stop;
 pub use work_tree::WorkTree;

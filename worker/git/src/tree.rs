@@ -122,6 +122,17 @@ pub(crate) fn spell(name: &[u8]) -> String {
     }
 }
 
+/// The bytes of a path whose names [`spell`] wrote.
+pub(crate) fn unspell(path: &str) -> Vec<u8> {
+    let mut pieces = path.split("\\x");
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2).unwrap_or_default();
+        bytes.extend(u8::from_str_radix(digits, 16).ok().into_iter().chain(rest.bytes()));
+    }
+    bytes
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;
@@ -136,6 +147,7 @@ mod tests {
             names = names.iter().flat_map(|name| pieces.map(|piece| [name, piece].concat())).collect();
         }
         assert_eq!(names.iter().map(|name| spell(name)).collect::<HashSet<_>>().len(), names.len());
+        assert!(names.iter().all(|name| unspell(&spell(name)) == *name));
         assert_eq!(spell(b"caf\xe9.py"), "caf\\xe9.py");
         assert_eq!(spell("a\\b é.py".as_bytes()), "a\\b é.py");
     }

@@ -3,26 +3,22 @@
 //! The writing handle never sees the person's objects: libgit2 touches the file of an object that it is
 //! asked to write again.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use git2::{
-    AttrCheckFlags, AttrValue, DiffFile, DiffOptions, FileMode, IndexEntryExtendedFlag, ObjectType, Odb, Oid,
+    AttrCheckFlags, AttrValue, DiffFile, DiffOptions, FileMode, IndexEntryExtendedFlag, Oid,
     RepositoryOpenFlags,
 };
 use tracegate_domain::CommitSha;
 
 use crate::repository::{id_bytes, open_handle};
+use crate::scratch::{Files, Stores};
 use crate::{GitError, Repository};
 
 /// A larger changed file is left out. It is far past what a review reads, and slow to store.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Attributes under which git stores something other than the file, by means that libgit2 lacks.
 const FOREIGN_CONVERSIONS: [&str; 2] = ["filter", "working-tree-encoding"];
-const MESSAGE: &str = "Uncommitted changes";
-
-/// By path, which is also the order of git's trees.
-type Files = BTreeMap<Vec<u8>, (u32, Oid)>;
 
 pub struct WorkTree {
     /// Reads the temporary objects beside the repository's own, until its last clone is dropped.
@@ -56,13 +52,12 @@ impl Repository {
             })?;
         }
         let (files, left_out) = gather(&own, &writer)?;
-        let files: Vec<_> = files.iter().map(|(path, &(mode, id))| (path.as_slice(), mode, id)).collect();
         let stores = Stores { own: own.odb()?, scratch: &objects };
-        let tree = stores.tree(&files, 0)?;
+        let tree = stores.root(&files)?;
         let (parent, parent_tree, time) = match own.head().and_then(|head| head.peel_to_commit()) {
             Ok(head) => (head.id(), head.tree_id(), head.time().seconds()),
             Err(error) if error.code() == git2::ErrorCode::UnbornBranch => {
-                let empty = stores.tree(&[], 0)?;
+                let empty = stores.root(&Files::new())?;
                 (stores.commit(empty, &[], 0)?, empty, 0)
             }
             Err(error) => return Err(error.into()),
@@ -159,43 +154,4 @@ fn store(
         }
     }
     Ok((file.mode().into(), writer.blob_path(&on_disk).map_err(unreadable)?))
-}
-
-struct Stores<'a> {
-    own: Odb<'a>,
-    scratch: &'a Odb<'a>,
-}
-
-impl Stores<'_> {
-    fn write(&self, kind: ObjectType, bytes: &[u8]) -> Result<Oid, git2::Error> {
-        let id = Oid::hash_object(kind, bytes)?;
-        if self.own.exists(id) { Ok(id) } else { self.scratch.write(kind, bytes) }
-    }
-
-    /// `files` are sorted, and share their first `depth` bytes. libgit2's builders would want each entry's
-    /// object in the store that they write to.
-    fn tree(&self, mut files: &[(&[u8], u32, Oid)], depth: usize) -> Result<Oid, git2::Error> {
-        let mut bytes = Vec::new();
-        while let Some(&(path, mode, id)) = files.first() {
-            let (name, mode, id, taken) = match memchr::memchr(b'/', &path[depth..]) {
-                None => (&path[depth..], mode, id, 1),
-                Some(length) => {
-                    let folder = &path[..=depth + length];
-                    let inside = files.partition_point(|(other, ..)| other.starts_with(folder));
-                    let id = self.tree(&files[..inside], folder.len())?;
-                    (&path[depth..][..length], FileMode::Tree.into(), id, inside)
-                }
-            };
-            bytes.extend([format!("{mode:o} ").as_bytes(), name, b"\0", id.as_bytes()].concat());
-            files = &files[taken..];
-        }
-        self.write(ObjectType::Tree, &bytes)
-    }
-
-    fn commit(&self, tree: Oid, parents: &[Oid], time: i64) -> Result<Oid, git2::Error> {
-        let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
-        let person = format!("Not committed yet <> {time} +0000");
-        let text = format!("tree {tree}\n{parents}author {person}\ncommitter {person}\n\n{MESSAGE}\n");
-        self.write(ObjectType::Commit, text.as_bytes())
-    }
 }

@@ -54,6 +54,17 @@ impl Snapshot {
         Self { commit, files, manifests, graph: OnceLock::new(), names: OnceLock::new() }
     }
 
+    /// The snapshot of another commit, which has other bytes in these files, or none.
+    pub fn with_files(&self, commit: CommitSha, changed: &[(&str, Option<&[u8]>)]) -> Self {
+        let kept = self.files.iter().chain(&self.manifests);
+        let kept = kept.filter(|file| changed.iter().all(|(path, _)| *path != file.path)).cloned();
+        let parsed = changed.iter().filter_map(|&(path, bytes)| {
+            let facts = Arc::new(crate::parse(crate::Format::of_path(path)?, bytes?));
+            Some(IndexedFile { path: path.to_owned(), facts })
+        });
+        Self::new(commit, kept.chain(parsed).collect())
+    }
+
     pub fn commit(&self) -> CommitSha {
         self.commit
     }

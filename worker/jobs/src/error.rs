@@ -41,6 +41,12 @@ impl From<tracegate_store::Error> for JobError {
     }
 }
 
+impl From<Cause> for JobError {
+    fn from(cause: Cause) -> Self {
+        Self::Permanent(cause)
+    }
+}
+
 impl From<GitError> for JobError {
     fn from(error: GitError) -> Self {
         if error.is_transient() { Self::Transient(error.cause()) } else { Self::Permanent(error.cause()) }

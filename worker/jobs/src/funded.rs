@@ -5,9 +5,9 @@ use std::sync::Arc;
 use tracegate_domain::{ModelProfile, ModelSecrets};
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_review::PROMPT_VERSION;
-use tracegate_store::{Lease, Purse, Repository, RunModel, digest};
+use tracegate_store::{Lease, Purse, ReplyOwner, Repository, RunModel, digest};
 
-use crate::journal::{Owner, RunJournal};
+use crate::journal::RunJournal;
 use crate::{JobError, Worker};
 
 pub struct Funded {
@@ -21,7 +21,7 @@ impl Worker {
         &self,
         lease: &Lease,
         repository: &Repository,
-        owner: Owner,
+        owner: ReplyOwner,
         purse: Purse,
         profile: ModelProfile,
         secrets: ModelSecrets,

@@ -1,40 +1,39 @@
-//! Saves the model replies of a run or a question, and stands guard over the daily budgets.
+//! Saves the model replies of a run, a question or a fix, and stands guard over the daily budgets.
 
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
-use tracegate_domain::{Cause, QuestionId, RepoId, RunId, Usage};
+use tracegate_domain::{Cause, RepoId, Usage};
 use tracegate_llm::{Journal, JournalError};
-use tracegate_store::{Lease, Purse, Store};
+use tracegate_store::{Lease, Purse, ReplyOwner, Store};
 
 use crate::JobError;
 
 /// A spent daily budget, or a failure of ours.
 type Interruption = Result<Cause, JobError>;
 
-#[derive(Clone, Copy)]
-pub enum Owner {
-    Run(RunId),
-    Question(QuestionId),
-}
-
 pub struct RunJournal {
     store: Store,
     lease: Lease,
-    owner: Owner,
+    owner: ReplyOwner,
     repo: RepoId,
     purse: Purse,
     interruption: OnceLock<Interruption>,
 }
 
 impl RunJournal {
-    pub fn new(store: Store, lease: Lease, owner: Owner, repo: RepoId, purse: Purse) -> Self {
+    pub fn new(store: Store, lease: Lease, owner: ReplyOwner, repo: RepoId, purse: Purse) -> Self {
         Self { store, lease, owner, repo, purse, interruption: OnceLock::new() }
     }
 
     /// Set if the engine was stopped for a reason that is not the model's. Its report is then void.
     pub fn interruption(&self) -> Option<Interruption> {
         self.interruption.get().cloned()
+    }
+
+    /// What an engine gave, unless it was interrupted. A spent budget then takes its place.
+    pub fn settle<T>(&self, given: Result<T, Cause>) -> Result<Result<T, Cause>, JobError> {
+        self.interruption().map_or(Ok(given), |interruption| interruption.map(Err))
     }
 
     fn interrupt(&self, why: Interruption) -> JournalError {
@@ -57,10 +56,7 @@ impl RunJournal {
 impl Journal for RunJournal {
     async fn recall(&self, key: &str) -> Result<Option<Vec<u8>>, JournalError> {
         let failed = |error: tracegate_store::Error| self.interrupt(Err(error.into()));
-        let saved = match self.owner {
-            Owner::Run(run) => self.store.db().model_reply(run, key).await,
-            Owner::Question(question) => self.store.db().question_reply(question, key).await,
-        };
+        let saved = self.store.db().model_reply(self.owner, key).await;
         if let Some(reply) = saved.map_err(failed)? {
             return Ok(Some(reply));
         }
@@ -73,10 +69,7 @@ impl Journal for RunJournal {
     async fn save(&self, key: &str, reply: &[u8], usage: Usage) -> Result<(), JournalError> {
         let saved = async {
             let mut tx = self.store.begin().await?;
-            match self.owner {
-                Owner::Run(run) => tx.save_model_reply(run, self.purse, key, reply, usage).await?,
-                Owner::Question(id) => tx.save_question_reply(id, self.purse, key, reply, usage).await?,
-            }
+            tx.save_model_reply(self.owner, self.purse, key, reply, usage).await?;
             tx.commit_under(&self.lease).await
         };
         saved.await.map_err(|error| self.interrupt(Err(error.into())))

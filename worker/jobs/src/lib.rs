@@ -2,7 +2,7 @@
 //!
 //! Invariants:
 //! - A job is safe to run twice, and what it changes commits only while its lease holds.
-//! - The disk holds only mirrors, which any worker can fetch again.
+//! - The disk holds only mirrors, dependencies and worktrees, which any worker can make again.
 //! - The command line reviews through [`pipeline`], the same code as the service.
 
 mod background;
@@ -16,6 +16,8 @@ mod origin;
 pub mod pipeline;
 mod queue;
 mod recorder;
+mod revisit;
+mod sandboxed;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,10 +29,12 @@ pub use background::earlier;
 pub use error::JobError;
 pub use indexing::{Indexed, index_commit};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct WorkerOptions {
     pub mirrors: PathBuf,
+    pub autofix: tracegate_fix::Host,
     pub parallel_reviews: usize,
+    pub parallel_fixes: usize,
     /// How long a killed worker's jobs wait before another takes them.
     pub lease: Duration,
     /// How often a repository without a working webhook is polled.

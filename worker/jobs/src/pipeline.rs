@@ -74,7 +74,7 @@ pub async fn review(
     Ok(tokio::join!(tracegate_review::review(input, model, recorder), store_rest(indexing)).0)
 }
 
-/// What a review, or a question on one of its findings, works on.
+/// What a review, or a question or a fix for one of its findings, works on.
 pub async fn input(
     store: &Store,
     repo: RepoId,

@@ -7,14 +7,12 @@ use serde::Deserialize;
 use tracegate_domain::{Answer, Cause, CauseKind, Finding, Node};
 use tracegate_llm::Model;
 
-use crate::allowance::Allowance;
-use crate::conversation::Conversation;
+use crate::consult::{Consultation, Note};
 use crate::draft::{self, Citation};
-use crate::prompt::{prose, section};
 use crate::session::Session;
 use crate::trace::Trace;
 use crate::view::View;
-use crate::{Input, Recorder, anchor, case};
+use crate::{Input, Recorder, anchor};
 
 pub const MAX_QUESTION_BYTES: usize = 4_000;
 const INSTRUCTIONS: &str = include_str!("../prompts/follow_up.md");
@@ -49,28 +47,20 @@ pub async fn ask(
     let session = Session::new(View::new(input), Trace(recorder));
     let step = session.trace.start_part(Node::CodeAnalyst, "question", "Follow-up question");
     let answer = async {
-        let finding = question.finding.clone();
-        let prompt_room = model.prompt_room();
-        let prepare = move |view: &View| {
-            let allowance = Allowance::new(view, INSTRUCTIONS, prompt_room);
-            (case::sections(view, &finding, allowance.free * 2 / 5), allowance)
+        let said = |(asked, answer): &(String, Answer)| format!("Q: {asked}\nA: {}\n", answer.text);
+        let earlier: String = question.thread.iter().rev().map(said).collect();
+        let consultation = Consultation {
+            role: INSTRUCTIONS,
+            finding: question.finding.clone(),
+            files: Vec::new(),
+            notes: vec![
+                Note::new("Earlier questions, the newest first", earlier),
+                Note::new("The question", &question.text),
+            ],
+            task: "Answer the question",
         };
-        let (case, Allowance { instructions, tools, room, free }) = session.blocking(prepare).await?;
-        let conversation = Conversation { room, ..Conversation::new(model, &step, &instructions) };
         let check = |reply: &Reply| reply.answer.is_empty().then(|| "The answer is empty.".to_owned());
-        let said = |(asked, answer): &(String, Answer)| prose(&format!("Q: {asked}\nA: {}", answer.text));
-        let text = [
-            case,
-            section(
-                "Earlier questions, the newest first",
-                question.thread.iter().rev().flat_map(said),
-                free / 10,
-            ),
-            section("The question", prose(&question.text), free / 4),
-            "Answer the question, and end with the JSON object.\n".to_owned(),
-        ];
-        let reply = conversation.explore(&session, &text.concat(), &tools, &check).await;
-        let reply = reply.map_err(|failure| failure.cause())?;
+        let reply = consultation.hold(&session, &step, model, &check).await?;
         session.blocking(|view| checked(view, reply)).await
     };
     let answer = answer.await;

@@ -20,6 +20,7 @@ mod batch;
 mod bindings;
 mod briefing;
 mod case;
+mod consult;
 mod continuity;
 mod conversation;
 mod diff;
@@ -51,8 +52,10 @@ use std::sync::Arc;
 
 pub use advisor::advise;
 pub use ask::{MAX_QUESTION_BYTES, Question, ask};
+pub use consult::{Consultation, Note, consult};
 pub use pipeline::review;
 use serde::{Deserialize, Serialize};
+pub use static_checks::check_statically;
 pub use tools::tools;
 use tracegate_domain::{CommitSha, Discussion, DismissedFinding, FileChange, Memo, Report, TraceEvent};
 use tracegate_git::Repository;
@@ -101,9 +104,7 @@ pub struct Input {
     pub merge_base: CommitSha,
     pub head: CommitSha,
     pub changes: Vec<FileChange>,
-    /// Of the whole commit.
     pub head_index: Arc<Snapshot>,
-    /// Of the whole merge base.
     pub base_index: Arc<Snapshot>,
 }
 

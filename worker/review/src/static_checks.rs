@@ -8,6 +8,7 @@ use tracegate_domain::{Cause, CommitSha, FileMode, Finding, Node, counted};
 use tracegate_git::MAX_TEXT_BYTES;
 use tracegate_llm::{find_secrets, mask};
 
+use crate::Input;
 use crate::session::Session;
 use crate::view::{Side, View};
 
@@ -20,6 +21,11 @@ pub async fn run(session: &Session) -> Result<Vec<Finding>, Cause> {
         format!("Raised {}. {}", counted(findings.len(), "finding"), remarks.join(" ")).trim_end().to_owned()
     })?;
     Ok(outcome.findings.into_iter().map(|finding| Finding { steps: vec![key.clone()], ..finding }).collect())
+}
+
+/// The same checks outside a review. It blocks.
+pub fn check_statically(input: Input) -> Result<Outcome, Cause> {
+    check(&View::new(input))
 }
 
 fn check(view: &View) -> Result<Outcome, Cause> {

@@ -82,7 +82,16 @@ async fn review(store: &Store) -> Result<()> {
             (0, _) => drop(tx.move_run(id, RunStatus::Running, None).await?),
             (1, _) => tx.pin_run(&run, sha(0), sha(1)).await?,
             (2, _) => tx.append_events(id, vec![step("planner")]).await?,
-            (3, _) => tx.save_model_reply(id, Purse::Shared, "asked", b"reply", usage(1)).await?,
+            (3, _) => {
+                tx.save_model_reply(
+                    tracegate_store::ReplyOwner::Run(id),
+                    Purse::Shared,
+                    "asked",
+                    b"reply",
+                    usage(1),
+                )
+                .await?
+            }
             (_, 0) => drop(tx.move_run(id, RunStatus::Waiting, None).await?),
             _ => {
                 let refused = Report::empty(RunStatus::Failed, Some(cause(CauseKind::KeyRefused)));

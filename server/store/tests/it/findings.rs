@@ -65,8 +65,20 @@ async fn questions_and_all_else_about_findings_go_with_their_repository() {
     let row = rows(&fixture, 1).await.remove(0);
     commit!(fixture, decide(&row, &actor(), dismissal()));
     let id = commit!(fixture, ask(&row, &actor(), RunRequest::Automatic, "Why?".into()));
-    commit!(fixture, save_question_reply(id, Purse::Shared, "asked", b"reply", usage(5)));
-    assert_eq!(fixture.db().question_reply(id, "asked").await.unwrap().unwrap(), b"reply");
+    commit!(
+        fixture,
+        save_model_reply(
+            tracegate_store::ReplyOwner::Question(id),
+            Purse::Shared,
+            "asked",
+            b"reply",
+            usage(5)
+        )
+    );
+    assert_eq!(
+        fixture.db().model_reply(tracegate_store::ReplyOwner::Question(id), "asked").await.unwrap().unwrap(),
+        b"reply"
+    );
     assert_eq!(fixture.db().spent_today(fixture.repo).await.unwrap(), 5);
     assert_eq!(fixture.db().usage(run).await.unwrap().calls, 0);
     let spending = fixture.db().spending(Spender::Everyone, Timestamp(0), now() + HOUR).await.unwrap();

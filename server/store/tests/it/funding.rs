@@ -79,8 +79,12 @@ async fn daily_budgets_count_what_their_purse_paid_today() {
     let budget = Budget { daily_tokens: 100, ..Budget::default() };
     db.set_review_rules(repo, &ReviewPolicy::default(), budget).await.unwrap();
     let (run, repository) = (fixture.running(request(1)).await, fixture.repository().await);
-    let spend =
-        async |purse, tokens| commit!(fixture, save_model_reply(run, purse, "asked", b"", usage(tokens)));
+    let spend = async |purse, tokens| {
+        commit!(
+            fixture,
+            save_model_reply(tracegate_store::ReplyOwner::Run(run), purse, "asked", b"", usage(tokens))
+        )
+    };
 
     spend(Purse::Shared, 500).await;
     fixture.age("spending", "at", DAY_MS).await;

@@ -97,7 +97,10 @@ async fn fill(fixture: &Fixture, repository: &Repository, user: &User) {
     let (pull, admission) = commit!(fixture, observe(repository, &sighting(request(1))));
     let run = started(admission);
     commit!(fixture, append_events(run, vec![step("planner")]));
-    commit!(fixture, save_model_reply(run, Purse::Shared, "asked", b"reply", usage(5)));
+    commit!(
+        fixture,
+        save_model_reply(tracegate_store::ReplyOwner::Run(run), Purse::Shared, "asked", b"reply", usage(5))
+    );
     for job in [Job::Sync { repo }, Job::CheckBase { pull: pull.id }, Job::RefreshChecks { pull: pull.id }] {
         commit!(fixture, hasten(&job));
     }

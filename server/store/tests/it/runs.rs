@@ -60,10 +60,19 @@ async fn a_finished_run_keeps_its_report_and_its_cost_and_never_changes() {
         settings_hash: "1".into(),
     };
     db.set_run_model(run, model.clone()).await.unwrap();
-    commit!(fixture, save_model_reply(run, Purse::Shared, "asked", b"first", usage(5)));
-    commit!(fixture, save_model_reply(run, Purse::Shared, "asked", b"second", usage(7)));
-    assert_eq!(db.model_reply(run, "asked").await.unwrap().unwrap(), b"first");
-    assert_eq!(db.model_reply(run, "other").await.unwrap(), None);
+    commit!(
+        fixture,
+        save_model_reply(tracegate_store::ReplyOwner::Run(run), Purse::Shared, "asked", b"first", usage(5))
+    );
+    commit!(
+        fixture,
+        save_model_reply(tracegate_store::ReplyOwner::Run(run), Purse::Shared, "asked", b"second", usage(7))
+    );
+    assert_eq!(
+        db.model_reply(tracegate_store::ReplyOwner::Run(run), "asked").await.unwrap().unwrap(),
+        b"first"
+    );
+    assert_eq!(db.model_reply(tracegate_store::ReplyOwner::Run(run), "other").await.unwrap(), None);
 
     let report = complete(&[Severity::High, Severity::Low]);
     commit!(fixture, finish_run(run, &report));
@@ -75,7 +84,7 @@ async fn a_finished_run_keeps_its_report_and_its_cost_and_never_changes() {
     assert!(stored.ended_at.is_some());
     let usage = Usage { calls: 2, ..usage(12) };
     assert_eq!(db.report(&stored).await.unwrap(), Report { usage, ..report });
-    assert_eq!(db.model_reply(run, "asked").await.unwrap(), None);
+    assert_eq!(db.model_reply(tracegate_store::ReplyOwner::Run(run), "asked").await.unwrap(), None);
 }
 
 #[tokio::test]

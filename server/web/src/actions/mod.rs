@@ -6,6 +6,7 @@ pub mod admin;
 pub mod code;
 pub mod enrol;
 pub mod findings;
+pub mod fixes;
 pub mod keys;
 pub mod layouts;
 pub mod memories;

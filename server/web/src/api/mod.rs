@@ -7,6 +7,7 @@ mod changes;
 mod code;
 mod description;
 mod findings;
+mod fixes;
 mod memories;
 mod pulls;
 mod repositories;
@@ -46,6 +47,7 @@ fn operations() -> OpenApiRouter<App> {
         advisory::routes(),
         usage::routes(),
         findings::routes(),
+        fixes::routes(),
         memories::routes(),
         tools::routes(),
         changes::routes(),

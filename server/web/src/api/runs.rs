@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, header};
-use axum::response::{IntoResponse, Response, sse};
+use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use tracegate_domain::sarif::Reviewed;
 use tracegate_domain::{FileChange, Report, Verdict};
@@ -83,9 +83,9 @@ async fn changes(State(app): State<App>, RunAccess { run, .. }: RunAccess) -> Re
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct After {
+pub struct After {
     /// Leave out the events up to this number.
-    after: Option<i64>,
+    pub after: Option<i64>,
 }
 
 /// The trace: steps, model calls, tool calls and evidence, in order.
@@ -102,20 +102,17 @@ async fn events(
 #[utoipa::path(get, path = "/repositories/{repo}/runs/{run}/stream", params(After), responses((status = OK, body = String, content_type = "text/event-stream")))]
 async fn stream_events(
     State(app): State<App>,
-    access: RunAccess,
+    RunAccess { access, run }: RunAccess,
     headers: HeaderMap,
     Query(query): Query<After>,
 ) -> Response {
     let store = app.store.clone();
-    follow::stream(app, access, follow::last_seen(&headers, query.after), move |run, seen| {
+    follow::stream(app, access, run, follow::last_seen(&headers, query.after), move |run, seen| {
         let mut db = store.db();
         async move {
             let news =
                 db.events(run.id, seen).await?.into_iter().take_while(|event| event.seq <= run.last_event);
-            news.map(|event| {
-                sse::Event::default().id(event.seq.to_string()).json_data(event).map_err(AppError::internal)
-            })
-            .collect()
+            news.map(|event| follow::entry(event.seq, event)).collect()
         }
     })
 }

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use axum::RequestPartsExt;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use tracegate_domain::{Actor, FindingId, Role, RunId};
-use tracegate_store::{Pull, Repository, Run, TrackedFinding, User};
+use tracegate_domain::{Actor, FindingId, FixId, Role, RunId};
+use tracegate_store::{Fix, Pull, Repository, Run, TrackedFinding, User};
 
 use super::Caller;
 use super::gate::Standing;
@@ -119,6 +119,22 @@ impl<L: Level> FromRequestParts<App> for FindingAccess<L> {
         let id = FindingId(parameter(parts, "finding").await?.parse().ok().found()?);
         let finding = app.store.db().finding(id).await?.filter(|row| row.repo_id == access.repository.id);
         Ok(Self { finding: finding.found()?, access })
+    }
+}
+
+pub struct FixAccess<L = Viewer> {
+    pub access: Access<L>,
+    pub fix: Fix,
+}
+
+impl<L: Level> FromRequestParts<App> for FixAccess<L> {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let access = Access::<L>::from_request_parts(parts, app).await?;
+        let id = FixId(parameter(parts, "fix").await?.parse().ok().found()?);
+        let fix = app.store.db().fix(id).await?.filter(|fix| fix.repo_id == access.repository.id).found()?;
+        Ok(Self { access, fix })
     }
 }
 

@@ -91,6 +91,8 @@ fn job_title(job: &Job) -> String {
         Job::Review { run } => format!("Review {run}"),
         Job::Index { .. } => "Indexing a commit".to_owned(),
         Job::Question { question } => format!("Follow-up question {question}"),
+        Job::Fix { fix } => format!("Fix {fix}"),
+        Job::CheckSetup { repo } => format!("Test of the set-up of repository {repo}"),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

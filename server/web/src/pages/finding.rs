@@ -5,8 +5,8 @@ use axum::Form;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use tracegate_domain::{DecisionKind, FindingState, Role, RunId, TraceEvent};
-use tracegate_store::{FindingEvent, Memory, MemoryState, Pull, QuestionStatus, Run, Slot};
+use tracegate_domain::{DecisionKind, FindingState, FixMode, Role, RunId, TraceEvent};
+use tracegate_store::{FindingEvent, Fix, Memory, MemoryState, Pull, QuestionStatus, Run, Slot};
 
 use super::Page;
 use super::chrome::Chrome;
@@ -42,9 +42,17 @@ struct FindingPage<'a> {
     card: Card<'a>,
     /// What its dismissal proposed.
     memory: Option<Memory>,
+    /// The newest first.
+    fixes: Vec<Fix>,
     has_own_model: bool,
-    /// A question that was refused.
-    draft: String,
+    drafts: Drafts,
+}
+
+/// What was typed into a form that was refused.
+#[derive(Default)]
+pub struct Drafts {
+    pub question: String,
+    pub patch: String,
 }
 
 impl FindingPage<'_> {
@@ -62,14 +70,14 @@ impl FindingPage<'_> {
 }
 
 async fn show(State(app): State<App>, chrome: Chrome, target: FindingAccess) -> Page {
-    page(&app, chrome, target, String::new()).await
+    page(&app, chrome, target, Drafts::default()).await
 }
 
-async fn page(
+pub async fn page(
     app: &App,
     chrome: Chrome,
     FindingAccess { access, finding }: FindingAccess,
-    draft: String,
+    drafts: Drafts,
 ) -> Page {
     let mut db = app.store.db();
     let pull = &db.pull(finding.pull_id).await?.found()?;
@@ -90,6 +98,7 @@ async fn page(
     };
     respond!(FindingPage {
         memory: memories.into_iter().find(|memory| memory.finding_id == Some(row.id)),
+        fixes: db.fixes_of(row.id).await?,
         has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),
         access: &access,
         chrome,
@@ -97,7 +106,7 @@ async fn page(
         runs,
         record,
         card,
-        draft,
+        drafts,
     })
 }
 
@@ -144,6 +153,9 @@ async fn ask(
         Ok(asked) => {
             Ok(Redirect::to(&format!("{}#question-{}", target.finding.url(), asked.id)).into_response())
         }
-        Err(error) => page(&app, chrome.failing(error), viewed, question.text).await,
+        Err(error) => {
+            page(&app, chrome.failing(error), viewed, Drafts { question: question.text, ..Drafts::default() })
+                .await
+        }
     }
 }

@@ -16,6 +16,7 @@ mod code;
 mod enrol;
 mod entry;
 mod finding;
+mod fix;
 mod forms;
 mod inbox;
 mod memory;
@@ -24,6 +25,7 @@ mod pull;
 mod repositories;
 mod repository_settings;
 mod review;
+mod setup_check;
 mod tools;
 mod usage;
 
@@ -39,6 +41,8 @@ pub fn routes() -> Routes {
         inbox::routes,
         pull::routes,
         finding::routes,
+        fix::routes,
+        setup_check::routes,
         memory::routes,
         tools::routes,
         repositories::routes,

@@ -1,12 +1,9 @@
 //! The page of a pull request or of one of its runs, its live stream, and its buttons.
 
-use std::time::{Duration, Instant};
-
 use askama::Template;
 use axum::Form;
 use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
-use axum::response::sse::Event;
 use axum::response::{Html, IntoResponse, Redirect};
 use tracegate_domain::TraceEvent;
 use tracegate_store::Run;
@@ -20,9 +17,6 @@ use crate::error::{Found, Result};
 use crate::routes::Routes;
 use crate::view::Linked;
 use crate::{App, follow};
-
-/// The least time between two pictures of a run. One that is slow to draw waits longer.
-const FRAME_INTERVAL: Duration = Duration::from_millis(150);
 
 pub fn routes(routes: Routes) -> Routes {
     routes
@@ -78,7 +72,6 @@ async fn show_file(State(app): State<App>, target: RunAccess, RawQuery(query): R
     Ok(Html(diff_file(&page, &target.run).await?).into_response())
 }
 
-/// Each message is the whole picture, so a reader who reconnects needs only the newest.
 async fn live(
     State(app): State<App>,
     target: RunAccess,
@@ -86,22 +79,24 @@ async fn live(
     RawQuery(query): RawQuery,
 ) -> Page {
     let (access, place) = (target.access.clone(), Place::of(query)?);
-    Ok(follow::stream(app.clone(), target, follow::last_seen(&headers, place.after), move |run, seen| {
-        let (app, access, place) = (app.clone(), access.clone(), place.clone());
-        async move {
-            if matches!(place.tab, Tab::Diff | Tab::Tour | Tab::Map)
-                && !changes_the_diff(&app, &run, seen).await?
-            {
-                return Ok(Vec::new());
+    Ok(follow::stream(
+        app.clone(),
+        target.access,
+        target.run,
+        follow::last_seen(&headers, place.after),
+        move |run, seen| {
+            let (app, access, place) = (app.clone(), access.clone(), place.clone());
+            async move {
+                if matches!(place.tab, Tab::Diff | Tab::Tour | Tab::Map)
+                    && !changes_the_diff(&app, &run, seen).await?
+                {
+                    return Ok(Vec::new());
+                }
+                follow::picture(&run, async { Ok(load(&app, access, run.clone(), place).await?.render()?) })
+                    .await
             }
-            let (started, id, active) = (Instant::now(), run.last_event, run.status.is_active());
-            let html = load(&app, access, run, place).await?.render()?;
-            if active {
-                tokio::time::sleep(FRAME_INTERVAL.max(started.elapsed() * 4)).await;
-            }
-            Ok(vec![Event::default().id(id.to_string()).data(html)])
-        }
-    }))
+        },
+    ))
 }
 
 /// The diff and its maps are costly to draw, and most events leave them as they are.

@@ -3,6 +3,7 @@
 pub mod advisory;
 pub mod diff;
 pub mod export;
+pub mod fix;
 pub mod markdown;
 pub mod source;
 pub mod trace;
@@ -12,7 +13,7 @@ use std::fmt::Display;
 
 use askama::filters::Safe;
 use tracegate_domain::Timestamp;
-use tracegate_store::{Pull, Run, TrackedFinding, now};
+use tracegate_store::{Fix, Pull, Run, TrackedFinding, now};
 
 pub use tracegate_domain::{counted, grouped};
 
@@ -79,5 +80,11 @@ impl Linked for TrackedFinding {
 impl Linked for Run {
     fn url(&self) -> String {
         format!("/repos/{}/runs/{}", self.repo_id, self.id)
+    }
+}
+
+impl Linked for Fix {
+    fn url(&self) -> String {
+        format!("/repos/{}/fixes/{}", self.repo_id, self.id)
     }
 }

@@ -10,6 +10,7 @@ mod bookshop;
 mod person;
 mod process;
 mod team;
+pub mod workshop;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

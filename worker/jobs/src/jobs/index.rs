@@ -48,7 +48,7 @@ pub async fn follow_default_branch(
     Ok(())
 }
 
-async fn fetch(
+pub(super) async fn fetch(
     worker: &Worker,
     repository: &Repository,
     revision: String,

@@ -1,5 +1,7 @@
 mod check_base;
+mod check_setup;
 mod delivery;
+mod fix;
 mod index;
 mod question;
 mod refresh_checks;
@@ -31,6 +33,8 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::Review { run } => review::perform(worker, lease, run).await,
         Job::Index { request } => index::perform(worker, lease, request).await,
         Job::Question { question } => question::perform(worker, lease, question).await,
+        Job::Fix { fix } => fix::perform(worker, lease, fix).await,
+        Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -56,6 +60,8 @@ pub async fn record_failure(
             let status = if retried { QuestionStatus::Queued } else { QuestionStatus::Failed };
             tx.move_question(question, status, Some(cause.clone())).await
         }
+        Job::Fix { fix } => tx.interrupt_fix(fix, cause.clone(), retried).await,
+        Job::CheckSetup { repo } => tx.fail_setup_check(repo, cause.clone(), retried).await,
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await

@@ -3,14 +3,11 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tracegate_domain::{Cause, CauseKind, QuestionId, TraceEvent};
-use tracegate_review::{Recorder, Subject};
-use tracegate_store::{Funding, Lease, Pull, Question, QuestionStatus, Repository, Run};
+use tracegate_review::Recorder;
+use tracegate_store::{Funding, Lease, Question, QuestionStatus, ReplyOwner};
 
 use super::{Next, removed};
-use crate::journal::Owner;
-use crate::origin::Fetched;
-use crate::pipeline::{self, Diff};
-use crate::{JobError, Worker, background, recorder};
+use crate::{JobError, Worker, recorder};
 
 #[derive(Default)]
 struct Collector(Mutex<Vec<TraceEvent>>);
@@ -30,7 +27,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
     let (repository, pull) = worker.pull(run.pull_id).await?;
     let funded = match db.funding(&worker.vault, &repository, question.request).await? {
         Funding::Ready { purse, profile, secrets } => {
-            worker.funded(lease, &repository, Owner::Question(id), purse, *profile, secrets).await?
+            worker.funded(lease, &repository, ReplyOwner::Question(id), purse, *profile, secrets).await?
         }
         Funding::Blocked(cause) => return Err(JobError::Permanent(cause)),
         Funding::NoModel => {
@@ -42,19 +39,11 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
     tx.move_question(id, QuestionStatus::Running, None).await?;
     tx.commit_under(lease).await?;
 
-    let diff = diff_of(worker, &repository, &pull, &run).await?;
-    let (title, description) = db.wording(run.id).await?;
-    let discussion = db.discussion(run.id).await?.unwrap_or_else(crate::discussion::of_comparison);
-    let subject = Subject { repository: repository.name.clone(), title, description, discussion };
-    let background = background::of_repository(&mut db, repository.id).await?;
+    let input = worker.revisit(&repository.name, &run, worker.fetch(&repository, &pull).await?).await?;
     let collector = Arc::new(Collector::default());
-    let input = pipeline::input(store, repository.id, subject, background, diff, &*collector).await?;
     let asked = in_context(worker, question).await?;
     let answer = tracegate_review::ask(input, &asked, &funded.model, collector.clone()).await;
-    let answer = match funded.journal.interruption() {
-        Some(spent_budget) => Err(spent_budget?),
-        None => answer,
-    };
+    let answer = funded.journal.settle(answer)?;
 
     let trace = std::mem::take(&mut *collector.0.lock().unwrap_or_else(PoisonError::into_inner));
     let (mut tx, calls) = (store.begin().await?, recorder::tool_calls(&trace));
@@ -62,18 +51,6 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
     tx.count_tool_calls(calls).await?;
     tx.commit_under(lease).await?;
     Ok(Next::Done)
-}
-
-async fn diff_of(worker: &Worker, repository: &Repository, pull: &Pull, run: &Run) -> Result<Diff, JobError> {
-    let Fetched { repository, default_head, .. } = worker.fetch(repository, pull).await?;
-    let Some((merge_base, head)) =
-        run.merge_base.zip(run.head_sha).filter(|(_, head)| repository.has_commit(*head))
-    else {
-        let message =
-            "The commit that this finding is about has been replaced, and cannot be fetched any more.";
-        return Err(JobError::Permanent(Cause::new(CauseKind::Git, message)));
-    };
-    Ok(Diff { default_head, ..Diff::between(repository, merge_base, head).await?.0 })
 }
 
 async fn in_context(worker: &Worker, question: Question) -> Result<tracegate_review::Question, JobError> {

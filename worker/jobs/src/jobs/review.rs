@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use tracegate_domain::{Cause, CauseKind, FileChange, Node, Report, RunId, RunStatus, SkipCause};
 use tracegate_review::{Recorder, Subject};
-use tracegate_store::{Admission, Funding, Job, Lease, Pull, Repository, Run, RunRequest};
+use tracegate_store::{Admission, Funding, Job, Lease, Pull, ReplyOwner, Repository, Run, RunRequest};
 
 use super::Next;
-use crate::journal::{Owner, RunJournal};
+use crate::journal::RunJournal;
 use crate::origin::Fetched;
 use crate::pipeline::{self, Diff};
 use crate::{JobError, Worker, background, recorder};
@@ -103,7 +103,7 @@ impl Attempt<'_> {
         if self.is_filtered_out(&diff)? {
             return Ok(Ending::Filtered);
         }
-        let (store, owner) = (&self.worker.store, Owner::Run(self.run.id));
+        let (store, owner) = (&self.worker.store, ReplyOwner::Run(self.run.id));
         let funded = match self.funding().await? {
             Funding::Blocked(cause) => return Ok(Ending::Waits(cause)),
             Funding::NoModel => None,

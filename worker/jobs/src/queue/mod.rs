@@ -19,6 +19,7 @@ const PARALLEL_INDEXES: usize = 2;
 impl Worker {
     /// Works until `shutdown`, then hands unfinished jobs back, to resume on any worker.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), JobError> {
+        self.sweep_worktrees().await?;
         let mut tx = self.store.begin().await?;
         tx.hasten(&Job::Sweep).await?;
         tx.commit().await?;
@@ -26,6 +27,7 @@ impl Worker {
         let lanes = Lane::ALL.iter().map(|&lane| {
             let parallel = match lane {
                 Lane::Reviews => self.options.parallel_reviews,
+                Lane::Fixes => self.options.parallel_fixes,
                 Lane::Indexes => PARALLEL_INDEXES,
                 _ => PARALLEL_SHORT_JOBS,
             };

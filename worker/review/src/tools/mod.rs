@@ -117,7 +117,7 @@ pub fn tools() -> Vec<ToolInfo> {
         let ToolSpec { name, description, parameters } = (entry.spec)();
         let limits =
             ToolLimits { rows: entry.rows, tokens: MAX_RESULT_TOKENS, seconds: TIME_LIMIT.as_secs() };
-        ToolInfo { name, description, schema: parameters, permission: entry.permission, limits }
+        ToolInfo { name, description, schema: parameters, permission: entry.permission, limits: Some(limits) }
     };
     REGISTRY.iter().map(info).collect()
 }

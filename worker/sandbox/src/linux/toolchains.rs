@@ -39,7 +39,16 @@ const INSTALLATIONS: &[&[&str]] = &[
     &["bin/yarn.js", "lib/cli.js"],
 ];
 /// Where an installation keeps credentials.
-const SETTINGS: &[&str] = &[".condarc", "condarc", "etc/npmrc", "pip.conf", "var"];
+const SETTINGS: &[&str] = &[
+    ".condarc",
+    "condarc",
+    "etc/npmrc",
+    "pip.conf",
+    "var",
+    "gradle.properties",
+    "init.d",
+    "conda-meta/state",
+];
 const CARGO_SETTINGS: &[&str] = &["credentials.toml", "credentials", "config.toml", "config"];
 /// A virtual environment may be made in a project's own folder, so only these are shown.
 const ENVIRONMENT_PARTS: &[&str] = &["pyvenv.cfg", "bin", "lib", "lib64", "include", "share"];
