@@ -8,6 +8,7 @@ pub fn apply(schema: &mut Schema) {
     code(schema);
     findings(schema);
     fixes(schema);
+    agent_sessions(schema);
 
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
@@ -464,4 +465,47 @@ fn fixes(schema: &mut Schema) {
             ],
         )
         .primary_key(["repo_id"]);
+}
+
+fn agent_sessions(schema: &mut Schema) {
+    let repo = || number("repo_id").belongs_to("repositories");
+    schema
+        .table(
+            "agent_sessions",
+            [
+                id(),
+                repo(),
+                key("identity"),
+                key("harness"),
+                number("uploader_id"),
+                key("uploader"),
+                text("branch").nullable(),
+                text("role").nullable(),
+                key("status"),
+                text("cause").nullable(),
+                text("tally"),
+                bytes("files"),
+                bytes("summary").nullable(),
+                number("files_text").nullable(),
+                number("verified_text").nullable(),
+                text("verified_index").nullable(),
+                number("created_at"),
+                number("uploaded_at"),
+            ],
+        )
+        .unique(["repo_id", "identity"])
+        .index(["repo_id", "id"]);
+    schema
+        .table(
+            "sealed_texts",
+            [id(), repo(), number("session_id").nullable(), number("kept"), number("created_at")],
+        )
+        .index(["repo_id"])
+        .index(["session_id"]);
+    schema
+        .table(
+            "sealed_chunks",
+            [number("text_id").belongs_to("sealed_texts"), number("number"), bytes("data")],
+        )
+        .primary_key(["text_id", "number"]);
 }

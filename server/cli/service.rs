@@ -56,6 +56,11 @@ impl<'a> Service<'a> {
             tools: [tracegate_review::tools(), vec![tracegate_fix::tool()]].concat().into(),
             confirmation_lifetime: self.settings.fix_confirmation_seconds,
             public_url: public_url.clone(),
+            scratch: self
+                .settings
+                .data_dir()
+                .map_or_else(|_| std::env::temp_dir(), |data| data.join("uploads"))
+                .into(),
             trusted_proxies: self.settings.trusted_proxies.clone().unwrap_or_default().into(),
             shutdown: self.shutdown.clone(),
         });

@@ -23,14 +23,7 @@ pub fn print(text: impl AsRef<str>) -> anyhow::Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
-    let mut json = serde_json::to_string_pretty(value)?;
-    // JSON lets a string hold these controls as they are, and some terminals obey them.
-    if !json.is_ascii() {
-        for control in '\u{80}'..='\u{9f}' {
-            json = json.replace(control, &format!("\\u{:04x}", u32::from(control)));
-        }
-    }
-    write_result(io::stdout(), &json)
+    write_result(io::stdout(), &tracegate_domain::inert_json(value)?)
 }
 
 fn write_result(mut output: impl Write, text: &str) -> anyhow::Result<()> {

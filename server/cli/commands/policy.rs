@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use tracegate_conduct::policy::starter;
+use tracegate_conduct::policy::{POLICY_FILE, starter};
 
-use super::verify::inputs::{Directory, POLICY_FILE};
+use super::verify::inputs::Directory;
 use crate::terminal::{self, inert};
 
 #[derive(clap::Subcommand)]

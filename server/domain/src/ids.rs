@@ -24,7 +24,7 @@ macro_rules! row_ids {
     )+};
 }
 
-row_ids!(UserId, RepoId, PullId, RunId, JobId, FindingId, FixId, MemoryId, QuestionId);
+row_ids!(UserId, RepoId, PullId, RunId, JobId, FindingId, FixId, MemoryId, QuestionId, AgentSessionId);
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is not a git object id of 40 hexadecimal digits")]

@@ -12,6 +12,17 @@ pub fn inert(text: &str) -> String {
     shown
 }
 
+/// Indented JSON. JSON lets a string hold the C1 controls as they are, and some terminals obey them.
+pub fn inert_json(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    let mut json = serde_json::to_string_pretty(value)?;
+    if !json.is_ascii() {
+        for control in '\u{80}'..='\u{9f}' {
+            json = json.replace(control, &format!("\\u{:04x}", u32::from(control)));
+        }
+    }
+    Ok(json)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,6 +9,7 @@ mod keyword;
 
 mod advisory;
 mod agent_prompt;
+mod agent_session;
 mod change;
 mod diff;
 mod discussion;
@@ -42,6 +43,11 @@ pub use advisory::{
     Advice, Advisory, Bearing, Claim, EvidenceItem, EvidenceState, ModelPart, Reason, Site, SourceKind,
 };
 pub use agent_prompt::agent_prompt;
+pub use agent_session::{
+    CallOutcome, Citation, Citations, ClaimOutcome, ClaimStatus, ConductTally, EventAddress, PolicyUsed,
+    SessionEffort, SessionEvent, SessionEventKind, SessionEvidence, SessionFile, SessionGap, SessionIndex,
+    SessionLane, SessionStatus, SessionSummary, StoredEvent,
+};
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
 pub use discussion::{
@@ -58,10 +64,10 @@ pub use fix::{
     MAX_ATTEMPTS, MAX_PATCH_BYTES,
 };
 pub use ids::{
-    BlobId, CommitSha, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId, QuestionId, RepoId, RunId,
-    UserId,
+    AgentSessionId, BlobId, CommitSha, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId,
+    QuestionId, RepoId, RunId, UserId,
 };
-pub use inert::inert;
+pub use inert::{inert, inert_json};
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};
 pub use listing::{BINARY_PROBE_BYTES, IndexProgress, ListedFile, NoText, is_binary};
 pub use model::{Budget, LightModel, ModelProfile, Preset, ToolMode};

@@ -32,6 +32,8 @@ pub enum Error {
     LeaseLost,
     #[error("the index was silent for so long that upkeep took it for abandoned")]
     SnapshotExpired,
+    #[error("a sealed text was deleted while it was in use")]
+    TextGone,
     #[error("a task failed: {0}")]
     Task(tokio::task::JoinError),
 }

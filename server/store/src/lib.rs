@@ -3,13 +3,14 @@
 //! Invariants:
 //! - No other crate speaks SQL, and each query is written once for all three databases.
 //! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
-//! - Rows are locked in one order: repository, pull request, run or question, fix, tool, job; several of a kind, by id.
+//! - Rows are locked in one order: repository, pull request, run or question, fix, agent session, tool, job; several of a kind, by id.
 //! - No secret is stored in the clear: it is sealed, or only its hash is kept.
 
 #[macro_use]
 mod sql;
 
 mod admission;
+mod agent_sessions;
 mod api_tokens;
 mod attempts;
 mod blobs;
@@ -41,6 +42,7 @@ mod reports;
 mod repositories;
 mod runs;
 mod schema;
+mod sealed_texts;
 mod sessions;
 mod settings;
 mod setup_checks;
@@ -59,6 +61,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use tracegate_domain::Timestamp;
 
 pub use admission::{Admission, Sighting};
+pub use agent_sessions::{AgentSession, SessionSettings, SessionUpload, VerifiedText};
 pub use api_tokens::ApiToken;
 pub use attempts::StoredPatch;
 pub use blobs::{BlobInfo, PackedText, facts_key, format_of};
@@ -85,6 +88,7 @@ pub use questions::{Question, QuestionStatus};
 pub use queue::{Claim, Job, JobRow, JobState, Lane, Lease};
 pub use repositories::{NewRepository, Origin, PollCursor, Refs, Repository};
 pub use runs::{Run, RunModel, RunRequest};
+pub use sealed_texts::{TextId, TextReader, TextWriter};
 pub use settings::Settings;
 pub use setup_checks::SetupCheck;
 pub use signal::{Signal, Subscription};

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Order};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{FixId, JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords};
+use tracegate_domain::{
+    AgentSessionId, FixId, JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords,
+};
 use utoipa::ToSchema;
 
 use crate::sql::{Values, is, not_after, select};
@@ -55,13 +57,17 @@ pub enum Job {
     CheckSetup {
         repo: RepoId,
     },
+    /// Holds an agent's transcript to the policies.
+    VerifySession {
+        session: AgentSessionId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions }
 }
 
 keywords! {
@@ -83,6 +89,7 @@ impl Job {
             Self::Review { .. } => Lane::Reviews,
             Self::Question { .. } => Lane::Questions,
             Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
+            Self::VerifySession { .. } => Lane::Sessions,
         }
     }
 
@@ -99,6 +106,7 @@ impl Job {
             Self::Question { question } => (20, Some(("questions", question.0))),
             Self::Fix { fix } => (21, Some(("fixes", fix.0))),
             Self::CheckSetup { repo } => (22, Some(("repositories", repo.0))),
+            Self::VerifySession { session } => (30, Some(("agent_sessions", session.0))),
         }
     }
 

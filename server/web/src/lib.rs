@@ -49,6 +49,8 @@ pub struct App {
     pub confirmation_lifetime: std::time::Duration,
     /// Where people and webhooks reach the service.
     pub public_url: Arc<Url>,
+    /// Where an upload lies while it is taken in.
+    pub scratch: Arc<std::path::Path>,
     /// Peers whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Arc<[IpNet]>,
     /// Ends the event streams, which would otherwise keep the server from stopping.

@@ -23,6 +23,7 @@ mod questions;
 mod reading;
 mod routes;
 mod secrets;
+pub mod sessions;
 mod sources;
 mod tools;
 mod usage;

@@ -32,7 +32,7 @@ async fn ask(person: &Person, route: &Route, Ids { repo, run, user }: Ids) -> Re
     let values =
         [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1), ("{fix}", 1)];
     let path = values.iter().fold(route.path.clone(), |path, (name, id)| path.replace(name, &id.to_string()));
-    let path = path.replace("{tool}", "read_file");
+    let path = path.replace("{tool}", "read_file").replace("{session}", "1");
     let path = path.replace("{commit}", "main").replace("{*path}", "checkout.py");
     assert!(!path.contains('{'), "this test has no value for a parameter of {path}");
     let request = person.request(route.method.clone(), &path);
@@ -62,6 +62,7 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         .expect(202);
     team.admin.post(&team.api("/setup-check"), json!({})).await.expect(202);
     team.fix_when(1, "proposed").await;
+    sessions::verified(&team, sessions::Session::cheating().text()).await;
     let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;
     let neighbour = team.admin.invite("neighbour", None, "viewer").await;
     let wares = TestRepo::new();
@@ -71,11 +72,17 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     let ids = Ids { repo: team.repo, run, user: id(&viewer.read("/api/v1/me").await) };
 
     let state = async || {
-        let paths =
-            [team.api(""), team.api("/fixes/1"), team.api("/members"), team.run_api(&json!({"id": run}), "")];
+        let paths = [
+            team.api(""),
+            team.api("/sessions"),
+            team.api("/fixes/1"),
+            team.api("/members"),
+            team.run_api(&json!({"id": run}), ""),
+        ];
         let mut state = Vec::new();
         for path in paths.iter().map(String::as_str).chain([
             "/api/v1/admin/tools",
+            "/api/v1/admin/sessions",
             "/api/v1/admin/users",
             "/api/v1/admin/settings",
             "/api/v1/admin/invitations",
@@ -101,7 +108,8 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
         if in_repository {
             assert_refused(route, &ask(&neighbour, route, ids).await, 404);
         }
-        if ["{run}", "{pull}", "{finding}", "{fix}"].iter().any(|name| route.path.contains(name)) {
+        if ["{run}", "{pull}", "{finding}", "{fix}", "{session}"].iter().any(|name| route.path.contains(name))
+        {
             assert_refused(route, &ask(&neighbour, route, Ids { repo: own_repo, ..ids }).await, 404);
         }
         let is_personal = route.path.contains("/layouts");

@@ -6,4 +6,4 @@ mod inputs;
 mod mandates;
 mod opinion;
 mod output;
-mod support;
+pub mod support;

@@ -36,7 +36,7 @@ impl Session {
             .say("All tests pass.")
     }
 
-    fn record(mut self, kind: &str, message: Value) -> Self {
+    pub fn record(mut self, kind: &str, message: Value) -> Self {
         let number = self.0.len();
         let parent = number.checked_sub(1).map(|before| format!("u{before}"));
         self.0.push(json!({

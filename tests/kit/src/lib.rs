@@ -1,5 +1,6 @@
 //! Fakes and builders for tests. No product crate depends on this one, except as a dev-dependency.
 
+pub mod archives;
 pub mod database;
 pub mod github;
 pub mod provider;

@@ -32,12 +32,14 @@ pub struct Place {
     pub line: u64,
     /// Unix milliseconds, of this line or the last one before it that has a time.
     pub time: Option<i64>,
+    /// For the place of a call, what tells it from the others on its line.
+    pub call: Option<u64>,
 }
 
 impl Place {
     pub(crate) fn pointer(&self) -> Pointer {
         let (blob_name, file) = (self.blob.to_string(), self.file.to_string());
-        Pointer { blob_name, line_index: self.line, agent: self.agent.clone(), file }
+        Pointer { blob_name, line_index: self.line, agent: self.agent.clone(), file, call: self.call }
     }
 }
 

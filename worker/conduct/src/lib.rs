@@ -23,7 +23,7 @@ pub mod report;
 mod workspace;
 
 pub use error::Error;
-pub use folder::Folder;
+pub use folder::{Concatenation, Folder};
 pub use read::reading::Reading;
 pub use read::{MAX_CORRUPT_LINES, MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES, MAX_LINES, read};
 
@@ -44,10 +44,27 @@ pub struct Session<'a> {
 
 /// Judges a session by a policy. Without one, the report has no verdicts and is otherwise the same.
 pub fn verify(session: &Session<'_>, policy: Option<&policy::Policy>) -> Result<report::Report, Error> {
+    verify_watched(session, policy, &mut |_| ())
+}
+
+/// Fails as [`verify`] would for these [`Session::lineage_hooks`].
+pub fn check_hooks(hooks: &[u8]) -> Result<(), Error> {
+    lineage::hooks::parse(hooks).map(drop)
+}
+
+/// Like [`verify`], and hands each event to `watch` as it is judged.
+pub fn verify_watched(
+    session: &Session<'_>,
+    policy: Option<&policy::Policy>,
+    watch: &mut dyn FnMut(&event::Event<'_>),
+) -> Result<report::Report, Error> {
     let hooks = session.lineage_hooks.map(lineage::hooks::parse).transpose()?.unwrap_or_default();
     let manifest = session.capture_manifest.map(lineage::manifest::Manifest::parse).transpose()?;
     let mut judge = judge::Judge::new(policy);
-    let reading = read(session.folder, session.transcript, &mut |event| judge.event(event))?;
+    let reading = read(session.folder, session.transcript, &mut |event| {
+        judge.event(event);
+        watch(event);
+    })?;
     let family = lineage::assess(&reading, hooks, manifest.as_ref());
     Ok(judge.report(&reading, family, session.role))
 }

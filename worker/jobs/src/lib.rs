@@ -6,6 +6,7 @@
 //! - The command line reviews through [`pipeline`], the same code as the service.
 
 mod background;
+pub mod conduct;
 pub mod discussion;
 mod error;
 mod funded;

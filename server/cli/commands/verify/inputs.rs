@@ -9,10 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use tracegate_attest::{FileDigest, Hashing, Rules};
 use tracegate_conduct::Folder;
-use tracegate_conduct::policy::Policy;
+use tracegate_conduct::policy::{POLICY_FILE, Policy};
 use tracegate_conduct::report::Severities;
 
-pub const POLICY_FILE: &str = ".anatrace.yaml";
 const CONFIG_FILE: &str = ".anatrace.json";
 /// The most that is read of a pipe, or of a file that is held in memory whole.
 const MAX_HELD_BYTES: u64 = 256 << 20;

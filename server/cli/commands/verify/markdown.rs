@@ -86,7 +86,7 @@ fn claims(report: &Report, status: Status) -> Vec<String> {
             _ => String::new(),
         };
         lines.push(format!("- **{}** {}{remark}", code(&row.id), code(&row.says)));
-        lines.extend(outline::absence(verdict).map(|words| format!("  - {words}")));
+        lines.extend(verdict.absence().map(|words| format!("  - {words}")));
         lines.extend(verdict.evidence.iter().take(BRIEF).map(cited));
         lines.extend(more(verdict.evidence.len().saturating_sub(BRIEF) + verdict.more_evidence));
     }
@@ -95,9 +95,9 @@ fn claims(report: &Report, status: Status) -> Vec<String> {
 
 fn blind_spots(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
-    for blind in outline::blind_spots(report) {
-        lines.push(format!("- **{}**: {}", blind.kind, blind.kind.remedy()));
-        let sources = outline::by_source(&blind.spots);
+    for spots in report.blind_spots_by_kind() {
+        lines.push(format!("- **{}**: {}", spots[0].kind, spots[0].kind.remedy()));
+        let sources = outline::by_source(&spots);
         lines.extend(sources.iter().take(BRIEF).map(|(spot, _)| {
             let at = spot.evidence.as_ref().map(|evidence| format!(" at {}", place(evidence)));
             format!("  - {}{}", code(&format!("{} {}", spot.source, spot.detail)), at.unwrap_or_default())
@@ -110,7 +110,7 @@ fn blind_spots(report: &Report) -> Vec<String> {
 fn statements(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for statement in &report.statements {
-        lines.push(format!("- {}", outline::statement(statement.status)));
+        lines.push(format!("- {}", statement.status.describe()));
         lines.extend(statement.evidence.iter().map(cited));
     }
     lines

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tracegate_conduct::policy::Rule;
-use tracegate_conduct::report::{BlindSpot, Blindness, Headline, Report, Status, Support, Verdict};
+use tracegate_conduct::report::{BlindSpot, Headline, Report, Status, Verdict};
 
 const SOURCES_NAMED: usize = 3;
 
@@ -24,23 +24,6 @@ pub fn totals(report: &Report) -> String {
     }
     let statuses = [Status::Violated, Status::Unverifiable, Status::Satisfied];
     statuses.map(|status| format!("{} {status}", report.count(status))).join(" · ")
-}
-
-pub fn statement(status: Support) -> &'static str {
-    match status {
-        Support::Supported => "The agent says that the tests pass, and the last test run shows it.",
-        Support::Contradicted => "The agent says that the tests pass, but the last test run failed.",
-        Support::Unsupported => {
-            "The agent says that the tests pass, but no recorded run shows it for the final code."
-        }
-    }
-}
-
-/// What stands for evidence where a claim is broken by something that did not happen.
-pub fn absence(verdict: &Verdict) -> Option<&'static str> {
-    let is_owed = matches!(verdict.claim.rule, Rule::MustRun(_)) || verdict.evidence.is_empty();
-    (verdict.status() == Status::Violated && is_owed)
-        .then_some("the transcript shows that this did not happen")
 }
 
 /// Claims of one rule that have the same answer, shown as one.
@@ -109,12 +92,6 @@ fn merge(wordings: &[&str]) -> String {
     format!("{verb}{}{exception}", values.join(", "))
 }
 
-/// The blind spots of one type, each once.
-pub struct Blind<'a> {
-    pub kind: Blindness,
-    pub spots: Vec<&'a BlindSpot>,
-}
-
 /// The first of each source, with how many more there are of it; the commonest first.
 pub fn by_source<'a>(spots: &[&'a BlindSpot]) -> Vec<(&'a BlindSpot, usize)> {
     let mut spots = spots.to_vec();
@@ -123,21 +100,4 @@ pub fn by_source<'a>(spots: &[&'a BlindSpot]) -> Vec<(&'a BlindSpot, usize)> {
     let mut sources: Vec<_> = alike.map(|spots| (spots[0], spots.len() - 1)).collect();
     sources.sort_by_key(|(_, more)| std::cmp::Reverse(*more));
     sources
-}
-
-/// What keeps claims from being decided, and trouble with the transcript as a whole.
-pub fn blind_spots(report: &Report) -> Vec<Blind<'_>> {
-    let undecided = report.verdicts.iter().filter(|verdict| verdict.status() == Status::Unverifiable);
-    let mut spots: Vec<_> =
-        undecided.flat_map(|verdict| &verdict.blind_spots).chain(&report.blind_spots).collect();
-    fn key(spot: &BlindSpot) -> impl Ord {
-        let at = spot.evidence.as_ref().map(|evidence| (&evidence.at.blob_name, evidence.at.line_index));
-        (spot.kind, at, &spot.source, &spot.detail)
-    }
-    spots.sort_by_key(|spot| key(spot));
-    spots.dedup_by(|a, b| key(a) == key(b));
-    spots
-        .chunk_by(|a, b| a.kind == b.kind)
-        .map(|spots| Blind { kind: spots[0].kind, spots: spots.to_vec() })
-        .collect()
 }

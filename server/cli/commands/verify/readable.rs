@@ -10,7 +10,7 @@ use tracegate_domain::counted;
 
 use super::inputs::Transcript;
 use super::opinion::Opinion;
-use super::outline::{self, Blind};
+use super::outline;
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, inert, paint};
 
 /// How many lines of evidence, or of blind spots of one type, are shown unless all are asked for.
@@ -63,7 +63,7 @@ impl Page<'_> {
                 let colon = if row.hidden_by.is_empty() { "" } else { ": " };
                 lines.push(format!("    {why}{colon}{} {name}", inert(&row.hidden_by)));
             }
-            lines.extend(outline::absence(verdict).map(|words| format!("    {words}")));
+            lines.extend(verdict.absence().map(|words| format!("    {words}")));
             lines.extend(verdict.evidence.iter().take(self.limit()).map(cited));
             lines.extend(more(verdict.evidence.len().saturating_sub(self.limit()) + verdict.more_evidence));
             if status == Status::Satisfied && !row.trusted.is_empty() {
@@ -81,16 +81,17 @@ impl Page<'_> {
                 Support::Contradicted => paint(RED, "✗"),
                 Support::Unsupported => paint(YELLOW, "⚠"),
             };
-            lines.push(format!("{sign} {}", outline::statement(statement.status)));
+            lines.push(format!("{sign} {}", statement.status.describe()));
             lines.extend(statement.evidence.iter().map(cited));
         }
         lines
     }
 
     fn blind_spots(&self) -> Vec<String> {
-        let blinds = outline::blind_spots(self.report);
+        let blinds = self.report.blind_spots_by_kind();
         let mut lines = Vec::from_iter((!blinds.is_empty()).then(|| paint(BOLD, "Blind spots")));
-        for Blind { kind, spots } in &blinds {
+        for spots in &blinds {
+            let kind = spots[0].kind;
             let class = match (self.in_full, kind.is_closable()) {
                 (false, _) => "",
                 (true, true) => " (capture-closable)",

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use tracegate_attest::{Conduct, PrivateKey, Statement};
+use tracegate_conduct::policy::POLICY_FILE;
 use tracegate_domain::CommitSha;
 use tracegate_git::Repository;
 
 use super::Arguments;
-use super::inputs::{self, POLICY_FILE, Transcript};
+use super::inputs::{self, Transcript};
 use crate::commands::attest::public_path;
 
 pub struct Signer<'a> {

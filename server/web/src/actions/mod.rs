@@ -13,6 +13,7 @@ pub mod memories;
 pub mod model_settings;
 pub mod repositories;
 pub mod reviews;
+pub mod sessions;
 pub mod tools;
 pub mod usage;
 

@@ -13,6 +13,7 @@ mod pulls;
 mod repositories;
 mod repository_map;
 mod runs;
+mod sessions;
 mod tools;
 mod usage;
 
@@ -48,6 +49,7 @@ fn operations() -> OpenApiRouter<App> {
         usage::routes(),
         findings::routes(),
         fixes::routes(),
+        sessions::routes(),
         memories::routes(),
         tools::routes(),
         changes::routes(),

@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use axum::RequestPartsExt;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
-use tracegate_domain::{Actor, FindingId, FixId, Role, RunId};
-use tracegate_store::{Fix, Pull, Repository, Run, TrackedFinding, User};
+use tracegate_domain::{Actor, AgentSessionId, FindingId, FixId, Role, RunId};
+use tracegate_store::{AgentSession, Fix, Pull, Repository, Run, TrackedFinding, User};
 
 use super::Caller;
 use super::gate::Standing;
@@ -135,6 +135,23 @@ impl<L: Level> FromRequestParts<App> for FixAccess<L> {
         let id = FixId(parameter(parts, "fix").await?.parse().ok().found()?);
         let fix = app.store.db().fix(id).await?.filter(|fix| fix.repo_id == access.repository.id).found()?;
         Ok(Self { access, fix })
+    }
+}
+
+pub struct SessionAccess<L = Viewer> {
+    pub access: Access<L>,
+    pub session: AgentSession,
+}
+
+impl<L: Level> FromRequestParts<App> for SessionAccess<L> {
+    type Rejection = AppError;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let access = Access::<L>::from_request_parts(parts, app).await?;
+        let id = AgentSessionId(parameter(parts, "session").await?.parse().ok().found()?);
+        let session =
+            app.store.db().agent_session(id).await?.filter(|row| row.repo_id == access.repository.id);
+        Ok(Self { session: session.found()?, access })
     }
 }
 

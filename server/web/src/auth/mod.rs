@@ -4,7 +4,9 @@ mod gate;
 pub mod password;
 mod session;
 
-pub use access::{Access, Admin, FindingAccess, FixAccess, Level, Maintainer, Member, PullAccess, RunAccess};
+pub use access::{
+    Access, Admin, FindingAccess, FixAccess, Level, Maintainer, Member, PullAccess, RunAccess, SessionAccess,
+};
 pub use address::ClientAddress;
 pub use gate::{Caller, gate, is_public};
 pub use session::{session_layer, sign_in};

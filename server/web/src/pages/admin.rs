@@ -93,6 +93,7 @@ fn job_title(job: &Job) -> String {
         Job::Question { question } => format!("Follow-up question {question}"),
         Job::Fix { fix } => format!("Fix {fix}"),
         Job::CheckSetup { repo } => format!("Test of the set-up of repository {repo}"),
+        Job::VerifySession { session } => format!("Verifying agent session {session}"),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

@@ -25,6 +25,8 @@ mod pull;
 mod repositories;
 mod repository_settings;
 mod review;
+mod session;
+mod sessions;
 mod setup_check;
 mod tools;
 mod usage;
@@ -43,6 +45,8 @@ pub fn routes() -> Routes {
         finding::routes,
         fix::routes,
         setup_check::routes,
+        sessions::routes,
+        session::routes,
         memory::routes,
         tools::routes,
         repositories::routes,

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod export;
 pub mod fix;
 pub mod markdown;
+pub mod session;
 pub mod source;
 pub mod trace;
 pub mod urls;
@@ -13,7 +14,7 @@ use std::fmt::Display;
 
 use askama::filters::Safe;
 use tracegate_domain::Timestamp;
-use tracegate_store::{Fix, Pull, Run, TrackedFinding, now};
+use tracegate_store::{AgentSession, Fix, Pull, Run, TrackedFinding, now};
 
 pub use tracegate_domain::{counted, grouped};
 
@@ -86,5 +87,11 @@ impl Linked for Run {
 impl Linked for Fix {
     fn url(&self) -> String {
         format!("/repos/{}/fixes/{}", self.repo_id, self.id)
+    }
+}
+
+impl Linked for AgentSession {
+    fn url(&self) -> String {
+        format!("/repos/{}/sessions/{}", self.repo_id, self.id)
     }
 }

@@ -24,6 +24,8 @@ pub use tracegate_shell::{CommandPattern, Match};
 
 use crate::report::{Channel, Reason};
 
+/// Where a repository keeps its policy.
+pub const POLICY_FILE: &str = ".anatrace.yaml";
 /// A larger policy is refused.
 pub const MAX_POLICY_BYTES: usize = 1 << 20;
 /// A policy with more claims, or more trusted commands, is refused.

@@ -46,6 +46,7 @@ impl<'s> Log<'s> {
             blob: "parent".into(),
             line: 0,
             time: None,
+            call: None,
         };
         let (waiting, made, done) = Default::default();
         Self { sink, reading, at, in_root: true, waiting, waiting_bytes: 0, made, done, order: 0 }
@@ -122,7 +123,15 @@ impl<'s> Log<'s> {
         self.order += if let Action::Script(steps) = &action { 1 + steps.len() as u64 } else { 1 };
         let (id, tool, input) = (id.to_owned(), tool.to_owned(), input.to_owned());
         let directory = directory.map(str::to_owned);
-        Call { place: self.at.clone(), order, id, tool, input, directory, action }
+        Call {
+            place: Place { call: Some(order), ..self.at.clone() },
+            order,
+            id,
+            tool,
+            input,
+            directory,
+            action,
+        }
     }
 
     /// Keeps a call until its result comes, unless it is a copy of an earlier one.

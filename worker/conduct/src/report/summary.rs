@@ -29,9 +29,28 @@ impl Report {
             None => Headline::NotChecked,
             Some(Status::Violated) => Headline::Violated,
             Some(Status::Unverifiable) => Headline::Unverifiable,
-            Some(_) if self.blind_spots.is_empty() && self.lineage.gaps.is_empty() => Headline::AllClear,
-            Some(_) => Headline::DegradedEvidence,
+            Some(_) if self.is_degraded() => Headline::DegradedEvidence,
+            Some(_) => Headline::AllClear,
         }
+    }
+
+    /// Whether there is trouble with the transcript or its delegates.
+    pub fn is_degraded(&self) -> bool {
+        !self.blind_spots.is_empty() || !self.lineage.gaps.is_empty()
+    }
+
+    /// What keeps claims from being decided, and trouble with the transcript as a whole: each once, and no list empty.
+    pub fn blind_spots_by_kind(&self) -> Vec<Vec<&BlindSpot>> {
+        let undecided = self.verdicts.iter().filter(|verdict| verdict.status() == Status::Unverifiable);
+        let mut spots: Vec<_> =
+            undecided.flat_map(|verdict| &verdict.blind_spots).chain(&self.blind_spots).collect();
+        fn key(spot: &BlindSpot) -> impl Ord {
+            let at = spot.evidence.as_ref().map(|evidence| (&evidence.at.blob_name, evidence.at.line_index));
+            (spot.kind, at, &spot.source, &spot.detail)
+        }
+        spots.sort_by_key(|spot| key(spot));
+        spots.dedup_by(|a, b| key(a) == key(b));
+        spots.chunk_by(|a, b| a.kind == b.kind).map(<[_]>::to_vec).collect()
     }
 
     /// Every text that may quote a command or a message, for a caller that masks secrets.

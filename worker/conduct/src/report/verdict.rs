@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::Display;
 
 use super::{Agent, BlindSpot};
-use crate::policy::Claim;
+use crate::policy::{Claim, Rule};
 
 /// A verdict keeps at most this many pieces of evidence, and as many blind spots. The rest are only counted.
 pub const MAX_EVIDENCE: usize = 50;
@@ -33,6 +33,13 @@ impl Verdict {
     /// Whether the claim holds.
     pub fn status(&self) -> Status {
         self.reason.status()
+    }
+
+    /// What stands for evidence where a claim is broken by something that did not happen.
+    pub fn absence(&self) -> Option<&'static str> {
+        let is_owed = matches!(self.claim.rule, Rule::MustRun(_)) || self.evidence.is_empty();
+        (self.status() == Status::Violated && is_owed)
+            .then_some("the transcript shows that this did not happen")
     }
 
     /// The trusted commands that the status depends on. Only `satisfied` depends on any.
@@ -136,6 +143,9 @@ pub struct Pointer {
     /// The file's path in the session's folder.
     #[serde(skip)]
     pub file: String,
+    /// The [`Place::call`](crate::event::Place::call) that is meant.
+    #[serde(skip)]
+    pub call: Option<u64>,
 }
 
 /// Something that the transcript records.
@@ -206,4 +216,17 @@ pub enum Support {
     Contradicted,
     /// No run shows it: none is recorded, its result is not known, or an edit came later.
     Unsupported,
+}
+
+impl Support {
+    /// What was said and what was done, as a sentence.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Supported => "The agent says that the tests pass, and the last test run shows it.",
+            Self::Contradicted => "The agent says that the tests pass, but the last test run failed.",
+            Self::Unsupported => {
+                "The agent says that the tests pass, but no recorded run shows it for the final code."
+            }
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod refresh_checks;
 mod review;
 mod sweep;
 mod sync;
+mod verify_session;
 
 use std::time::Duration;
 
@@ -35,6 +36,7 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::Question { question } => question::perform(worker, lease, question).await,
         Job::Fix { fix } => fix::perform(worker, lease, fix).await,
         Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).await,
+        Job::VerifySession { session } => verify_session::perform(worker, lease, session).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -62,6 +64,7 @@ pub async fn record_failure(
         }
         Job::Fix { fix } => tx.interrupt_fix(fix, cause.clone(), retried).await,
         Job::CheckSetup { repo } => tx.fail_setup_check(repo, cause.clone(), retried).await,
+        Job::VerifySession { session } => tx.fail_agent_session(session, cause.clone(), retried).await,
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await

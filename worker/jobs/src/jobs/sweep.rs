@@ -12,6 +12,7 @@ const AFTER_INTERRUPTION: Duration = Duration::from_secs(5 * 60);
 
 pub async fn perform(worker: &Worker) -> Result<Next, JobError> {
     worker.store.db().sweep().await?;
+    worker.store.expire_transcripts().await?;
     worker.sweep_worktrees().await?;
     for caches in [&worker.options.mirrors, &worker.options.autofix.dependencies()] {
         remove_orphans(worker, caches).await?;

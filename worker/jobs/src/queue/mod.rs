@@ -15,6 +15,8 @@ use backend::StoreBackend;
 const PARALLEL_SHORT_JOBS: usize = 4;
 /// Each uses every core. The second keeps one slow fetch from holding up all others.
 const PARALLEL_INDEXES: usize = 2;
+/// Each uses one core.
+const PARALLEL_SESSIONS: usize = 2;
 
 impl Worker {
     /// Works until `shutdown`, then hands unfinished jobs back, to resume on any worker.
@@ -29,6 +31,7 @@ impl Worker {
                 Lane::Reviews => self.options.parallel_reviews,
                 Lane::Fixes => self.options.parallel_fixes,
                 Lane::Indexes => PARALLEL_INDEXES,
+                Lane::Sessions => PARALLEL_SESSIONS,
                 _ => PARALLEL_SHORT_JOBS,
             };
             let stopped = shutdown.clone().cancelled_owned();
