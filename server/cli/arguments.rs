@@ -1,7 +1,8 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    admin, attest, findings, fix, index, mandate, policy, review, sandbox, search, tour, verify,
+    admin, attest, findings, fix, hooks, index, login, mandate, policy, push, review, sandbox, search, tour,
+    verify,
 };
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 
@@ -60,6 +61,16 @@ pub enum Command {
     /// Makes signing keys, and checks signed records
     #[command(subcommand)]
     Attest(attest::Task),
+    /// Stores an API token for a server, read from a prompt or standard input
+    Login(login::Arguments),
+    /// Forgets a server's API token
+    Logout(login::Arguments),
+    /// Sends an agent's session, with its secrets masked, to this checkout's repository on a server
+    #[command(after_help = push::EXIT_CODES)]
+    Push(push::Arguments),
+    /// Has Claude Code and Codex send their sessions by themselves
+    #[command(subcommand)]
+    Hooks(hooks::Task),
     /// Writes a conduct policy
     #[command(subcommand)]
     Policy(policy::Task),

@@ -10,6 +10,7 @@ mod cache;
 mod commands;
 mod database;
 mod failure;
+mod laptop;
 mod master_key;
 mod outside;
 mod platform;
@@ -22,8 +23,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, attest, doctor, findings, fix, index, mandate, migrate, policy, review, sandbox, search, server,
-    tour, up, verify, worker,
+    admin, attest, doctor, findings, fix, hooks, index, login, mandate, migrate, policy, push, review,
+    sandbox, search, server, tour, up, verify, worker,
 };
 
 fn main() -> ExitCode {
@@ -41,6 +42,12 @@ fn main() -> ExitCode {
         Command::Advise(arguments) => review::advise::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Attest(task) => verify::conclude(attest::run(task)),
+        Command::Login(arguments) => {
+            runtime::run(&flags, async |settings| login::run(settings, &arguments).await)
+        }
+        Command::Logout(arguments) => login::forget(&arguments).map(|()| ExitCode::SUCCESS),
+        Command::Push(arguments) => push::run(&flags, &arguments),
+        Command::Hooks(task) => hooks::run(&flags, task),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
         Command::Sandbox(arguments) => Ok(sandbox::run(&flags, arguments)),

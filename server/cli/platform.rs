@@ -1,10 +1,11 @@
-//! File permissions, signals and memory.
+//! File permissions, processes, signals and memory.
 
 use std::fs::{DirBuilder, File, Metadata};
 use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
@@ -17,10 +18,26 @@ use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 pub fn create_private_dir(path: &Path) -> Result<()> {
     let failed =
         || format!("The directory {} cannot be made (TRACEGATE_DATA_DIR chooses another)", path.display());
+    private_dirs(path).with_context(failed)
+}
+
+pub fn private_dirs(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     builder.mode(0o700);
-    builder.recursive(true).create(path).with_context(failed)
+    builder.recursive(true).create(path)
+}
+
+/// The process will outlive this one, its process group and its terminal.
+pub fn detach(command: &mut Command) -> &mut Command {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const DETACHED_PROCESS: u32 = 0x8;
+        std::os::windows::process::CommandExt::creation_flags(command, DETACHED_PROCESS);
+    }
+    command
 }
 
 /// The file appears whole or not at all, for its owner alone, and is on disk before anything relies on it.

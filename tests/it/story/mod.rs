@@ -13,6 +13,7 @@ mod first_review;
 mod fixes;
 mod funding;
 mod indexing;
+mod laptop;
 mod memory;
 mod models;
 mod moving_commits;

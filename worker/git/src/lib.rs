@@ -10,6 +10,7 @@
 mod blame;
 mod branches;
 mod changes;
+mod clone;
 mod error;
 mod export;
 mod fetch;

@@ -123,7 +123,7 @@ fn is_damage(error: &git2::Error) -> bool {
     matches!(error.class(), ErrorClass::Odb | ErrorClass::Zlib)
 }
 
-fn canonical(path: &Path) -> Result<PathBuf, GitError> {
+pub(crate) fn canonical(path: &Path) -> Result<PathBuf, GitError> {
     path.canonicalize()
         .map_err(|error| GitError::NotARepository { path: path.into(), detail: error.to_string() })
 }

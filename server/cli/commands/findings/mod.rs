@@ -20,7 +20,7 @@ use crate::terminal::{self, DIM, inert, paint};
 use crate::{cache, runtime};
 
 pub const EXIT_CODES: &str = "\
-A server takes an API token, which is TRACEGATE_API_TOKEN and never a flag.
+A server takes an API token, which is TRACEGATE_API_TOKEN or else the one from `tracegate login`.
 Exit codes: 0 the review is complete and current, 2 usage error, 3 it is not, or cannot be read.";
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// Where one harness keeps its root transcripts.
-struct Store {
+pub struct Store {
     /// The variable that moves its home.
     variable: Option<&'static str>,
     home: &'static str,
@@ -15,21 +15,32 @@ struct Store {
     is_session: fn(&str) -> bool,
 }
 
+impl Store {
+    pub fn home(&self) -> Option<PathBuf> {
+        let moved = self.variable.and_then(std::env::var_os).filter(|path| !path.is_empty());
+        moved.map(PathBuf::from).or_else(|| Some(dirs::home_dir()?.join(self.home)))
+    }
+}
+
+pub const CLAUDE: Store = Store {
+    variable: Some("CLAUDE_CONFIG_DIR"),
+    home: ".claude",
+    folder: "projects",
+    depth: 1,
+    is_session: |name| name.ends_with(".jsonl") && !name.starts_with("agent-"),
+};
+
+pub const CODEX: Store = Store {
+    variable: Some("CODEX_HOME"),
+    home: ".codex",
+    folder: "sessions",
+    depth: 4,
+    is_session: |name| name.starts_with("rollout-") && name.trim_end_matches(".zst").ends_with(".jsonl"),
+};
+
 const STORES: [Store; 4] = [
-    Store {
-        variable: Some("CLAUDE_CONFIG_DIR"),
-        home: ".claude",
-        folder: "projects",
-        depth: 1,
-        is_session: |name| name.ends_with(".jsonl") && !name.starts_with("agent-"),
-    },
-    Store {
-        variable: Some("CODEX_HOME"),
-        home: ".codex",
-        folder: "sessions",
-        depth: 4,
-        is_session: |name| name.starts_with("rollout-") && name.trim_end_matches(".zst").ends_with(".jsonl"),
-    },
+    CLAUDE,
+    CODEX,
     Store {
         variable: None,
         home: ".gemini",
@@ -51,9 +62,7 @@ const STORES: [Store; 4] = [
 pub fn newest_first() -> Vec<PathBuf> {
     let mut sessions = Vec::new();
     for store in STORES {
-        let moved =
-            store.variable.and_then(std::env::var_os).filter(|path| !path.is_empty()).map(PathBuf::from);
-        if let Some(home) = moved.or_else(|| Some(dirs::home_dir()?.join(store.home))) {
+        if let Some(home) = store.home() {
             collect(&home.join(store.folder), store.depth, store.is_session, &mut sessions);
         }
     }

@@ -1,7 +1,7 @@
 //! Holds an agent's transcript to a policy. It starts no runtime and reads no settings, unless a model is asked.
 
 pub mod inputs;
-mod last;
+pub mod last;
 mod markdown;
 mod opinion;
 mod outline;
