@@ -70,6 +70,8 @@ impl std::fmt::Display for TestCounts {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct StageRun {
     pub stage: Stage,
+    /// How often it ran. The counts and commands are those of the first time.
+    pub runs: usize,
     pub counts: TestCounts,
     /// Of their tests, only some that failed are kept.
     pub commands: Vec<CommandResult>,
@@ -90,6 +92,8 @@ keywords! {
         Proves,
         /// It is new and passes, but was not seen to fail without the fix.
         Added,
+        /// It both passed and failed on the same code, so it shows nothing.
+        Flaky,
         /// It fails with and without the patch.
         AlreadyFailing,
     }

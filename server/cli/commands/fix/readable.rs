@@ -56,7 +56,8 @@ pub fn checked(Checked { proof, inspection, .. }: &Checked) -> String {
         text += &first_failure(proof.fetches.iter().chain(patched));
     }
     for run in &proof.stages {
-        writeln!(text, "{:<18} {}", run.stage.label(), run.counts).ok();
+        let again = if run.runs > 1 { format!(" (first of {} runs)", run.runs) } else { String::new() };
+        writeln!(text, "{:<18} {}{again}", run.stage.label(), run.counts).ok();
     }
     for row in proof.tests.iter().take(MAX_TESTS_SHOWN) {
         writeln!(text, "  {:<16} {}", row.role.as_str().replace('_', " "), inert(&row.name)).ok();

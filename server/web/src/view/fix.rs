@@ -111,7 +111,7 @@ pub fn role_tone(role: &TestRole) -> &'static str {
         TestRole::Regressed | TestRole::NewFailure => "failed",
         TestRole::Removed | TestRole::EditedToPass => "incomplete",
         TestRole::Proves => "clean",
-        TestRole::Added | TestRole::AlreadyFailing => "neutral",
+        TestRole::Added | TestRole::Flaky | TestRole::AlreadyFailing => "neutral",
     }
 }
 

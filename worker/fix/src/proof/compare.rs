@@ -1,6 +1,6 @@
 //! Compares the stages, test by test.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tracegate_domain::TestOutcome::{Failed, Passed, Skipped};
 use tracegate_domain::{
@@ -15,7 +15,9 @@ const HANG_FACTOR: u64 = 4;
 
 /// Each stage has the same test commands, in the same order.
 pub struct Trial {
-    pub stages: Vec<(Stage, Vec<CommandResult>)>,
+    /// The first run of each stage.
+    stages: Vec<(Stage, Vec<CommandResult>)>,
+    repeats: Vec<(Stage, Vec<CommandResult>)>,
     /// Whether the patch changes anything but tests.
     has_fix: bool,
 }
@@ -26,19 +28,27 @@ pub struct Suite<'a> {
     outcomes: HashMap<&'a str, TestOutcome>,
     /// How many cases of each family ran.
     families: HashMap<&'a str, usize>,
+    /// The tests that passed in one run of this stage and did not in another, and their families.
+    flaky: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Suite<'a> {
-    fn of(result: &'a CommandResult) -> Self {
+    fn of(result: &'a CommandResult, repeats: Vec<&'a CommandResult>) -> Self {
+        let outcomes: HashMap<_, _> = result.tests.iter().map(|test| (&*test.name, test.outcome)).collect();
+        let mut flaky = HashMap::new();
+        for again in repeats.into_iter().map(|repeat| Self::of(repeat, Vec::new())) {
+            let differs = |test: &&TestResult| match (test.outcome, again.outcome(test)) {
+                (Passed, Some(Failed)) | (Failed, Some(Passed)) => true,
+                (Passed | Failed, None) => again.result.ending != result.ending,
+                _ => false,
+            };
+            flaky.extend(result.tests.iter().filter(differs).map(|test| (&*test.name, &*test.family)));
+        }
         let mut families = HashMap::new();
         for test in result.tests.iter().filter(|test| test.outcome != Skipped) {
             *families.entry(test.family.as_str()).or_default() += 1;
         }
-        Self {
-            result,
-            outcomes: result.tests.iter().map(|test| (&*test.name, test.outcome)).collect(),
-            families,
-        }
+        Self { result, outcomes, families, flaky }
     }
 
     fn outcome(&self, test: &TestResult) -> Option<TestOutcome> {
@@ -47,6 +57,10 @@ impl<'a> Suite<'a> {
 
     pub fn has_finished(&self) -> bool {
         matches!(self.result.ending, Ending::Succeeded | Ending::Failed)
+    }
+
+    pub fn has_failed_test(&self) -> bool {
+        self.outcomes.values().any(|outcome| *outcome == Failed)
     }
 
     pub fn ran(&self) -> usize {
@@ -71,7 +85,7 @@ impl<'a> Suite<'a> {
 pub struct Sides<'a> {
     pub baseline: Suite<'a>,
     pub patched: Suite<'a>,
-    without_fix: Suite<'a>,
+    pub without_fix: Suite<'a>,
     fix_only: Option<Suite<'a>>,
 }
 
@@ -79,7 +93,7 @@ impl Sides<'_> {
     /// Whether the new tests bring the runner down, which the old ones alone and the whole patch do not.
     fn crashes_without_fix(&self) -> bool {
         let Self { baseline, without_fix, patched, .. } = self;
-        let is_unexplained = without_fix.outcomes.values().all(|outcome| *outcome != Failed);
+        let is_unexplained = !without_fix.has_failed_test();
         baseline.has_finished()
             && match without_fix.result.ending {
                 Ending::OverLimit => true,
@@ -92,7 +106,22 @@ impl Sides<'_> {
             }
     }
 
+    /// A test that the patch may have made flaky: nothing like it was without the patch.
+    pub fn newly_flaky(&self) -> Option<&str> {
+        let before: HashSet<_> =
+            self.baseline.flaky.values().chain(self.without_fix.flaky.values()).collect();
+        self.patched.flaky.iter().filter(|(_, family)| !before.contains(family)).map(|(name, _)| *name).min()
+    }
+
     fn role(&self, test: &TestResult) -> Option<TestRole> {
+        let is_flaky = |suite: &Suite| suite.flaky.contains_key(&*test.name);
+        if is_flaky(&self.patched) && self.baseline.outcome(test).is_none() {
+            return Some(TestRole::NewFailure);
+        }
+        if [&self.baseline, &self.without_fix, &self.patched].into_iter().chain(&self.fix_only).any(is_flaky)
+        {
+            return Some(TestRole::Flaky);
+        }
         let (before, without_fix, now) =
             (self.baseline.outcome(test), self.without_fix.outcome(test), self.patched.outcome(test));
         let cases = |suite: &Suite| suite.families.get(&*test.family).copied().unwrap_or_default();
@@ -138,11 +167,36 @@ impl Sides<'_> {
 
 impl Trial {
     pub fn new(has_fix: bool) -> Self {
-        Self { stages: Vec::new(), has_fix }
+        Self { stages: Vec::new(), repeats: Vec::new(), has_fix }
     }
 
     pub fn add(&mut self, stage: Stage, results: Vec<CommandResult>) {
-        self.stages.push((stage, results));
+        if self.runs_of(stage) == 0 { &mut self.stages } else { &mut self.repeats }.push((stage, results));
+    }
+
+    pub fn runs_of(&self, stage: Stage) -> usize {
+        self.stages.iter().chain(&self.repeats).filter(|(its, _)| *its == stage).count()
+    }
+
+    /// The one that has the patch's tests and not its fix.
+    pub fn stage_without_fix(&self) -> Stage {
+        match self.runs_of(Stage::TestsOnly) {
+            0 if self.has_fix => Stage::Baseline,
+            0 => Stage::Patched,
+            _ => Stage::TestsOnly,
+        }
+    }
+
+    /// Where `stage` stands among a row's outcomes.
+    pub fn column(&self, stage: Stage) -> Option<usize> {
+        self.stages.iter().position(|(its, _)| *its == stage)
+    }
+
+    fn suite(&self, stage: Stage, position: usize) -> Option<Suite<'_>> {
+        let repeats = self.repeats.iter().filter(|(its, _)| *its == stage).filter_map(|(_, results)| {
+            results.iter().filter(|result| result.command.kind == CommandKind::Test).nth(position)
+        });
+        Some(Suite::of(self.results(stage, CommandKind::Test).nth(position)?, repeats.collect()))
     }
 
     pub fn results(&self, stage: Stage, kind: CommandKind) -> impl Iterator<Item = &CommandResult> {
@@ -152,13 +206,12 @@ impl Trial {
     }
 
     pub fn sides(&self) -> Vec<Sides<'_>> {
-        let suite = |stage, position| self.results(stage, CommandKind::Test).nth(position).map(Suite::of);
-        let stand_in = if self.has_fix { Stage::Baseline } else { Stage::Patched };
+        let suite = |stage, position| self.suite(stage, position);
         let sides = |position| {
             Some(Sides {
                 baseline: suite(Stage::Baseline, position)?,
                 patched: suite(Stage::Patched, position)?,
-                without_fix: suite(Stage::TestsOnly, position).or_else(|| suite(stand_in, position))?,
+                without_fix: suite(self.stage_without_fix(), position)?,
                 fix_only: suite(Stage::FixOnly, position),
             })
         };
@@ -169,9 +222,7 @@ impl Trial {
     pub fn rows(&self) -> Vec<TestRow> {
         let mut rows = Vec::new();
         for (position, sides) in self.sides().iter().enumerate() {
-            let suite = |(stage, _): &(Stage, _)| {
-                self.results(*stage, CommandKind::Test).nth(position).map(Suite::of)
-            };
+            let suite = |(stage, _): &(Stage, _)| self.suite(*stage, position);
             let (suites, mut seen) = (self.stages.iter().map(suite).collect::<Vec<_>>(), BTreeSet::new());
             let tests = sides.patched.result.tests.iter().chain(&sides.baseline.result.tests);
             rows.extend(tests.filter(|test| seen.insert(&test.name)).filter_map(|test| {
@@ -187,15 +238,10 @@ impl Trial {
         rows
     }
 
-    /// Whether no further stage could make the patch proven.
-    pub fn is_lost(&self) -> bool {
-        self.sides().iter().all(|sides| sides.patched.ran() == 0)
-            || self.rows().iter().any(|row| row.role <= TestRole::Removed)
-    }
-
     pub fn runs(&self) -> Vec<StageRun> {
         let run = |(stage, results): &(Stage, Vec<_>)| StageRun {
             stage: *stage,
+            runs: self.runs_of(*stage),
             counts: counts(results),
             commands: results.iter().map(kept).collect(),
         };

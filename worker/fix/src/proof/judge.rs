@@ -57,7 +57,12 @@ pub fn proof(trial: &Trial, weakening: Option<&str>, plan: &ValidationPlan, fetc
         some(TestRole::AlreadyFailing)
             .map(|tests| format!("This fails with and without the patch: {tests}.")),
     );
-    let gaps = [never_run(&sides), plan.gaps.clone()].concat();
+    notes.extend(
+        some(TestRole::Flaky).map(|tests| format!("This is flaky, and counts neither way: {tests}.")),
+    );
+    let newly_flaky = sides.iter().filter_map(Sides::newly_flaky);
+    let newly_flaky = newly_flaky.map(|name| format!("`{name}` was flaky only with the patch."));
+    let gaps = [never_run(&sides), newly_flaky.collect(), plan.gaps.clone()].concat();
     notes.extend(always_failing(trial).chain(gaps.iter().cloned()));
     if !fetched_changed && !plan.changed_manifests.is_empty() {
         notes
@@ -105,6 +110,7 @@ fn broken_suite(Sides { baseline, patched, .. }: &Sides) -> Option<String> {
     let is_emptied = patched.ran() == 0 && patched.result.ending == Ending::Failed && baseline.ran() > 0;
     let was_better = baseline.result.ending == Ending::Succeeded
         && patched.result.ending != Ending::Succeeded
+        && !patched.has_failed_test()
         || baseline.has_finished() && !patched.has_finished();
     (was_better && !is_emptied).then(|| format!("With the patch, {}", ended(patched.result)))
 }
@@ -198,6 +204,7 @@ pub fn setup(
 mod tests {
     use tracegate_domain::{TestOutcome, TestResult, ValidationCommand};
 
+    use super::super::schedule;
     use super::*;
 
     /// `a+ b- c~` are a passed, a failed and a skipped test, `a[1]+` is a case of `a`, `!x` cannot be loaded, and
@@ -283,6 +290,47 @@ mod tests {
             ("!crate | . | !crate", Unproven),
         ] {
             assert_eq!(judged(stages, true), expected, "{stages}");
+        }
+    }
+
+    /// Each stage gives its runs, between `/`, in turn and then over again.
+    fn scheduled(stages: &str) -> Proof {
+        let stages = Stage::ALL.iter().copied().zip(stages.split('|')).filter(|(_, text)| text.trim() != ".");
+        let (stages, mut trial) = (stages.collect::<Vec<_>>(), Trial::new(true));
+        while let Some(&(stage, text)) = schedule::next(&trial, &stages) {
+            trial.add(stage, run(text.split('/').cycle().nth(trial.runs_of(stage)).unwrap()));
+        }
+        proof(&trial, None, &ValidationPlan::default(), false)
+    }
+
+    #[test]
+    fn what_decides_a_proof_has_to_happen_again() {
+        use ProofKind::*;
+        for (stages, expected, runs, has_gaps) in [
+            ("a+ | a+ n- | a+ n+", Proven, vec![1, 2, 2], false),
+            ("a+ b- | . | a+ b+", Proven, vec![3, 3], false),
+            ("a+ | a+ TIMED_OUT | a+ n+", Proven, vec![1, 1, 2], false),
+            ("a+ | a+ n+ | a+ n+ | a+", TestsPass, vec![1, 1, 1, 1], false),
+            ("a+ | a+ n- | a+ n- | a+", Failed, vec![1, 1, 1], false),
+            ("a+ | a+ n- | a- n+ | a-", Failed, vec![3, 1, 3], false),
+            ("a+ b- | a+ b+ | a+ b+ | a+ b-", Unproven, vec![1, 1, 3, 3], false),
+            ("a+ f- / a+ f- / a+ f+ | . | a+ f+", TestsPass, vec![3, 2], false),
+            ("a+ f- | . | a+ f+ / a+ f-", TestsPass, vec![2, 2], true),
+            ("f+ / f- | f+ n- | f- n+", Proven, vec![2, 5, 5], false),
+            ("f+ | f+ n- | f- n+ / f+ n+", Proven, vec![2, 5, 5], true),
+            (
+                "f[1]+ f[2]+ | f[1]- f[2]+ n- / f[1]+ f[2]+ n- | f[1]+ f[2]+ n+ / f[1]+ f[2]- n+",
+                Proven,
+                vec![1, 5, 5],
+                false,
+            ),
+            ("a+ | a+ n- | a+ n+ / a+ n-", Failed, vec![1, 2, 2], true),
+            ("a+ | a+ n- | a+ n+ / a+ TIMED_OUT", Failed, vec![1, 2, 2], true),
+            ("a+ | a+ n- / a+ n+ | a+ n+", TestsPass, vec![1, 2, 1], false),
+        ] {
+            let proof = scheduled(stages);
+            let ran = proof.stages.iter().map(|stage| stage.runs).collect::<Vec<_>>();
+            assert_eq!((proof.proof, ran, proof.has_gaps), (expected, runs, has_gaps), "{stages}");
         }
     }
 

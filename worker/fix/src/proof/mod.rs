@@ -3,6 +3,7 @@
 mod compare;
 mod judge;
 mod log;
+mod schedule;
 mod workspace;
 
 use std::io;
@@ -119,11 +120,9 @@ impl Host {
             Err(why) => return Ok(Proof::without_run(ProofKind::Unproven, why.trim_end())),
         };
         let mut trial = Trial::new(candidate.has_fix);
-        for &(stage, commit) in &candidate.stages {
-            if stage == Stage::FixOnly && trial.is_lost() {
-                break;
-            }
-            trial.add(stage, bench.run(&candidate.patched, commit, &candidate.paths, stage)?);
+        while let Some(&(stage, commit)) = schedule::next(&trial, &candidate.stages) {
+            let with_checks = trial.runs_of(stage) == 0 && matches!(stage, Stage::Baseline | Stage::Patched);
+            trial.add(stage, bench.run(&candidate.patched, commit, &candidate.paths, stage, with_checks)?);
         }
         let mut proof = judge::proof(
             &trial,
@@ -148,7 +147,7 @@ impl Host {
         let gaps = plan.shown().gaps;
         Ok(match self.bench((key, &plan, commit), progress)? {
             Ok(mut bench) => {
-                let results = bench.run(commit, commit.commit, &[], Stage::Baseline)?;
+                let results = bench.run(commit, commit.commit, &[], Stage::Baseline, true)?;
                 judge::setup(bench.prepared.results(), &results, gaps, bench.isolation)
             }
             Err(reason) => {
@@ -174,11 +173,11 @@ impl Bench<'_> {
         commit: CommitSha,
         touched: &[String],
         stage: Stage,
+        with_checks: bool,
     ) -> Result<Vec<tracegate_domain::CommandResult>, Cause> {
         let (worktree, now) = (self.workspace.worktree(), SystemTime::now());
         let modified = |path: &str| if touched.iter().any(|it| it == path) { now } else { self.started };
         source.repository.export(commit, &worktree, modified).map_err(|error| error.cause())?;
-        let with_checks = matches!(stage, Stage::Baseline | Stage::Patched);
         let results = self.prepared.run(&worktree, with_checks, &mut Log::new(self.progress, Some(stage)));
         remove_tree(&worktree).map_err(unwritable)?;
         if self.progress.is_cancelled() {
