@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import os
 import re
+import shutil
 import site
 import subprocess
 import sys
@@ -35,30 +36,39 @@ def install(environment: Path, arguments: list[str], version: str | None = None)
     return subprocess.run([*command, *options, *arguments], env=variables, check=False).returncode == 0
 
 
-def create(environment: Path, packages: list[Path]) -> bool:
+def create(environment: Path, fetched: Path) -> bool:
     venv.create(environment, symlinks=True)
-    is_whole = not packages or install(environment, [str(it) for it in packages])
-    if not any(it.name.startswith("pytest-") for it in packages):
-        # Nothing was to be fetched, or nothing could be: the host's packages stand in.
+    wheels = [str(it) for it in sorted(fetched.glob("*.whl"))]
+    is_whole = not wheels or install(environment, wheels)
+    for source in sorted(it for it in fetched.glob("*") if it.is_dir()):
+        # A build writes beside its source, and what was fetched is read-only.
+        is_whole &= install(environment, [str(shutil.copytree(source, Path.home() / source.name))])
+    has_pytest = any(fetched.glob("pytest-*"))
+    if not has_pytest or fetched.with_name("undeclared").exists():
+        # The project names no dependency, or none could be fetched: the host's packages stand in.
         hosts = [*site.getsitepackages(), site.getusersitepackages()]
         own = next(environment.glob("lib/*/site-packages"))
         (own / "zz-host.pth").write_text("".join(f"{it}\n" for it in hosts))
-        if importlib.util.find_spec("pytest") is None:
-            (environment.parent / "no-pytest").touch()
+    if not has_pytest and importlib.util.find_spec("pytest") is None:
+        environment.with_name("no-pytest").touch()
     return is_whole
 
 
 def version_of(project: Path) -> str:
     """A source archive knows its version. Otherwise a high one meets what dependants ask for."""
     notes = project / "PKG-INFO"
-    found = re.search(r"^Version: (\S+)", notes.read_text(errors="replace"), re.M) if notes.is_file() else None
+    found = re.search(r"^Version: (\S+)", notes.read_text(errors="replace"), re.MULTILINE) if notes.is_file() else None
     return found[1] if found else "999.0.0"
 
 
 def main(fetched: Path, scratch: Path, *projects: Path) -> int:
-    environment, packages = scratch / "venv", sorted(fetched.glob("*"))
-    is_whole = environment.exists() or create(environment, packages)
-    if projects and not packages:
+    chosen = fetched.with_name("python")
+    python = chosen.read_text() if chosen.exists() else sys.executable
+    if python != sys.executable and os.path.exists(python):
+        os.execv(python, [python, *sys.argv])
+    environment = scratch / "venv"
+    is_whole = environment.exists() or create(environment, fetched)
+    if projects and not any(fetched.glob("*")):
         print("No build backend was fetched, so the tests import the project from its folder.")
         return 0
     for project in projects:

@@ -12,6 +12,7 @@ use crate::tree::{Tree, entries, file_name, join, parent, strings, within};
 pub struct Project {
     pub name: String,
     pub is_installable: bool,
+    pub least_python_minor: u32,
     /// Where its modules are imported from.
     pub source: String,
     pub required: Vec<String>,
@@ -80,6 +81,9 @@ impl Project {
         let (own, tool) = (&manifest["project"], &manifest["tool"]);
         let (poetry, uv) = (&tool["poetry"], &tool["uv"]);
         self.name = name(own["name"].as_str().or(poetry["name"].as_str()).unwrap_or_default());
+        let pythons = own["requires-python"].as_str().or(poetry["dependencies"]["python"].as_str());
+        let least = regex!(r"(?:^|[>~^]=?|==)\s*3\.(\d+)").captures(pythons.unwrap_or_default());
+        self.least_python_minor = least.and_then(|it| it[1].parse().ok()).unwrap_or_default();
         self.build = owned(&manifest["build-system"]["requires"]);
         self.required = owned(&own["dependencies"]);
         self.extras =

@@ -17,6 +17,7 @@ pub struct Request {
     build: BTreeSet<String>,
     constraints: BTreeSet<String>,
     indexes: BTreeSet<String>,
+    least_python_minor: u32,
 }
 
 pub fn request(tree: &dyn Tree, projects: &Projects, root: &str) -> Request {
@@ -36,6 +37,7 @@ pub fn request(tree: &dyn Tree, projects: &Projects, root: &str) -> Request {
         request.required.extend(remote(&project.required));
         request.build.extend(remote(&project.build));
         request.indexes.extend(project.indexes.iter().cloned());
+        request.least_python_minor = request.least_python_minor.max(project.least_python_minor);
         if directory == root {
             request.optional.extend(remote(&project.optional));
             request.optional.extend(project.checkers.iter().map(|tool| tool.to_string()));
