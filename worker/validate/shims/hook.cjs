@@ -76,19 +76,30 @@ function hookMocha(program) {
 /** @param {string} program */
 function hook(program) {
   const report = join(reports, `${process.pid}.json`);
-  const [, folder = "", name] = /^(.*\/node_modules\/([^/]+))\/(?:bin\/|dist\/esm\/|lib\/cli\/|vitest\.mjs)/.exec(program) ?? [];
+  const [, folder = "", name] =
+    /^(.*\/node_modules\/([^/]+))\/(?:bin\/|dist\/esm\/|lib\/cli\/|vitest\.mjs)/.exec(program) ?? [];
   if (name === "jest" || name === "jest-cli" || /\/react-scripts\/scripts\/test\.js$/.test(program)) {
     const options = ["--bail=0", "--ci", "--coverage=false", "--json", `--outputFile=${report}`];
     setOptions(/^(-b|--(bail|ci|coverage|json|outputFile|watch|watchAll))(=|$)/, options);
     leaveChildrenAlone();
   } else if (name === "vitest") {
     const options = ["--bail=0", "--coverage.enabled=false", "--reporter=default", "--reporter=json"];
-    setOptions(/^--(bail|coverage|reporter|outputFile(\.json)?|watch)(=|$)/, [...options, `--outputFile.json=${report}`]);
+    setOptions(/^--(bail|coverage|reporter|outputFile(\.json)?|watch)(=|$)/, [
+      ...options,
+      `--outputFile.json=${report}`,
+    ]);
     leaveChildrenAlone();
   } else if (name === "tap") {
-    const isOld = Number.parseInt(JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version, 10) < 18;
-    const coverage = isOld ? ["--no-coverage", "--no-check-coverage"] : ["--disable-coverage", "--allow-empty-coverage"];
-    setOptions(/^(-b|-R\w*|--(bail|reporter|100|cov|coverage))(=|$)/, ["--no-bail", "--reporter=tap", ...coverage]);
+    const isOld =
+      Number.parseInt(JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version, 10) < 18;
+    const coverage = isOld
+      ? ["--no-coverage", "--no-check-coverage"]
+      : ["--disable-coverage", "--allow-empty-coverage"];
+    setOptions(/^(-b|-R\w*|--(bail|reporter|100|cov|coverage))(=|$)/, [
+      "--no-bail",
+      "--reporter=tap",
+      ...coverage,
+    ]);
     leaveChildrenAlone();
   } else if (name === "mocha") {
     hookMocha(program);

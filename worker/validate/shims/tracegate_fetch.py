@@ -55,7 +55,9 @@ class Downloader:
         done = self.pip([*options, *lines, *self.for_sources], tempfile.gettempdir())
         if done.returncode == 0:
             return True
-        lacking = re.search(r"No matching distribution found for (\S+)|The user requested \(constraint\) (\S+)", done.stderr)
+        lacking = re.search(
+            r"No matching distribution found for (\S+)|The user requested \(constraint\) (\S+)", done.stderr
+        )
         if re.search("Retrying|Could not fetch URL|OSError|No module named pip", done.stderr):
             print(done.stderr, end="")
             raise UnreachableError
@@ -111,7 +113,9 @@ def build_requirements(source: Path) -> list[str]:
     manifest = source / "pyproject.toml"
     text = manifest.read_text(errors="replace") if manifest.is_file() else ""
     listed = re.search(r"""^requires\s*=\s*\[((?:[\s,]|#.*\n|"[^"]*"|'[^']*')*)\]""", text, re.MULTILINE)
-    lines = [it[2] for it in re.finditer(r"""(["'])(.+?)\1""", listed[1])] if listed else ["setuptools", "wheel"]
+    lines = (
+        [it[2] for it in re.finditer(r"""(["'])(.+?)\1""", listed[1])] if listed else ["setuptools", "wheel"]
+    )
     return [line for line in lines if is_indexed(line)]
 
 
@@ -126,7 +130,7 @@ def change_python(least_minor: int) -> None:
         if program:
             ask = [program, "-c", "import pip, sys; print(sys.executable, end='')"]
             variables = dict(os.environ, PYENV_VERSION=f"3.{minor}")
-            found = subprocess.run(ask, env=variables, capture_output=True, check=False).stdout
+            found = subprocess.run(ask, env=variables, capture_output=True, text=True, check=False).stdout
             if found:
                 os.execv(found, [found, *sys.argv])
     print(f"The project asks for Python 3.{least_minor} or newer. Install one where TraceGate runs tests.")

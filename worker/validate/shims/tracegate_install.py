@@ -1,4 +1,4 @@
-"""Makes a virtual environment from what was fetched, once, and installs the worktree's projects in it, editable."""
+"""Makes a virtual environment once, and installs the worktree's projects in it, editable."""
 
 from __future__ import annotations
 
@@ -31,7 +31,9 @@ def install(environment: Path, arguments: list[str], version: str | None = None)
     runner = Path(pip.origin).with_name("__pip-runner__.py")
     command = [str(environment / "bin/python"), str(runner if runner.exists() else runner.parent), "install"]
     options = ["--quiet", "--no-index", "--no-deps", "--no-compile", "--no-build-isolation", "--isolated"]
-    variables = dict(os.environ, PATH=f"{environment}/bin:{os.environ['PATH']}", PIP_ROOT_USER_ACTION="ignore")
+    variables = dict(
+        os.environ, PATH=f"{environment}/bin:{os.environ['PATH']}", PIP_ROOT_USER_ACTION="ignore"
+    )
     variables.update((name, version) for name in VERSION_VARIABLES if version)
     return subprocess.run([*command, *options, *arguments], env=variables, check=False).returncode == 0
 
@@ -57,7 +59,11 @@ def create(environment: Path, fetched: Path) -> bool:
 def version_of(project: Path) -> str:
     """A source archive knows its version. Otherwise a high one meets what dependants ask for."""
     notes = project / "PKG-INFO"
-    found = re.search(r"^Version: (\S+)", notes.read_text(errors="replace"), re.MULTILINE) if notes.is_file() else None
+    found = (
+        re.search(r"^Version: (\S+)", notes.read_text(errors="replace"), re.MULTILINE)
+        if notes.is_file()
+        else None
+    )
     return found[1] if found else "999.0.0"
 
 

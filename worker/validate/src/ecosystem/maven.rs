@@ -64,12 +64,16 @@ impl Ecosystem for Maven {
         poms.iter().filter_map(package).collect()
     }
 
-    fn plan(&self, _: Trees, root: &str, chosen: &[&Package], all: &[Package]) -> (Setup, Vec<Step>) {
+    fn plan(&self, trees: Trees, root: &str, chosen: &[&Package], all: &[Package]) -> (Setup, Vec<Step>) {
         let origin = join(root, MANIFEST);
         let mut setup = Setup::new(&Self, root);
-        let fetch =
-            "mvn -B -ntp --fail-at-end -Dmaven.repo.local={fetched}/repository test dependency:go-offline";
-        setup.fetch = Some(Step::new(Fetch, root, words(fetch), &origin));
+        // A module that fails must not keep the dependencies of later ones from being fetched.
+        let mut fetch = words("mvn -B -ntp --fail-never -Dmaven.repo.local={fetched}/repository test");
+        let has_executions = |tree: &dyn Tree| {
+            modules(tree, root).iter().any(|it| tree.text(it, MANIFEST).contains("<executions"))
+        };
+        fetch.extend(trees.either_fetches(has_executions).then(|| "dependency:resolve-plugins".to_owned()));
+        setup.fetch = Some(Step::new(Fetch, root, fetch, &origin));
         setup.env = variables(&[("MAVEN_OPTS", "-Dmaven.repo.local={scratch}/repository")]);
         let mut argv = words(
             "mvn -B --offline --fail-at-end -Dmaven.test.failure.ignore -Dsurefire.skipAfterFailureCount=0 test",
@@ -85,11 +89,7 @@ impl Ecosystem for Maven {
 
     fn inputs(&self, tree: &dyn Tree, root: &str) -> Inputs {
         let mut inputs = Inputs::new();
-        let related =
-            |it: &str| [pom(tree, it).modules, parent_folder(tree, it).into_iter().collect()].concat();
-        for directory in
-            reach(vec![root.to_owned()], related).iter().filter(|it| tree.has_any(it, &[MANIFEST]))
-        {
+        for directory in &modules(tree, root) {
             inputs.insert(
                 join(directory, MANIFEST),
                 without_executions(&tree.text(directory, MANIFEST)).into(),
@@ -101,6 +101,10 @@ impl Ecosystem for Maven {
             );
         }
         inputs
+    }
+
+    fn has_fetch_failed(&self, printed: &str) -> bool {
+        printed.contains("BUILD FAILURE")
     }
 
     fn furnish(&self, fetched: &Path, _: &str, scratch: &Path) -> io::Result<()> {
@@ -135,6 +139,12 @@ fn pom(tree: &dyn Tree, directory: &str) -> Pom {
     let modules = texts(&document, "module").filter(|(holder, _)| holder.tag_name().name() == "modules");
     pom.modules = modules.map(|(_, it)| join(directory, it.trim_end_matches(MANIFEST))).collect();
     pom
+}
+
+/// The folders of the build's modules, and of their parents.
+fn modules(tree: &dyn Tree, root: &str) -> Vec<String> {
+    let related = |it: &str| [pom(tree, it).modules, parent_folder(tree, it).into_iter().collect()].concat();
+    reach(vec![root.to_owned()], related).into_iter().filter(|it| tree.has_any(it, &[MANIFEST])).collect()
 }
 
 fn parent_folder(tree: &dyn Tree, directory: &str) -> Option<String> {

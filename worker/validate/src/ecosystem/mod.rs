@@ -71,6 +71,11 @@ pub trait Ecosystem: Debug + Sync {
     /// Empty if `tree` has no manifest at `root`.
     fn inputs(&self, tree: &dyn Tree, root: &str) -> Inputs;
 
+    /// For a fetch step that exits with 0 whatever happens.
+    fn has_fetch_failed(&self, _printed: &str) -> bool {
+        false
+    }
+
     /// Fills the set-up's empty scratch folder from what was fetched, and from what that step printed.
     fn furnish(&self, _fetched: &Path, _printed: &str, _scratch: &Path) -> io::Result<()> {
         Ok(())

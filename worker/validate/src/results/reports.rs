@@ -25,7 +25,10 @@ pub fn parse_xml(text: &str) -> Option<Document<'_>> {
 pub fn read(text: &str, results: &mut Results) {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     if text.starts_with('<') {
-        parse_xml(text).inspect(|document| junit(document, results));
+        match parse_xml(text) {
+            Some(document) => junit(&document, results),
+            None => drop(results.unloadable.insert("a result file that is not valid XML".to_owned())),
+        }
     } else if let Some(report) =
         serde_json::from_str::<Value>(text).ok().filter(|it| it["testResults"].is_array())
     {

@@ -59,7 +59,7 @@ impl Validator {
                 "The default branch lacks this manifest. Confirm the changed manifests to fetch by it.";
             ended(&step.command, Ending::NotRun, detail)
         } else {
-            self.through_cache(step, &inputs, prepared, &mut fetched, observer)?
+            self.through_cache(setup, step, &inputs, prepared, &mut fetched, observer)?
         };
         observer.ended(&result);
         Ok(Fetched { result: Some(result), ..fetched })
@@ -67,6 +67,7 @@ impl Validator {
 
     fn through_cache(
         &self,
+        setup: &Setup,
         step: &Step,
         inputs: &Inputs,
         prepared: &Prepared,
@@ -96,6 +97,9 @@ impl Validator {
             let partial = entry.with_extension("partial");
             remove_tree(&partial)?;
             result = self.download(step, inputs, &partial.join("files"), prepared, observer)?;
+            if result.ending == Ending::Succeeded && setup.ecosystem.has_fetch_failed(&result.output) {
+                (result.ending, result.detail) = (Ending::Failed, "Its output reports a failure.".to_owned());
+            }
             if result.ending != Ending::Succeeded || partial.join("files").join(INCOMPLETE).exists() {
                 move_tree(&partial.join("files"), &fetched.folder)?;
                 remove_tree(&partial)?;

@@ -78,3 +78,37 @@ impl Watcher for Log<'_> {
         self.observer.is_cancelled()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tracegate_domain::{CommandResult, ValidationCommand};
+
+    use super::*;
+    use crate::results::Format;
+
+    impl Observer for String {
+        fn started(&mut self, _: &ValidationCommand) {}
+        fn output(&mut self, text: &str) {
+            *self += text;
+        }
+        fn ended(&mut self, _: &CommandResult) {}
+        fn is_cancelled(&self) -> bool {
+            false
+        }
+    }
+
+    #[test]
+    fn a_secret_is_masked_across_chunks_and_the_record_keeps_both_ends() {
+        let (mut seen, mut reader, secrets) =
+            (String::new(), Reader::new(Format::Reports), ["canary".into()]);
+        let mut log = Log::new(&mut seen, &mut reader, &secrets);
+        for chunk in ["\x1b[1mthe can", "ary\x1b[0m\r\n", &"é…\n".repeat(60_000), "the end"] {
+            log.output(Stream::Stdout, chunk.as_bytes());
+        }
+        let kept = log.finish();
+        assert!(
+            seen.starts_with("the ****\n") && kept.starts_with("the ****\n") && kept.ends_with("the end\n")
+        );
+        assert!(kept.len() < START_BYTES + END_BYTES + 40 && kept.contains("bytes are left out"));
+    }
+}

@@ -46,7 +46,7 @@ fn go_fetches_from_a_mirror_and_goes_on_past_a_package_that_does_not_build() {
         ("source/example.com/want@v1.0.0/want.go", "package want\nconst It = 42\n"),
     ])
     .write(mirror.path());
-    let pack = "import glob, zipfile\nwith zipfile.ZipFile('../example.com/want/@v/v1.0.0.zip', 'w') as it: [*map(it.write, glob.glob('*/*/*'))]";
+    let pack = "import glob, zipfile\nwith zipfile.ZipFile('../example.com/want/@v/v1.0.0.zip', 'w', strict_timestamps=False) as it: [*map(it.write, glob.glob('*/*/*'))]";
     assert!(
         Command::new("python3")
             .args(["-c", pack])
@@ -94,7 +94,7 @@ fn maven_tests_a_module_against_its_sibling() {
     let plugin = |name: &str| {
         let folder =
             fs::read_dir(format!("{JAVA_MIRROR}/org/apache/maven/plugins/maven-{name}-plugin")).unwrap();
-        let version = folder.map(|it| it.unwrap().file_name().into_string().unwrap()).min().unwrap();
+        let version = folder.map(|it| it.unwrap().file_name().into_string().unwrap()).max().unwrap();
         format!("<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>")
     };
     let place = |artifact| {
@@ -107,7 +107,7 @@ fn maven_tests_a_module_against_its_sibling() {
         "{}<packaging>pom</packaging><modules><module>calc</module><module>app</module></modules>
         <properties><maven.compiler.release>11</maven.compiler.release></properties><build><plugins>{}</plugins></build>",
         place("top"),
-        ["compiler", "resources", "surefire", "dependency"].map(plugin).concat(),
+        ["compiler", "resources", "surefire"].map(plugin).concat(),
     ));
     let dependencies = format!(
         "<dependencies><dependency>{}</dependency>

@@ -43,7 +43,8 @@ impl Ecosystem for Python {
                 root: directory.clone(),
                 name: projects.0[directory].name.clone(),
                 needs: projects.needs(directory),
-                has_tests: trees.paths_below(directory).any(|it| is_test(it) && !is_aside(it) && is_own(it)),
+                has_tests: projects.0[directory].names_test_files
+                    || trees.paths_below(directory).any(|it| is_test(it) && !is_aside(it) && is_own(it)),
             }
         };
         let is_real = |it: &Package| it.has_tests || trees.head.has_any(&it.directory, MANIFESTS);
@@ -95,8 +96,7 @@ impl Ecosystem for Python {
 }
 
 fn is_test(path: &str) -> bool {
-    regex!(r"^(test_.*|.*_test|tests?)\.py$").is_match(file_name(path))
-        || regex!(r"(^|/)(tests?|testing)/.*\.py$").is_match(path)
+    regex!(r"^(test[_A-Z].*|.*_test|tests?)\.py$").is_match(file_name(path))
 }
 
 fn test_step(trees: Trees, root: &str, project: &Project, all: &[Package], origin: &str) -> Step {
