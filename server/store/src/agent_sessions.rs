@@ -58,8 +58,9 @@ record!(
         pub repo_id: RepoId,
         identity: String,
         pub harness: String,
-        pub uploader_id: UserId,
-        pub uploader: String,
+        /// `None` for one that the repository carries.
+        pub uploader_id: Option<UserId>,
+        pub uploader: Option<String>,
         pub branch: Option<String>,
         /// What the root agent is bound to.
         pub role: Option<String>,
@@ -110,7 +111,7 @@ pub struct SessionUpload<'a> {
     /// A hash of what tells the session from all others.
     pub identity: String,
     pub harness: String,
-    pub uploader: &'a User,
+    pub uploader: Option<&'a User>,
     pub branch: Option<String>,
     pub role: Option<String>,
     pub files: Vec<SessionFile>,
@@ -123,10 +124,6 @@ fn texts(files: Option<TextId>, verified: Option<VerifiedText>) -> Values {
 
 fn standing(status: SessionStatus, cause: Option<Cause>) -> Values {
     values!["status" => status, "cause" => cause]
-}
-
-fn known_as(repo: RepoId, identity: &str) -> Expr {
-    is("repo_id", &repo).and(is("identity", &identity.to_owned()))
 }
 
 impl Db {
@@ -142,8 +139,12 @@ impl Db {
         self.find(is("id", &id)).await
     }
 
-    pub async fn agent_session_of(&mut self, upload: &SessionUpload<'_>) -> Result<Option<AgentSession>> {
-        self.find(known_as(upload.repo, &upload.identity)).await
+    pub async fn agent_session_known_as(
+        &mut self,
+        repo: RepoId,
+        identity: &str,
+    ) -> Result<Option<AgentSession>> {
+        self.find(is("repo_id", &repo).and(is("identity", &identity.to_owned()))).await
     }
 
     /// The newest first.
@@ -211,8 +212,8 @@ impl Tx {
                     "repo_id" => upload.repo,
                     "identity" => upload.identity,
                     "harness" => upload.harness,
-                    "uploader_id" => upload.uploader.id,
-                    "uploader" => upload.uploader.login,
+                    "uploader_id" => upload.uploader.map(|user| user.id),
+                    "uploader" => upload.uploader.map(|user| user.login.clone()),
                     "tally" => ConductTally::default(),
                     "created_at" => now(),
                 ]);

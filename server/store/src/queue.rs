@@ -61,6 +61,10 @@ pub enum Job {
     VerifySession {
         session: AgentSessionId,
     },
+    /// Picks up the transcripts that a repository carries.
+    Checkpoints {
+        repo: RepoId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
@@ -89,7 +93,7 @@ impl Job {
             Self::Review { .. } => Lane::Reviews,
             Self::Question { .. } => Lane::Questions,
             Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
-            Self::VerifySession { .. } => Lane::Sessions,
+            Self::VerifySession { .. } | Self::Checkpoints { .. } => Lane::Sessions,
         }
     }
 
@@ -107,6 +111,7 @@ impl Job {
             Self::Fix { fix } => (21, Some(("fixes", fix.0))),
             Self::CheckSetup { repo } => (22, Some(("repositories", repo.0))),
             Self::VerifySession { session } => (30, Some(("agent_sessions", session.0))),
+            Self::Checkpoints { repo } => (31, Some(("repositories", repo.0))),
         }
     }
 

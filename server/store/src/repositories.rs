@@ -65,6 +65,8 @@ pub struct PollCursor {
 pub struct Refs {
     pub default_branch: Option<String>,
     pub names: Vec<String>,
+    /// A hash of the refs that carry agents' transcripts, if there are any.
+    pub checkpoints: Option<String>,
 }
 
 json_fields!(Origin, PollCursor);

@@ -64,7 +64,7 @@ impl Repository {
     }
 }
 
-fn is_selected(patterns: &[String], name: &str) -> bool {
+pub(crate) fn is_selected(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| match pattern.split_once('*') {
         Some((prefix, suffix)) => name.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix)),
         None => pattern == name,

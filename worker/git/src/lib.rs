@@ -32,7 +32,7 @@ pub use changes::MAX_TEXT_BYTES;
 pub use error::GitError;
 pub use history::Commit;
 pub use log::Log;
-pub use remote::{Remote, RemoteRefs};
+pub use remote::{CHECKPOINT_REFS, Remote, RemoteRefs};
 pub use repository::Repository;
 pub use scratch::Replacement;
 pub use walk::Stop;

@@ -9,9 +9,13 @@ use tracegate_net::Client;
 use url::Url;
 
 use crate::GitError;
+use crate::fetch::is_selected;
 use crate::repository::open_handle;
 use crate::setup::configure_libgit2;
 use crate::transport::{self, Session};
+
+/// Where Entire keeps agents' transcripts: on one branch, or under a ref for each checkpoint.
+pub const CHECKPOINT_REFS: [&str; 2] = ["refs/heads/entire/checkpoints/*", "refs/entire/checkpoints/*"];
 
 /// Where a mirror is filled from.
 #[derive(Clone)]
@@ -28,6 +32,8 @@ pub struct RemoteRefs {
     pub default_branch: Option<String>,
     pub branches: Vec<String>,
     pub tags: Vec<String>,
+    /// The refs of [`CHECKPOINT_REFS`] by their full names, and what they point at.
+    pub checkpoints: BTreeMap<String, String>,
 }
 
 /// What a remote says that it has, by full name.
@@ -40,10 +46,13 @@ impl Remote {
     pub fn refs(&self) -> Result<RemoteRefs, GitError> {
         let advertised = self.connect(None, |_, advertised| Ok(advertised))?;
         let below = |folder| advertised.refs.keys().filter_map(move |name| short_name(name, folder));
+        let patterns = CHECKPOINT_REFS.map(String::from);
+        let checkpoints = advertised.refs.iter().filter(|(name, _)| is_selected(&patterns, name));
         Ok(RemoteRefs {
             default_branch: advertised.head.as_ref().and_then(|name| short_name(name, "refs/heads/")),
             branches: below("refs/heads/").collect(),
             tags: below("refs/tags/").collect(),
+            checkpoints: checkpoints.map(|(name, id)| (name.clone(), id.to_string())).collect(),
         })
     }
 

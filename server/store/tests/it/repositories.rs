@@ -86,7 +86,7 @@ async fn a_problem_shows_until_the_next_good_look() {
 
     assert_eq!(db.refs(repo).await.unwrap(), Refs::default());
     for name in ["main", "trunk"] {
-        let refs = Refs { default_branch: Some(name.into()), names: vec![name.into()] };
+        let refs = Refs { default_branch: Some(name.into()), names: vec![name.into()], checkpoints: None };
         db.save_refs(repo, &refs).await.unwrap();
         assert_eq!(db.refs(repo).await.unwrap(), refs);
     }

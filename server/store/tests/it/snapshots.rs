@@ -149,7 +149,7 @@ async fn upkeep_spares_what_is_cited_in_use_or_the_default_branch() {
         fixture.index(commit, modules(&[0, commit.into()])).await;
     }
     fixture.index(7, modules(&[7, 8])).await;
-    let refs = Refs { default_branch: Some("main".into()), names: Vec::new() };
+    let refs = Refs { default_branch: Some("main".into()), ..Refs::default() };
     fixture.db().save_refs(repo, &refs).await.unwrap();
     for (branch, commit) in [("main", 3), ("old", 6)] {
         commit!(fixture, request_index(repo, branch));

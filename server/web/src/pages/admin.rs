@@ -94,6 +94,7 @@ fn job_title(job: &Job) -> String {
         Job::Fix { fix } => format!("Fix {fix}"),
         Job::CheckSetup { repo } => format!("Test of the set-up of repository {repo}"),
         Job::VerifySession { session } => format!("Verifying agent session {session}"),
+        Job::Checkpoints { repo } => format!("Picking up the checkpoints of repository {repo}"),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

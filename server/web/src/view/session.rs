@@ -100,6 +100,13 @@ pub fn status_class(status: &ClaimStatus) -> &'static str {
     }
 }
 
+/// An event's title, without a tool's name that only repeats its kind.
+pub fn subject(event: &SessionEvent) -> &str {
+    let parts =
+        event.title.split_once(' ').filter(|(tool, _)| tool.eq_ignore_ascii_case(event.kind.as_str()));
+    parts.map_or(&event.title, |(_, rest)| rest)
+}
+
 /// Nothing for a call that went as asked.
 pub fn trouble(event: &SessionEvent) -> Option<&'static str> {
     match event.outcome? {

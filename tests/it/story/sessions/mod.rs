@@ -1,5 +1,6 @@
 //! Agents' transcripts: from an upload to its verdict, and who reads what.
 
+mod checkpoints;
 mod privacy;
 mod uploads;
 mod verdicts;

@@ -37,7 +37,12 @@ fn refs_follow_the_remote_through_rewinds_deletions_and_name_clashes() {
     assert!(mirror.resolve("gone").is_err() && mirror.has_commit(rewound));
 
     let branches = vec!["fix/typo".into(), "main".into()];
-    let expected = RemoteRefs { default_branch: Some("main".into()), branches, tags: vec!["v1".into()] };
+    let expected = RemoteRefs {
+        default_branch: Some("main".into()),
+        branches,
+        tags: vec!["v1".into()],
+        ..RemoteRefs::default()
+    };
     assert_eq!(local(&repo).refs().unwrap(), expected);
 }
 

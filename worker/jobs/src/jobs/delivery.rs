@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tracegate_domain::{Cause, CauseKind, CommitSha};
+use tracegate_git::CHECKPOINT_REFS;
 use tracegate_store::{Admission, DeliveryState, Job, Lease, Origin, Repository};
 
 use super::Next;
@@ -99,6 +100,12 @@ async fn look_at_push(
     repository: &Repository,
     pushed: &str,
 ) -> Result<Outcome, JobError> {
+    if CHECKPOINT_REFS.iter().any(|refs| pushed.starts_with(refs.trim_end_matches('*'))) {
+        let mut tx = worker.store.begin().await?;
+        tx.hasten(&Job::Checkpoints { repo: repository.id }).await?;
+        tx.commit_under(lease).await?;
+        return Ok((DeliveryState::Done, "Picking up the checkpoints.".to_owned()));
+    }
     let default = worker.store.db().refs(repository.id).await?.default_branch;
     if default.is_none_or(|branch| pushed.strip_prefix("refs/heads/") != Some(&branch)) {
         return Ok((DeliveryState::Ignored, "The push is not to the default branch.".to_owned()));

@@ -1,5 +1,6 @@
 mod check_base;
 mod check_setup;
+mod checkpoints;
 mod delivery;
 mod fix;
 mod index;
@@ -37,6 +38,7 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::Fix { fix } => fix::perform(worker, lease, fix).await,
         Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).await,
         Job::VerifySession { session } => verify_session::perform(worker, lease, session).await,
+        Job::Checkpoints { repo } => checkpoints::perform(worker, lease, repo).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -73,7 +75,11 @@ pub async fn record_failure(
             let Some(head) = tx.lock_pull(pull).await?.and_then(|pull| pull.head_sha) else { return Ok(()) };
             tx.save_checks(pull, head, vec![Check::unknown("All checks", cause)]).await
         }
-        Job::Sync { .. } | Job::CheckBase { .. } | Job::RefreshChecks { .. } | Job::Sweep => Ok(()),
+        Job::Sync { .. }
+        | Job::CheckBase { .. }
+        | Job::RefreshChecks { .. }
+        | Job::Checkpoints { .. }
+        | Job::Sweep => Ok(()),
     }
 }
 

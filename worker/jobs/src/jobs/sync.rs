@@ -53,8 +53,19 @@ type Looked = (Option<PollCursor>, u32);
 async fn list_refs(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<(), JobError> {
     let remote = worker.remote(repository).await?;
     let listed = crate::blocking(move || remote.refs()).await?;
-    let refs = Refs { default_branch: listed.default_branch, names: [listed.branches, listed.tags].concat() };
-    worker.store.db().save_refs(repository.id, &refs).await?;
+    let tips = Vec::from_iter(listed.checkpoints.into_values());
+    let checkpoints = (!tips.is_empty()).then(|| tracegate_store::digest(tips.concat()));
+    let refs = Refs {
+        default_branch: listed.default_branch,
+        names: [listed.branches, listed.tags].concat(),
+        checkpoints,
+    };
+    let mut tx = worker.store.begin().await?;
+    if refs.checkpoints.is_some() && refs.checkpoints != tx.refs(repository.id).await?.checkpoints {
+        tx.hasten(&Job::Checkpoints { repo: repository.id }).await?;
+    }
+    tx.save_refs(repository.id, &refs).await?;
+    tx.commit_under(lease).await?;
     follow_default_branch(worker, lease, repository.id, Duration::ZERO).await
 }
 

@@ -30,7 +30,8 @@ pub struct SessionRow {
     /// Of its page.
     pub url: String,
     pub harness: String,
-    pub uploader: String,
+    /// `None` if it was picked up from the repository's checkpoints.
+    pub uploader: Option<String>,
     pub branch: Option<String>,
     pub role: Option<String>,
     pub status: SessionStatus,
@@ -131,7 +132,7 @@ pub async fn list(app: &App, access: &Access, query: &ListQuery) -> Result<Sessi
 }
 
 pub fn may_read_text(SessionAccess { access, session }: &SessionAccess) -> bool {
-    access.role == Role::Maintainer || access.user().id == session.uploader_id
+    access.role == Role::Maintainer || session.uploader_id == Some(access.user().id)
 }
 
 fn check_reader(access: &SessionAccess) -> Result<()> {

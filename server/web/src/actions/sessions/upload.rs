@@ -106,7 +106,7 @@ pub async fn store(
             repo: access.repository.id,
             identity: bundle.identity.clone(),
             harness: bundle.harness.clone(),
-            uploader: access.user(),
+            uploader: Some(access.user()),
             branch,
             role,
             files: bundle.files.clone(),
@@ -128,7 +128,7 @@ async fn save(
     written: &mut Option<TextId>,
 ) -> Result<Uploaded> {
     loop {
-        let seen = app.store.db().agent_session_of(upload).await?;
+        let seen = app.store.db().agent_session_known_as(upload.repo, &upload.identity).await?;
         if let Some(seen) = &seen
             && !adds_to(app, seen, upload, bundle).await?
         {
@@ -160,8 +160,10 @@ async fn adds_to(
     upload: &SessionUpload<'_>,
     bundle: &Arc<Bundle>,
 ) -> Result<bool> {
-    if seen.uploader_id != upload.uploader.id {
-        let message = format!("This session was uploaded by {}, and only they can add to it.", seen.uploader);
+    if let Some(login) = &seen.uploader
+        && seen.uploader_id != upload.uploader.map(|user| user.id)
+    {
+        let message = format!("This session was uploaded by {login}, and only they can add to it.");
         return Err(AppError::conflict(message));
     }
     let (stored, bundle) = (seen.files(&app.vault)?, bundle.clone());

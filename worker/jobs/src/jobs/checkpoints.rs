@@ -1,0 +1,142 @@
+//! Picks up the transcripts that a repository carries in Entire's checkpoints.
+//!
+//! A checkpoint holds its session from the start, so of several the longest is the session. The repository's
+//! writers can change them, so one that does not extend what is stored becomes a session of its own.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Deserialize;
+use tracegate_domain::{BlobId, FileMode, RepoId, SessionFile};
+use tracegate_git::{CHECKPOINT_REFS, GitError, Remote, Repository};
+use tracegate_store::{Lease, SessionUpload, digest};
+
+use super::Next;
+use crate::{JobError, Worker, blocking};
+
+const TRANSCRIPT: &str = "full.jsonl";
+/// Only the newest are looked at each time, so that enrolling a long history does not flood the workers.
+const MAX_SESSIONS: usize = 200;
+/// A transcript is held in memory.
+const MAX_BYTES: u64 = 256 << 20;
+const MAX_METADATA_BYTES: u64 = 1 << 20;
+
+#[derive(Deserialize)]
+struct Metadata {
+    session_id: String,
+    #[serde(default)]
+    created_at: String,
+    branch: Option<String>,
+}
+
+struct Checkpoint {
+    metadata: Metadata,
+    /// Cut at line breaks, which are left out.
+    parts: Vec<BlobId>,
+    size: u64,
+}
+
+pub async fn perform(worker: &Worker, lease: &Lease, repo: RepoId) -> Result<Next, JobError> {
+    let repository = worker.repository(repo).await?;
+    if repository.is_on_github() {
+        worker.confirm_name(&repository, &worker.forge(&repository).await?).await?;
+    }
+    let (source, checkpoints) = worker.with_git(&repository, newest).await?;
+    for checkpoint in checkpoints.into_iter().rev() {
+        pick_up(worker, lease, repo, &source, checkpoint).await?;
+    }
+    Ok(Next::Done)
+}
+
+fn newest(source: Repository, remote: &Remote) -> Result<(Repository, Vec<Checkpoint>), GitError> {
+    let tips = remote.refs()?.checkpoints;
+    if matches!(remote, Remote::Http { .. }) {
+        source.fetch(remote, &CHECKPOINT_REFS.map(String::from))?;
+    }
+    let mut sessions: BTreeMap<String, Checkpoint> = BTreeMap::new();
+    for name in tips.keys() {
+        let files =
+            source.tree(source.resolve(name)?)?.into_iter().filter(|file| file.mode == FileMode::Regular);
+        let files: HashMap<_, _> = files.map(|file| (file.path, file.blob)).collect();
+        for folder in files.keys().filter_map(|path| path.strip_suffix(TRANSCRIPT)) {
+            if let Some(found) = checkpoint(&source, &files, folder)?
+                && sessions.get(&found.metadata.session_id).is_none_or(|known| known.size < found.size)
+            {
+                sessions.insert(found.metadata.session_id.clone(), found);
+            }
+        }
+    }
+    let mut sessions = Vec::from_iter(sessions.into_values());
+    sessions.sort_by(|a, b| b.metadata.created_at.cmp(&a.metadata.created_at));
+    sessions.truncate(MAX_SESSIONS);
+    Ok((source, sessions))
+}
+
+fn checkpoint(
+    source: &Repository,
+    files: &HashMap<String, BlobId>,
+    folder: &str,
+) -> Result<Option<Checkpoint>, GitError> {
+    let file = |name: &str| files.get(&format!("{folder}{name}")).copied();
+    let metadata = match file("metadata.json") {
+        Some(blob) if source.blob_size(blob)? <= MAX_METADATA_BYTES => {
+            serde_json::from_slice(&source.blob(blob)?).ok()
+        }
+        _ => None,
+    };
+    let further = (1..).map_while(|number| file(&format!("{TRANSCRIPT}.{number:03}")));
+    let parts: Vec<_> = file(TRANSCRIPT).into_iter().chain(further).collect();
+    let size = parts.iter().map(|part| Ok(source.blob_size(*part)? + 1)).sum::<Result<u64, GitError>>()? - 1;
+    let found = metadata.filter(|_| size <= MAX_BYTES).map(|metadata| Checkpoint { metadata, parts, size });
+    if found.is_none() {
+        tracing::warn!(?folder, "a checkpoint is too large or names no session, and is left out");
+    }
+    Ok(found)
+}
+
+async fn pick_up(
+    worker: &Worker,
+    lease: &Lease,
+    repo: RepoId,
+    source: &Repository,
+    Checkpoint { metadata, parts, size }: Checkpoint,
+) -> Result<(), JobError> {
+    let (mut db, vault) = (worker.store.db(), &worker.vault);
+    let identity = digest(format!("checkpoint {}", metadata.session_id));
+    let rewritten = digest(format!("checkpoint {} {parts:?}", metadata.session_id));
+    let seen = db.agent_session_known_as(repo, &identity).await?;
+    let stored = seen.as_ref().map(|seen| seen.files(vault)).transpose()?.and_then(|mut files| files.pop());
+    if stored.as_ref().is_some_and(|stored| stored.size >= size)
+        || db.agent_session_known_as(repo, &rewritten).await?.is_some()
+    {
+        return Ok(());
+    }
+
+    let (mut writer, source) = (worker.store.write_text(vault, repo, None).await?, source.clone());
+    let text = writer.id();
+    let saved = async {
+        let (harness, sha256, extends) = blocking(move || {
+            let bytes =
+                parts.iter().map(|part| source.blob(*part)).collect::<Result<Vec<_>, _>>()?.join(&b'\n');
+            let extends = stored.is_none_or(|stored| digest(&bytes[..stored.size as usize]) == stored.sha256);
+            writer.append(&bytes)?;
+            writer.finish()?;
+            let (sha256, folder) = (digest(&bytes), BTreeMap::from([(TRANSCRIPT.to_owned(), bytes)]));
+            // What is no transcript is stored all the same, and its verification then says so.
+            let reading = tracegate_conduct::read(&folder, TRANSCRIPT, &mut |_| ());
+            let harness =
+                reading.map_or_else(|_| "Unknown".to_owned(), |reading| reading.harness.to_string());
+            Ok::<_, JobError>((harness, sha256, extends))
+        })
+        .await?;
+        let (identity, seen) = if extends { (identity, seen) } else { (rewritten, None) };
+        let files = vec![SessionFile { path: TRANSCRIPT.to_owned(), size, sha256 }];
+        let branch = metadata.branch.filter(|branch| (1..=255).contains(&branch.len()));
+        let upload = SessionUpload { repo, identity, harness, uploader: None, branch, role: None, files };
+        let mut tx = worker.store.begin().await?;
+        tx.save_agent_session(vault, &upload, seen.as_ref(), text).await?;
+        Ok(tx.commit_under(lease).await?)
+    };
+    let saved = saved.await;
+    db.discard_text(text).await?;
+    saved
+}
