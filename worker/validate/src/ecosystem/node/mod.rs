@@ -167,6 +167,8 @@ fn fetch(head: &dyn Tree, root: &str, manifest: &Value) -> Step {
         ("YARN_NODE_LINKER", "node-modules"),
         ("YARN_ENABLE_TELEMETRY", "0"),
         ("YARN_IGNORE_PATH", "1"),
+        // Yarn gives up on global settings that it can see but not read.
+        ("PREFIX", "{fetched}"),
         ("npm_config_update_notifier", "false"),
         // For the managers that a dependency from git would start.
         ("npm_config_ignore_scripts", "true"),
