@@ -101,7 +101,7 @@ function firstInSight() {
   if (target && starts(target)) return target;
   const files = [...document.querySelectorAll(".file")];
   const file = files.find((each) => each.getBoundingClientRect().bottom > 0);
-  return [...(file?.querySelectorAll(".number a") ?? [])].find(starts) ?? files.find(starts);
+  return [...(file?.querySelectorAll(".number a[id]") ?? [])].find(starts) ?? files.find(starts);
 }
 
 /**
@@ -160,7 +160,7 @@ async function followFragment() {
 
 document.addEventListener("click", (event) => {
   const target = event.target instanceof Element ? event.target : null;
-  const link = target?.closest(".diff .number a, .file [data-load]");
+  const link = target?.closest(".diff .number a[id], .file [data-load]");
   const file = link?.closest(".file");
   if (!(link instanceof HTMLAnchorElement) || !(file instanceof HTMLElement)) return;
   if (event.ctrlKey || event.metaKey) return;
@@ -173,7 +173,7 @@ document.addEventListener("click", (event) => {
   // New lines open towards the arrow, away from the lines that the reader has before them.
   const fold = link.closest("tr");
   const beside = link.textContent?.startsWith("↑") ? fold?.nextElementSibling : fold?.previousElementSibling;
-  load(file, `?${search}`, beside?.querySelector(".number a") ?? file);
+  load(file, `?${search}`, beside?.querySelector(".number a[id]") ?? file);
 });
 
 addEventListener("hashchange", followFragment);

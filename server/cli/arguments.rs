@@ -1,8 +1,8 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    admin, attest, findings, fix, hooks, index, login, mandate, policy, push, review, sandbox, search, tour,
-    verify,
+    admin, attest, findings, fix, gate, hooks, index, login, mandate, policy, push, review, sandbox, search,
+    tour, verify,
 };
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 
@@ -68,6 +68,9 @@ pub enum Command {
     /// Sends an agent's session, with its secrets masked, to this checkout's repository on a server
     #[command(after_help = push::EXIT_CODES)]
     Push(push::Arguments),
+    /// Waits for a pull request's gate on a server, and exits by it
+    #[command(after_help = gate::EXIT_CODES)]
+    Gate(gate::Arguments),
     /// Has Claude Code and Codex send their sessions by themselves
     #[command(subcommand)]
     Hooks(hooks::Task),

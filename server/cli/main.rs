@@ -23,7 +23,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, attest, doctor, findings, fix, hooks, index, login, mandate, migrate, policy, push, review,
+    admin, attest, doctor, findings, fix, gate, hooks, index, login, mandate, migrate, policy, push, review,
     sandbox, search, server, tour, up, verify, worker,
 };
 
@@ -47,6 +47,7 @@ fn main() -> ExitCode {
         }
         Command::Logout(arguments) => login::forget(&arguments).map(|()| ExitCode::SUCCESS),
         Command::Push(arguments) => push::run(&flags, &arguments),
+        Command::Gate(arguments) => gate::run(&flags, &arguments),
         Command::Hooks(task) => hooks::run(&flags, task),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),

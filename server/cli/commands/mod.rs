@@ -3,6 +3,7 @@ pub mod attest;
 pub mod doctor;
 pub mod findings;
 pub mod fix;
+pub mod gate;
 pub mod hooks;
 pub mod index;
 pub mod login;

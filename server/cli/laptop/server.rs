@@ -31,6 +31,23 @@ pub struct Refused {
     cause: String,
 }
 
+/// The server and the API's path of a pull request's page. Only an address of our own shape is asked, so that a
+/// forge's, pasted by mistake, never gets the token.
+pub fn pull_of(page: &str) -> Result<(Endpoint, String), UsageError> {
+    let read = || {
+        let page = Url::parse(page).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
+        let (["repos", repo, "pulls", pull] | ["repos", repo, "pulls", pull, "gate"]) =
+            page.path().trim_matches('/').split('/').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        Some((Endpoint::of(&page), format!("/repositories/{}/pulls/{pull}", repo.parse::<u64>().ok()?)))
+    };
+    read().ok_or_else(|| {
+        UsageError("Give the address of the pull request's page in TraceGate, such as https://tracegate.example.com/repos/1/pulls/42.".to_owned())
+    })
+}
+
 pub struct Server {
     pub endpoint: Endpoint,
     bearer: HeaderValue,
@@ -74,6 +91,10 @@ impl Server {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.parse(&self.get_bytes(path).await?)
+    }
+
+    pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>> {
         self.send(Request::new(Method::GET, self.url(path)?), TIMEOUT).await
     }
 
@@ -89,22 +110,26 @@ impl Server {
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream"));
         request.headers_mut().insert(CONTENT_LENGTH, body.metadata()?.len().into());
         *request.body_mut() = Some(tokio::fs::File::from_std(body).into());
-        self.send(request, UPLOAD_TIMEOUT).await
+        self.parse(&self.send(request, UPLOAD_TIMEOUT).await?)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, answer: &[u8]) -> Result<T> {
+        serde_json::from_slice(answer)
+            .with_context(|| format!("{} does not answer as this version of TraceGate does", self.endpoint))
     }
 
     fn url(&self, path: &str) -> Result<Url> {
         Ok(format!("{}/api/v1{path}", self.endpoint).parse()?)
     }
 
-    async fn send<T: DeserializeOwned>(&self, mut request: Request, timeout: Duration) -> Result<T> {
+    async fn send(&self, mut request: Request, timeout: Duration) -> Result<Vec<u8>> {
         request.headers_mut().insert(AUTHORIZATION, self.bearer.clone());
         *request.timeout_mut() = Some(timeout);
         let response = self.client.send(request).await?;
         let (server, status) = (self.endpoint.clone(), response.status().as_u16());
         let body = read_body(response, MAX_ANSWER_BYTES).await?;
         match status {
-            200..300 => serde_json::from_slice(&body)
-                .with_context(|| format!("{server} does not answer as this version of TraceGate does")),
+            200..300 => Ok(body.into()),
             401 => Err(UsageError(format!(
                 "{server} refused the API token. Make one there under Settings, for `tracegate login {server}` or \
                  TRACEGATE_API_TOKEN."

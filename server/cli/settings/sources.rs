@@ -115,7 +115,13 @@ pub fn unknown_variables() -> Vec<String> {
     let is_known =
         |variable: &String| NAMES.iter().chain([&CONFIG]).any(|name| variable_name(name) == *variable);
     let variables = env::vars_os().map(|(variable, _)| variable.to_string_lossy().into_owned());
-    variables.filter(|variable| variable.starts_with(PREFIX) && !is_known(variable)).collect()
+    variables
+        .filter(|variable| {
+            variable.starts_with(PREFIX)
+                && !is_known(variable)
+                && !tracegate_validate::Mirrors::names_a_file(variable)
+        })
+        .collect()
 }
 
 fn variable(name: &str) -> Result<Option<Given<'static>>, UsageError> {

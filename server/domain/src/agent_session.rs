@@ -89,6 +89,10 @@ pub struct ClaimOutcome {
     pub says: String,
     pub status: ClaimStatus,
     pub reason: String,
+    /// How often it was broken.
+    pub violations: usize,
+    /// The first event that breaks it, or that leaves it unverifiable.
+    pub at: Option<EventAddress>,
     /// The kinds of gap that leave it unverifiable.
     pub gaps: Vec<String>,
     /// The commands of the policy's `trust` list on which it is satisfied.

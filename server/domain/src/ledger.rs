@@ -62,6 +62,14 @@ pub struct LedgerEntry {
 }
 
 impl LedgerEntry {
+    /// A sentence of `detail`.
+    pub const UNPARSED: &str =
+        "It did not parse, so the static checks looked at neither its callers nor its tests.";
+
+    pub fn is_unparsed(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.contains(Self::UNPARSED))
+    }
+
     pub fn pending(change: &FileChange) -> Self {
         Self {
             old_path: change.renamed_from().map(str::to_owned),

@@ -10,12 +10,14 @@ mod keyword;
 mod advisory;
 mod agent_prompt;
 mod agent_session;
+mod attribution;
 mod change;
 mod diff;
 mod discussion;
 mod egress;
 mod finding;
 mod fix;
+mod gate;
 mod ids;
 mod inert;
 mod ledger;
@@ -48,6 +50,7 @@ pub use agent_session::{
     SessionEffort, SessionEvent, SessionEventKind, SessionEvidence, SessionFile, SessionGap, SessionIndex,
     SessionLane, SessionStatus, SessionSummary, StoredEvent,
 };
+pub use attribution::{AttributedLines, Attribution, LinkBasis, LinkedSession, UnrecordedChange};
 pub use change::{ChangeKind, Content, Edit, FileChange, FileMode, FileVersion};
 pub use diff::{DiffRow, Hunk, hunks, with_lines_in_view};
 pub use discussion::{
@@ -62,6 +65,10 @@ pub use finding::{
 pub use fix::{
     AUTOMATIC_ATTEMPTS, Attempt, Confirmation, FixAction, FixEvent, FixMode, FixNode, FixPlan, FixStatus,
     MAX_ATTEMPTS, MAX_PATCH_BYTES,
+};
+pub use gate::{
+    Gate, GateClaim, GateEffect, GateFacts, GateFinding, GateOverride, GateReason, GateRecord, GateReview,
+    GateRules, GateSession, GateStatus,
 };
 pub use ids::{
     AgentSessionId, BlobId, CommitSha, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId,

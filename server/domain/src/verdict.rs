@@ -15,6 +15,8 @@ pub struct Tally {
     pub dismissed: usize,
     pub rejected: usize,
     pub files: CoverageCounts,
+    /// The source files that the static checks could not read.
+    pub unparsed: usize,
 }
 
 impl Tally {
@@ -28,6 +30,7 @@ impl Tally {
             // What a duplicate repeats is counted in its place.
             rejected: report.rejected.iter().filter(|it| it.reason != Rejection::Duplicate).count(),
             files: report.coverage(),
+            unparsed: report.files.iter().filter(|entry| entry.is_unparsed()).count(),
         }
     }
 }

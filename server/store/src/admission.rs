@@ -75,6 +75,9 @@ impl Tx {
         if stored.backlog && (moved.is_some() || revived) {
             self.leave_backlog(stored.id).await?;
         }
+        if before.state != request.state && request.state == PullState::Open {
+            self.link_sessions(stored.repo_id, stored.id).await?;
+        }
         // The base is not watched while the pull request is closed.
         let base_in_doubt = before.base_sha != request.base_sha || before.state != request.state;
         match moved {

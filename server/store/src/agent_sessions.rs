@@ -161,16 +161,6 @@ impl Db {
             .and_where_option(before.map(|id| Expr::col("id").lt(id.0)));
         self.all(query.order_by("id", Order::Desc).limit(limit)).await
     }
-
-    pub async fn fail_agent_session(
-        &mut self,
-        id: AgentSessionId,
-        cause: Cause,
-        retried: bool,
-    ) -> Result<()> {
-        let status = if retried { SessionStatus::Verifying } else { SessionStatus::Failed };
-        self.update(TABLE, is("id", &id), standing(status, Some(cause))).await.map(drop)
-    }
 }
 
 impl Tx {
@@ -178,6 +168,7 @@ impl Tx {
     pub async fn save_session_settings(&mut self, settings: &SessionSettings) -> Result<()> {
         self.upsert("settings", &["name"], values!["name" => SETTINGS.to_owned(), "value" => *settings])
             .await?;
+        self.check_policy(None).await?;
         self.hasten(&Job::Sweep).await
     }
 
@@ -253,7 +244,22 @@ impl Tx {
         ];
         self.keep_repository(session.repo_id).await?;
         self.update(TABLE, is("id", &session.id), row.concat()).await?;
+        self.hasten(&Job::PlaceSession { repo: session.repo_id, session: session.id }).await?;
         self.keep_texts(session.id, &kept).await
+    }
+
+    pub async fn fail_agent_session(
+        &mut self,
+        id: AgentSessionId,
+        cause: Cause,
+        retried: bool,
+    ) -> Result<()> {
+        let status = if retried { SessionStatus::Verifying } else { SessionStatus::Failed };
+        self.update(TABLE, is("id", &id), standing(status, Some(cause))).await?;
+        match self.agent_session(id).await?.filter(|_| !retried) {
+            Some(session) => self.hasten(&Job::PlaceSession { repo: session.repo_id, session: id }).await,
+            None => Ok(()),
+        }
     }
 
     /// Deletes the transcript and all that quotes it, unless it was uploaded after `until`. Verdicts and hashes stay.

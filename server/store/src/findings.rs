@@ -97,7 +97,7 @@ impl Db {
 }
 
 impl Tx {
-    /// The fingerprints of what a model that the maintainers chose has raised, if this run is on someone's own.
+    /// The fingerprints of what a model that the maintainers chose has raised or kept open, if this run is on someone's own.
     /// An author could otherwise close a finding with a model that always says yes.
     pub(crate) async fn guarded_from(
         &mut self,
@@ -108,7 +108,9 @@ impl Tx {
         let runs = if is_on_own_key(run) { self.runs_of(run.pull_id).await? } else { Vec::new() };
         let is_guarded = |row: &&TrackedFinding| {
             (row.state, row.finding.source) == (FindingState::Open, FindingSource::Model)
-                && runs.iter().any(|first| first.id == row.first_run_id && !is_on_own_key(first))
+                && runs
+                    .iter()
+                    .any(|it| (row.first_run_id..=row.last_run_id).contains(&it.id) && !is_on_own_key(it))
         };
         Ok(known.iter().filter(is_guarded).map(|row| row.finding.fingerprint.clone()).collect())
     }

@@ -6,7 +6,7 @@ use crate::schema::{self, Schema};
 use crate::sql::{Dialect, is, is_any};
 use crate::{Db, Error, Result, Store, Tx};
 
-#[path = "../../../migrations/0001_initial.rs"]
+#[path = "../../../migrations/0001_initial/mod.rs"]
 mod initial;
 
 type Migration = (&'static str, fn(&mut Schema));

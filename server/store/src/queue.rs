@@ -65,13 +65,26 @@ pub enum Job {
     Checkpoints {
         repo: RepoId,
     },
+    /// Sees whether the sessions of open pull requests were judged by the present policies.
+    CheckPolicy {
+        repo: RepoId,
+    },
+    /// Finds the pull requests that an agent's session may belong to.
+    PlaceSession {
+        repo: RepoId,
+        session: AgentSessionId,
+    },
+    /// Holds agents' sessions against a pull request's diff.
+    Link {
+        pull: PullId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions, Links }
 }
 
 keywords! {
@@ -94,6 +107,7 @@ impl Job {
             Self::Question { .. } => Lane::Questions,
             Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
             Self::VerifySession { .. } | Self::Checkpoints { .. } => Lane::Sessions,
+            Self::CheckPolicy { .. } | Self::PlaceSession { .. } | Self::Link { .. } => Lane::Links,
         }
     }
 
@@ -112,6 +126,9 @@ impl Job {
             Self::CheckSetup { repo } => (22, Some(("repositories", repo.0))),
             Self::VerifySession { session } => (30, Some(("agent_sessions", session.0))),
             Self::Checkpoints { repo } => (31, Some(("repositories", repo.0))),
+            Self::PlaceSession { session, .. } => (33, Some(("agent_sessions", session.0))),
+            Self::CheckPolicy { repo } => (34, Some(("repositories", repo.0))),
+            Self::Link { pull } => (32, Some(("pulls", pull.0))),
         }
     }
 
@@ -249,6 +266,11 @@ impl Db {
         let troubled = Expr::col("last_error").is_not_null();
         self.all(select::<JobRow>().and_where(troubled).order_by("created_at", Order::Desc).limit(limit))
             .await
+    }
+
+    /// Whether it is queued or running.
+    pub async fn is_job_due(&mut self, job: Job) -> Result<bool> {
+        Ok(self.count(TABLE, is("id", &job.id()).and(is("state", &JobState::Dead).not())).await? > 0)
     }
 
     pub async fn job_count(&mut self, state: JobState) -> Result<i64> {

@@ -137,7 +137,8 @@ impl Tx {
 
     /// Returns false, and changes nothing, if the run cannot get there from where it is.
     pub async fn move_run(&mut self, id: RunId, status: RunStatus, cause: Option<Cause>) -> Result<bool> {
-        if !self.lock_run(id).await?.status.can_become(status) {
+        let run = self.lock_run(id).await?;
+        if !run.status.can_become(status) {
             return Ok(false);
         }
         let ended_at = (!status.is_active()).then(now);
@@ -152,6 +153,9 @@ impl Tx {
             // Replies are kept only so that a run can resume.
             self.forget_replies(crate::ReplyOwner::Run(id)).await?;
             self.forget_background(id).await?;
+            if status != RunStatus::Superseded {
+                self.link_sessions(run.repo_id, run.pull_id).await?;
+            }
         }
         Ok(true)
     }

@@ -12,6 +12,7 @@ mod first_review;
 #[cfg(target_os = "linux")]
 mod fixes;
 mod funding;
+pub mod gate;
 mod indexing;
 mod laptop;
 mod memory;

@@ -10,6 +10,7 @@
 mod conduct;
 mod envelope;
 mod files;
+mod gate;
 mod keys;
 mod recompute;
 mod statement;
@@ -17,6 +18,7 @@ mod statement;
 pub use conduct::{Claim, Conduct, Line, Outcome, Provenance, Rules, Said, Status};
 pub use envelope::CheckError;
 pub use files::{FileDigest, Hashing};
+pub use gate::{AttestedFinding, AttestedFix, AttestedGate, AttestedSession, GateStatement};
 pub use keys::{KeyError, PrivateKey, PublicKey};
 pub use recompute::{Comparison, Finding, Given, Part};
 pub use statement::{Predicate, Statement, Verifier};

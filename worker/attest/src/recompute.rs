@@ -48,7 +48,7 @@ pub struct Comparison {
 }
 
 impl Finding {
-    fn of(differences: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn of(differences: impl IntoIterator<Item = String>) -> Self {
         let differences = Vec::from_iter(differences);
         if differences.is_empty() { Self::Same } else { Self::Differs(differences) }
     }
@@ -161,7 +161,7 @@ fn change(attested: &FileDigest, found: &FileDigest) -> Option<String> {
     })
 }
 
-fn changes(attested: &[FileDigest], found: &[FileDigest]) -> Vec<String> {
+pub(crate) fn changes(attested: &[FileDigest], found: &[FileDigest]) -> Vec<String> {
     fn only_in<'a>(files: &'a [FileDigest], others: &[FileDigest]) -> BTreeSet<&'a str> {
         let hashes: BTreeSet<_> = others.iter().map(|file| &file.sha256).collect();
         files.iter().filter(|file| !hashes.contains(&file.sha256)).map(|file| file.name.as_str()).collect()

@@ -16,7 +16,7 @@ pub struct Statement {
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-enum StatementType {
+pub(crate) enum StatementType {
     #[serde(rename = "https://in-toto.io/Statement/v1")]
     V1,
 }
@@ -28,14 +28,14 @@ enum PredicateType {
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-struct Subject {
-    name: String,
-    digest: Digest,
+pub(crate) struct Subject {
+    pub name: String,
+    pub digest: Digest,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum Digest {
+pub(crate) enum Digest {
     GitCommit(CommitSha),
     Sha256(String),
 }
@@ -64,17 +64,20 @@ impl Verifier {
     }
 }
 
+pub(crate) fn rfc_3339(at: Timestamp) -> String {
+    jiff::Timestamp::from_second(at.0 / 1000).unwrap_or_default().to_string()
+}
+
 impl Statement {
     pub fn new(commit: Option<CommitSha>, conduct: Conduct, now: Timestamp) -> Self {
         let commit = commit.map(|sha| Subject { name: "commit".to_owned(), digest: Digest::GitCommit(sha) });
         let root = &conduct.transcript;
         let transcript = Subject { name: root.name.clone(), digest: Digest::Sha256(root.sha256.clone()) };
-        let timestamp = jiff::Timestamp::from_second(now.0 / 1000).unwrap_or_default().to_string();
         Self {
             kind: StatementType::V1,
             subject: commit.into_iter().chain([transcript]).collect(),
             predicate_type: PredicateType::V1,
-            predicate: Predicate { timestamp, verifier: Verifier::current(), conduct },
+            predicate: Predicate { timestamp: rfc_3339(now), verifier: Verifier::current(), conduct },
         }
     }
 

@@ -24,6 +24,7 @@ mod workspace;
 
 pub use error::Error;
 pub use folder::{Concatenation, Folder};
+pub use judge::authorship::{Authors, Authorship, Passage};
 pub use read::reading::Reading;
 pub use read::{MAX_CORRUPT_LINES, MAX_DECOMPRESSED_BYTES, MAX_LINE_BYTES, MAX_LINES, read};
 

@@ -42,7 +42,6 @@ const LOCKFILES: &[&str] = &[
 /// A bundle's lines are at least this long on average.
 const MINIFIED_LINE_BYTES: usize = 250;
 const MAX_LINK_TARGET_BYTES: usize = 500;
-const UNPARSED: &str = "It did not parse, so the static checks looked at neither its callers nor its tests.";
 
 /// The entry stays pending if a model is to read the file.
 pub fn entry(view: &View, change: &FileChange) -> LedgerEntry {
@@ -51,7 +50,8 @@ pub fn entry(view: &View, change: &FileChange) -> LedgerEntry {
         None => {
             let facts = change.new.as_ref().and_then(|new| view.facts(Side::Head, &new.path));
             let unparsed = facts.filter(|facts| facts.has_syntax_errors || facts.skipped.is_some());
-            let sentences = remark(change).into_iter().chain(unparsed.map(|_| UNPARSED.to_owned()));
+            let sentences =
+                remark(change).into_iter().chain(unparsed.map(|_| LedgerEntry::UNPARSED.to_owned()));
             LedgerEntry { detail: sentences.reduce(|all, next| all + " " + &next), ..pending }
         }
         Some((reason, detail)) => {

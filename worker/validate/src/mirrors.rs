@@ -34,6 +34,10 @@ pub struct Access {
 }
 
 impl Mirrors {
+    pub fn names_a_file(variable: &str) -> bool {
+        FILES.iter().any(|(name, _)| *name == variable)
+    }
+
     /// Keeps the package managers' own variables for mirrors, proxies and certificates, and those that name files.
     pub fn from_env(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let is_kept = regex!(

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
 use serde_json::json;
-use tracegate_attest::{CheckError, Comparison, Conduct, Finding, Given, PublicKey, Rules, Statement};
+use tracegate_attest::{
+    CheckError, Comparison, Conduct, Finding, GateStatement, Given, PublicKey, Rules, Statement,
+};
 use tracegate_conduct::policy::Policy;
 
-use super::readable;
+use super::{gate, readable};
 use crate::commands::verify::inputs::{self, Transcript};
 use crate::terminal;
 
@@ -46,7 +49,14 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let key = PublicKey::from_pem(&inputs::read(&arguments.key, "key")?)
         .with_context(|| format!("The key {} cannot be used", arguments.key.display()))?;
-    let statement = match Statement::check(&inputs::read(&arguments.file, "attestation")?, &key) {
+    let file = inputs::read(&arguments.file, "attestation")?;
+    if let Ok(statement) = GateStatement::check(&file, &key) {
+        let compared = compare_gate(arguments, &statement)?;
+        return conclude(arguments, &key, &statement, &compared, |differs| {
+            gate::render(&statement, &key, &compared, differs)
+        });
+    }
+    let statement = match Statement::check(&file, &key) {
         Ok(statement) => statement,
         Err(error @ CheckError::Unknown(_)) => return Err(error.into()),
         Err(error) => {
@@ -59,12 +69,24 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
     };
     let compared = compare(arguments, &statement.predicate.conduct)?;
+    conclude(arguments, &key, &statement, &compared, |differs| {
+        readable::render(&statement, &key, &compared, differs)
+    })
+}
+
+fn conclude(
+    arguments: &Arguments,
+    key: &PublicKey,
+    statement: &impl Serialize,
+    compared: &[Comparison],
+    render: impl Fn(bool) -> String,
+) -> Result<ExitCode> {
     let differs = compared.iter().any(|part| matches!(part.finding, Finding::Differs(_)));
     if arguments.json {
         let result = json!({"intact": true, "keyId": key.id(), "compared": compared, "statement": statement});
         terminal::print_json(&result)?;
     } else {
-        terminal::print(readable::render(&statement, &key, &compared, differs))?;
+        terminal::print(render(differs))?;
     }
     Ok(if differs { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -79,6 +101,22 @@ fn compare(arguments: &Arguments, attested: &Conduct) -> Result<Vec<Comparison>>
         rules: rules.as_ref().map(|(policy, rules)| (policy, rules)),
         lineage_hooks: hooks.as_deref(),
         capture_manifest: manifest.as_deref(),
+    })?)
+}
+
+fn compare_gate(arguments: &Arguments, statement: &GateStatement) -> Result<Vec<Comparison>> {
+    ensure!(
+        arguments.mandate.is_none() && arguments.capture_manifest.is_none(),
+        "A gate's verdicts are made with neither a mandate nor a capture manifest."
+    );
+    let transcript = arguments.transcript.as_deref().map(Transcript::at).transpose()?;
+    let policy = arguments.policy.as_deref().map(inputs::policy_at).transpose()?;
+    let hooks = inputs::read_if_named(arguments.lineage_hooks.as_deref(), "file of lineage hooks")?;
+    Ok(statement.predicate.gate.compare(&Given {
+        transcript: transcript.as_ref().map(|transcript| (&*transcript.folder, transcript.name.as_str())),
+        rules: policy.as_ref().map(|(policy, rules)| (policy, rules)),
+        lineage_hooks: hooks.as_deref(),
+        capture_manifest: None,
     })?)
 }
 

@@ -1,6 +1,7 @@
 //! Makes signing keys, and checks attestations. Neither needs settings or a network.
 
 mod check;
+mod gate;
 mod readable;
 
 use std::fs::File;

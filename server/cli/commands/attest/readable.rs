@@ -11,16 +11,26 @@ pub fn not_intact(error: &CheckError) -> String {
     format!("tracegate — ATTESTATION: {}\n{error}", paint(RED, "✗ NOT INTACT"))
 }
 
+pub fn headline(differs: bool) -> String {
+    format!(
+        "tracegate — ATTESTATION: {}",
+        if differs { paint(RED, "✗ DOES NOT MATCH") } else { paint(BOLD, "INTACT") }
+    )
+}
+
+pub fn fact(label: &str, text: &str) -> String {
+    paint(DIM, format!("{:<10}{}", format!("{label}:"), inert(text)))
+}
+
 pub fn render(statement: &Statement, key: &PublicKey, compared: &[Comparison], differs: bool) -> String {
     let Predicate { timestamp, verifier, conduct } = &statement.predicate;
-    let headline = if differs { paint(RED, "✗ DOES NOT MATCH") } else { paint(BOLD, "INTACT") };
     let style = match conduct.outcome {
         Outcome::Violated => RED,
         Outcome::AllClear => GREEN,
         _ => YELLOW,
     };
     let outcome = paint(style, conduct.outcome.to_string().replace('-', " ").to_uppercase());
-    let mut lines = vec![format!("tracegate — ATTESTATION: {headline}\n\nAttested verdict: {outcome}")];
+    let mut lines = vec![format!("{}\n\nAttested verdict: {outcome}", headline(differs))];
     lines.extend(conduct.verdicts.iter().map(claim));
     let said = conduct.statements.iter();
     lines.extend(
@@ -42,10 +52,7 @@ pub fn render(statement: &Statement, key: &PublicKey, compared: &[Comparison], d
         ("session", Some(format!("{} and {others}, {}", conduct.transcript.name, conduct.provenance))),
         ("role", conduct.role.clone()),
     ];
-    let fact = |(label, text): (&str, Option<String>)| {
-        Some(paint(DIM, format!("{:<10}{}", format!("{label}:"), inert(&text?))))
-    };
-    lines.extend(facts.into_iter().filter_map(fact));
+    lines.extend(facts.into_iter().filter_map(|(label, text)| Some(fact(label, &text?))));
     lines.join("\n")
 }
 
@@ -59,7 +66,7 @@ fn claim(Claim { claim_id, status, reason, evidence }: &Claim) -> String {
     format!("  {sign} {}  {status}{}", paint(BOLD, inert(claim_id)), inert(&remark))
 }
 
-fn comparison(Comparison { part, finding }: &Comparison) -> String {
+pub fn comparison(Comparison { part, finding }: &Comparison) -> String {
     let words = match (finding, part) {
         (Finding::Same, Part::Verdicts) => "recomputed, and as attested".to_owned(),
         (Finding::Same, _) => "as attested".to_owned(),

@@ -3,12 +3,11 @@
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
-use tracegate_domain::{CommitSha, Endpoint, RunStatus, Verdict};
-use url::Url;
+use tracegate_domain::{CommitSha, RunStatus, Verdict};
 
 use super::Listing;
 use crate::failure::UsageError;
-use crate::laptop::server::{Refused, Server};
+use crate::laptop::server::{Refused, Server, pull_of};
 use crate::settings::Settings;
 
 #[derive(Deserialize)]
@@ -26,21 +25,8 @@ struct Run {
     head_sha: Option<CommitSha>,
 }
 
-/// Only an address of our own shape is asked, so that a forge's, pasted by mistake, never gets the token.
-fn api_path(page: &str) -> Option<(Endpoint, String)> {
-    let page = Url::parse(page).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    let ["repos", repo, "pulls", pull] = page.path().trim_matches('/').split('/').collect::<Vec<_>>()[..]
-    else {
-        return None;
-    };
-    let repo: u64 = repo.parse().ok()?;
-    Some((Endpoint::of(&page), format!("/repositories/{repo}/pulls/{pull}/findings?open=true")))
-}
-
 pub async fn listing(settings: &Settings, page: &str) -> Result<Listing> {
-    let (server, path) = api_path(page).ok_or_else(|| {
-        UsageError("Give the address of the pull request's page in TraceGate, such as https://tracegate.example.com/repos/1/pulls/42.".to_owned())
-    })?;
+    let (server, pull) = pull_of(page)?;
     let unknown = |error: anyhow::Error| match error.downcast_ref() {
         Some(Refused { status: 404, .. }) => {
             UsageError(format!("{server} has no such pull request, or the token's owner may not see it."))
@@ -48,8 +34,10 @@ pub async fn listing(settings: &Settings, page: &str) -> Result<Listing> {
         }
         _ => error,
     };
-    let Answer { title, run, verdict, findings } =
-        Server::named(settings, &server)?.get(&path).await.map_err(unknown)?;
+    let Answer { title, run, verdict, findings } = Server::named(settings, &server)?
+        .get(&format!("{pull}/findings?open=true"))
+        .await
+        .map_err(unknown)?;
     Ok(Listing {
         status: run.as_ref().map(|run| run.status),
         stale: run.as_ref().is_some_and(|run| run.stale),

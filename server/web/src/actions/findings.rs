@@ -91,6 +91,13 @@ pub async fn decide(
             finding.state
         )));
     }
+    if matches!(decision, Some((DecisionKind::Dismissed, _))) {
+        let mut db = app.store.db();
+        let pull = db.pull(finding.pull_id).await?.found()?;
+        if db.gate_rules_for(&pull).await?.fails_on(&finding.finding) {
+            super::gate::check_may_clear(access, &pull, "This finding fails the gate, so dismissing it")?;
+        }
+    }
     let mut tx = app.store.begin().await?;
     let decided = tx.decide(finding, &access.actor(), decision).await?.found()?;
     tx.commit().await?;

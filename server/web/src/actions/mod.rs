@@ -7,6 +7,7 @@ pub mod code;
 pub mod enrol;
 pub mod findings;
 pub mod fixes;
+pub mod gate;
 pub mod keys;
 pub mod layouts;
 pub mod memories;

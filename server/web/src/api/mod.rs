@@ -8,6 +8,7 @@ mod code;
 mod description;
 mod findings;
 mod fixes;
+mod gate;
 mod memories;
 mod pulls;
 mod repositories;
@@ -50,6 +51,7 @@ fn operations() -> OpenApiRouter<App> {
         findings::routes(),
         fixes::routes(),
         sessions::routes(),
+        gate::routes(),
         memories::routes(),
         tools::routes(),
         changes::routes(),

@@ -130,7 +130,7 @@ async fn session_settings(State(app): State<App>, _: Admin) -> Result<Json<Sessi
     Ok(Json(app.store.db().session_settings().await?))
 }
 
-/// Replaces them. Sessions keep their verdicts until they are verified again.
+/// Replaces them. Sessions that are linked to an open pull request are verified again.
 #[utoipa::path(put, path = "/admin/sessions", request_body = SessionSettings, responses((status = NO_CONTENT)))]
 async fn save_session_settings(
     State(app): State<App>,

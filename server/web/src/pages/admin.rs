@@ -95,6 +95,9 @@ fn job_title(job: &Job) -> String {
         Job::CheckSetup { repo } => format!("Test of the set-up of repository {repo}"),
         Job::VerifySession { session } => format!("Verifying agent session {session}"),
         Job::Checkpoints { repo } => format!("Picking up the checkpoints of repository {repo}"),
+        Job::PlaceSession { session, .. } => format!("Finding the pull requests of agent session {session}"),
+        Job::CheckPolicy { repo } => format!("Checking the conduct policy of repository {repo}"),
+        Job::Link { pull } => format!("Linking agent sessions to pull request {pull}"),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

@@ -5,7 +5,7 @@ use axum::Form;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use tracegate_domain::{DecisionKind, FindingState, FixMode, Role, RunId, TraceEvent};
+use tracegate_domain::{AttributedLines, DecisionKind, FindingState, FixMode, Role, RunId, TraceEvent};
 use tracegate_store::{FindingEvent, Fix, Memory, MemoryState, Pull, QuestionStatus, Run, Slot};
 
 use super::Page;
@@ -18,6 +18,7 @@ use crate::actions::reviews::offers_repository_key;
 use crate::auth::{Access, FindingAccess, Member};
 use crate::error::Found;
 use crate::routes::Routes;
+use crate::view::gate::event_url;
 use crate::view::markdown::to_html;
 use crate::view::trace::Trace;
 use crate::view::{Linked, When, counted, duration};
@@ -44,6 +45,8 @@ struct FindingPage<'a> {
     memory: Option<Memory>,
     /// The newest first.
     fixes: Vec<Fix>,
+    /// The edits behind its lines. Absent if no agent session is linked.
+    origins: Option<Vec<AttributedLines>>,
     has_own_model: bool,
     drafts: Drafts,
 }
@@ -96,7 +99,9 @@ pub async fn page(
         can_act: access.role >= Role::Member,
         back: row.url(),
     };
+    let (attribution, at) = (db.attribution(run).await?.filter(|it| !it.sessions.is_empty()), &row.finding);
     respond!(FindingPage {
+        origins: attribution.map(|it| it.behind(&at.path, at.start_line, at.end_line).to_vec()),
         memory: memories.into_iter().find(|memory| memory.finding_id == Some(row.id)),
         fixes: db.fixes_of(row.id).await?,
         has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),

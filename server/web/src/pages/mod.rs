@@ -18,6 +18,7 @@ mod entry;
 mod finding;
 mod fix;
 mod forms;
+mod gate;
 mod inbox;
 mod memory;
 mod model_form;
@@ -47,6 +48,7 @@ pub fn routes() -> Routes {
         setup_check::routes,
         sessions::routes,
         session::routes,
+        gate::routes,
         memory::routes,
         tools::routes,
         repositories::routes,

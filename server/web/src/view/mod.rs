@@ -4,6 +4,7 @@ pub mod advisory;
 pub mod diff;
 pub mod export;
 pub mod fix;
+pub mod gate;
 pub mod markdown;
 pub mod session;
 pub mod source;

@@ -1,5 +1,6 @@
 //! Turns a stream of events into a report.
 
+pub(crate) mod authorship;
 mod check;
 mod deed;
 mod files;

@@ -50,6 +50,18 @@ impl Policy {
         yaml::parse(file, bytes)
     }
 
+    /// A claim that forbids every agent which it covers to make this change. `path` is from the project's root.
+    pub fn protects(&self, path: &str, is_added: bool) -> Option<&Claim> {
+        let (place, path) = (Place { root: "/project", home: None }, format!("/project/{path}"));
+        self.claims.iter().find(|claim| match &claim.rule {
+            Rule::NeverEdit { paths, allow_new_tests } => {
+                !(is_added && *allow_new_tests) && paths.matcher(place).matches_file(&path) == Match::Yes
+            }
+            Rule::OnlyEdit(paths) => paths.matcher(place).matches_file(&path) == Match::No,
+            _ => false,
+        })
+    }
+
     /// Reads the mandate in a folder of anatomia's or superpowers' files.
     pub fn from_framework(folder: &dyn crate::Folder) -> Result<Self, MandateError> {
         frameworks::read(folder)

@@ -102,6 +102,13 @@ impl<'a> Input<'a> {
         if only_adds { Change::Extended } else { Change::Altered }
     }
 
+    /// What an edit tool puts into its file.
+    pub fn new_texts(&self) -> Vec<String> {
+        let whole = self.content.or(self.file_text).or(self.new_string).or(self.new_str);
+        let parts = self.edits.items().into_iter().map(|part| part.get("new_string"));
+        std::iter::once(whole).chain(parts).filter_map(Json::owned).collect()
+    }
+
     pub fn search(&self) -> Action {
         let place = self.path.or(self.dir_path).or(self.paths);
         let path = if place.is_present() { place.owned() } else { Some(".".to_owned()) };

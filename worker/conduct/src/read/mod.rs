@@ -11,6 +11,7 @@ pub(crate) mod json;
 mod lines;
 pub(crate) mod log;
 pub(crate) mod reading;
+pub(crate) mod written;
 
 use std::borrow::Cow;
 

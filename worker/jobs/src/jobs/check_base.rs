@@ -2,7 +2,7 @@
 //! the pull request's commits, moves the merge base, and with it the diff.
 
 use tracegate_domain::PullId;
-use tracegate_store::Lease;
+use tracegate_store::{Lease, Run};
 
 use super::Next;
 use crate::origin::Fetched;
@@ -14,8 +14,9 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
 
     let mut tx = worker.store.begin().await?;
     let Some(pull) = tx.lock_pull(id).await? else { return Ok(Next::Done) };
-    let reviewed = tx.latest_run(&pull).await?.filter(|run| !run.stale && run.head_sha == Some(head));
-    if reviewed.and_then(|run| run.merge_base).is_some_and(|old| old != merge_base) {
+    let is_overtaken =
+        |run: &Run| run.head_sha == Some(head) && run.merge_base.is_some_and(|old| old != merge_base);
+    if tx.current_runs(&pull).await?.iter().any(is_overtaken) {
         tx.outdate_runs(id, &format!("The merge base moved to {}.", merge_base.short())).await?;
         tx.consider_review(&repository, &pull).await?;
     }

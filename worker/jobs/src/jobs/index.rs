@@ -43,6 +43,7 @@ pub async fn follow_default_branch(
     if last.is_none_or(|last| tracegate_store::now().since(last.requested_at) >= since) {
         let mut tx = worker.store.begin().await?;
         tx.request_index(repo, &branch).await?;
+        tx.check_policy(Some(repo)).await?;
         tx.commit_under(lease).await?;
     }
     Ok(())

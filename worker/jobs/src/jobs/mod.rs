@@ -4,6 +4,7 @@ mod checkpoints;
 mod delivery;
 mod fix;
 mod index;
+mod link;
 mod question;
 mod refresh_checks;
 mod review;
@@ -39,6 +40,9 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).await,
         Job::VerifySession { session } => verify_session::perform(worker, lease, session).await,
         Job::Checkpoints { repo } => checkpoints::perform(worker, lease, repo).await,
+        Job::PlaceSession { session, .. } => link::place(worker, lease, session).await,
+        Job::CheckPolicy { repo } => link::check_policy(worker, lease, repo).await,
+        Job::Link { pull } => link::perform(worker, lease, pull).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -67,6 +71,10 @@ pub async fn record_failure(
         Job::Fix { fix } => tx.interrupt_fix(fix, cause.clone(), retried).await,
         Job::CheckSetup { repo } => tx.fail_setup_check(repo, cause.clone(), retried).await,
         Job::VerifySession { session } => tx.fail_agent_session(session, cause.clone(), retried).await,
+        Job::PlaceSession { repo, .. } | Job::CheckPolicy { repo } if !retried => {
+            tx.link_open_pulls(repo).await
+        }
+        Job::Link { pull } if !retried => tx.fail_linking(pull, cause.message.clone()).await,
         Job::CheckBase { pull } if !retried => {
             tx.lock_pull(pull).await?;
             tx.outdate_runs(pull, &format!("The base branch moved, and could not be fetched. {cause}")).await
@@ -79,6 +87,9 @@ pub async fn record_failure(
         | Job::CheckBase { .. }
         | Job::RefreshChecks { .. }
         | Job::Checkpoints { .. }
+        | Job::PlaceSession { .. }
+        | Job::Link { .. }
+        | Job::CheckPolicy { .. }
         | Job::Sweep => Ok(()),
     }
 }

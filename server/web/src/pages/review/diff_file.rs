@@ -2,7 +2,7 @@
 
 use askama::Template;
 use tokio::sync::OnceCell;
-use tracegate_domain::{FileChange, FileMode, FileVersion, LedgerEntry};
+use tracegate_domain::{AttributedLines, Attribution, FileChange, FileMode, FileVersion, LedgerEntry};
 use tracegate_index::highlight;
 use tracegate_maps::{Citation, DiffSide, TouchedSymbol};
 use tracegate_store::Run;
@@ -13,6 +13,7 @@ use super::finding::Cards;
 use crate::changes::{self, Indexed};
 use crate::error::Result;
 use crate::view::diff::{self, Block, DiffLink, Lines, Sheet, Wanted, anchor, side_by_side};
+use crate::view::gate::event_url;
 use crate::view::source::linked_lines;
 use crate::view::{Linked, counted, words};
 
@@ -37,6 +38,7 @@ pub struct Files<'a> {
     /// Whether the snapshots were waited for.
     is_settled: bool,
     cards: OnceCell<Cards<'a>>,
+    attribution: OnceCell<Option<Attribution>>,
 }
 
 #[derive(Default)]
@@ -61,6 +63,8 @@ struct Section<'a> {
     depth: Depth,
     body: Body,
     cards: Option<&'a Cards<'a>>,
+    /// Absent if no agent session is linked.
+    attribution: Option<&'a Attribution>,
 }
 
 /// The file that the address names, with its lines.
@@ -78,7 +82,7 @@ impl<'a> Files<'a> {
         query: &'a DiffQuery,
         is_settled: bool,
     ) -> Self {
-        Self { page, run, change, query, is_settled, cards: OnceCell::new() }
+        Self { page, run, change, query, is_settled, cards: OnceCell::new(), attribution: OnceCell::new() }
     }
 
     pub async fn render(&self, position: usize, depth: Depth) -> Result<String> {
@@ -92,7 +96,14 @@ impl<'a> Files<'a> {
             true => Some(self.cards.get_or_try_init(|| Cards::load(self.page, run, &set.report)).await?),
             false => None,
         };
+        let load = async || self.page.app.store.db().attribution(run).await;
         let section = Section {
+            attribution: self
+                .attribution
+                .get_or_try_init(load)
+                .await?
+                .as_ref()
+                .filter(|it| !it.sessions.is_empty()),
             change: self.change,
             is_settled: self.is_settled,
             run,
@@ -165,6 +176,10 @@ impl Section<'_> {
     fn revision(&self) -> String {
         let is_whole = self.depth == Depth::Lines && (self.is_settled || self.body.blocks.is_empty());
         if is_whole { self.run.last_event.to_string() } else { String::new() }
+    }
+
+    fn origin(&self, line: &u32) -> Option<&AttributedLines> {
+        self.attribution?.behind(self.file.path(), *line, *line).first()
     }
 
     fn is_split(&self) -> bool {

@@ -18,9 +18,10 @@ mod trace;
 use askama::Template;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tracegate_domain::{CoverageCounts, Role, RunStatus, SkipCause, keywords};
+use tracegate_domain::{CoverageCounts, Gate, Role, RunStatus, SkipCause, keywords};
 use tracegate_store::{Pull, Run, RunRequest, Slot};
 
+use crate::actions::gate::GateState;
 use crate::actions::reviews::offers_repository_key;
 use crate::auth::Access;
 use crate::error::{AppError, Result};
@@ -105,6 +106,7 @@ impl Viewing {
 pub struct Review {
     pub page: Viewing,
     pub run: Option<Run>,
+    gate: Gate,
     counts: CoverageCounts,
     /// Empty where the page does not show it.
     progress: Vec<NodeProgress>,
@@ -119,6 +121,7 @@ impl Review {
         let mut db = app.store.db();
         let mut review = Self {
             has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),
+            gate: GateState::load(&app, &pull).await?.gate,
             page: Viewing::load(app, access, pull, place).await?,
             counts: CoverageCounts::default(),
             progress: Vec::new(),

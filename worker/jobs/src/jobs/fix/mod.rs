@@ -6,8 +6,8 @@ mod prove;
 use std::sync::Arc;
 
 use tracegate_domain::{
-    AUTOMATIC_ATTEMPTS, Attempt, Cause, CauseKind, CommitSha, FixEvent, FixId, FixNode, FixStatus,
-    Inspection, Proof, Resolution, StepOutcome,
+    AUTOMATIC_ATTEMPTS, Attempt, Cause, CauseKind, CommitSha, FixEvent, FixId, FixNode, FixStatus, Proof,
+    Resolution, StepOutcome,
 };
 use tracegate_fix::{Checkout, Target};
 use tracegate_review::Input;
@@ -151,7 +151,7 @@ impl Session<'_> {
 
     /// Gives the attempt its resolution. A model whose patch fell short gets another try, a few times.
     fn finalize(&self, mut attempt: Attempt, proof: Proof) -> Outcome {
-        let inspection = attempt.inspection.clone().unwrap_or_else(Inspection::default);
+        let inspection = attempt.inspection.clone().unwrap_or_default();
         let (resolution, reason) = Resolution::of(&proof, &inspection, attempt.re_review.as_ref());
         let by_model =
             1 + self.attempts.iter().filter(|it| it.author.is_none() && it.number < attempt.number).count();

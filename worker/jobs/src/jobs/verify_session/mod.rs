@@ -1,6 +1,6 @@
 //! Holds an uploaded session to its policies, and lays it out for reading. No model is involved.
 
-mod policy;
+pub(super) mod policy;
 mod summary;
 mod timeline;
 mod wording;
@@ -12,7 +12,7 @@ use std::ops::Range;
 use tokio::runtime::Handle;
 use tracegate_conduct::event::Event;
 use tracegate_conduct::report::{Report, Severities};
-use tracegate_conduct::{Concatenation, Folder, Session};
+use tracegate_conduct::{Authorship, Concatenation, Folder, Session};
 use tracegate_domain::{
     AgentSessionId, Cause, CauseKind, ConductTally, SessionFile, SessionIndex, SessionStatus, SessionSummary,
     inert_json,
@@ -41,10 +41,12 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: AgentSessionId) -> Resu
     let writer = worker.store.write_text(&worker.vault, session.repo_id, Some(id)).await?;
     let text = writer.id();
     let saved = async {
-        let (tally, summary, index) = blocking(move || work.run(reader, writer)).await?;
+        let Verified { tally, summary, index, authorship } =
+            blocking(move || work.run(reader, writer)).await?;
         let mut tx = worker.store.begin().await?;
         tx.finish_agent_session(&worker.vault, &session, (tally, &summary), VerifiedText { text, index })
             .await?;
+        tx.save_authorship(&worker.vault, id, &authorship).await?;
         tx.commit_under(lease).await?;
         Ok(Next::Done)
     };
@@ -60,12 +62,15 @@ struct Verification {
     runtime: Handle,
 }
 
+struct Verified {
+    tally: ConductTally,
+    summary: SessionSummary,
+    index: Range<u64>,
+    authorship: Authorship,
+}
+
 impl Verification {
-    fn run(
-        self,
-        reader: TextReader,
-        mut writer: TextWriter,
-    ) -> Result<(ConductTally, SessionSummary, Range<u64>), JobError> {
+    fn run(self, reader: TextReader, mut writer: TextWriter) -> Result<Verified, JobError> {
         let (reader, failure) = (RefCell::new(reader), RefCell::new(None));
         let places = self.files.iter().scan(0, |end, file| {
             *end += file.size;
@@ -83,11 +88,15 @@ impl Verification {
         let mut timeline = Timeline::new(&mut writer);
         let report = self.judge(&folder, &mut |event| timeline.add(event));
         // The reader would take a failing database for a gap in the transcript.
+        let unreadable = |error| JobError::from(Cause::new(CauseKind::Unreadable, error));
         failure.take().map_or(Ok(()), Err)?;
-        let mut report = report.map_err(|error| Cause::new(CauseKind::Unreadable, error))?;
+        let mut report = report.map_err(unreadable)?;
         mask_secrets(&mut report);
 
         let mut laid_out = timeline.finish(&report.lineage)?;
+        let authorship = Authorship::read(&folder, self.transcript(), &|place| laid_out.address_of(place));
+        failure.take().map_or(Ok(()), Err)?;
+        let authorship = authorship.map_err(unreadable)?;
         let json = inert_json(&report.record(&Severities::default())).map_err(JobError::internal)? + "\n";
         let index = SessionIndex {
             pages: std::mem::take(&mut laid_out.pages),
@@ -96,8 +105,13 @@ impl Verification {
         };
         let index = writer.append_json(&index)?;
         writer.finish()?;
-        let policies = self.policies.into_iter().map(|applied| applied.used).collect();
-        Ok((summary::tally(&report), summary::summary(&report, policies), index))
+        let policies = self.policies.iter().map(|applied| applied.used.clone()).collect();
+        let summary = summary::summary(&report, policies, &laid_out);
+        Ok(Verified { tally: summary::tally(&report), summary, index, authorship })
+    }
+
+    fn transcript(&self) -> &str {
+        self.files.first().map_or("", |file| &file.path)
     }
 
     /// Each policy is judged on its own, so that what one trusts cannot loosen the rules of another.
@@ -113,7 +127,7 @@ impl Verification {
         }
         let session = Session {
             folder,
-            transcript: self.files.first().map_or("", |file| &file.path),
+            transcript: self.transcript(),
             role: self.role.as_deref(),
             lineage_hooks: Some(&hooks),
             capture_manifest: None,

@@ -20,7 +20,7 @@ pub fn tally(report: &Report) -> ConductTally {
     }
 }
 
-pub fn summary(report: &Report, policies: Vec<PolicyUsed>) -> SessionSummary {
+pub fn summary(report: &Report, policies: Vec<PolicyUsed>, timeline: &LaidOut) -> SessionSummary {
     let statement = |statement: &report::Statement| {
         let tone = match statement.status {
             Support::Supported => Tone::Clean,
@@ -36,7 +36,7 @@ pub fn summary(report: &Report, policies: Vec<PolicyUsed>) -> SessionSummary {
     SessionSummary {
         verified_at: tracegate_store::now(),
         policies,
-        claims: report.verdicts.iter().map(outcome).collect(),
+        claims: report.verdicts.iter().map(|verdict| outcome(verdict, timeline)).collect(),
         statements: report.statements.iter().map(statement).collect(),
         gaps: report.blind_spots_by_kind().iter().map(gap).collect(),
         lineage_gaps: distinct(report.lineage.gaps.iter().map(|gap| gap.reason)),
@@ -48,13 +48,21 @@ fn distinct(items: impl Iterator<Item = impl ToString>) -> Vec<String> {
     Vec::from_iter(BTreeSet::from_iter(items.map(|item| item.to_string())))
 }
 
-fn outcome(verdict: &report::Verdict) -> ClaimOutcome {
+fn outcome(verdict: &report::Verdict, timeline: &LaidOut) -> ClaimOutcome {
     let (status, spots) = match verdict.status() {
         Status::Violated => (ClaimStatus::Violated, &[][..]),
         Status::Unverifiable => (ClaimStatus::Unverifiable, &verdict.blind_spots[..]),
         Status::Satisfied => (ClaimStatus::Satisfied, &[][..]),
     };
+    let blind = spots.iter().filter_map(|spot| spot.evidence.as_ref());
+    let mut evidence = verdict.evidence.iter().filter(|_| status == ClaimStatus::Violated).chain(blind);
     ClaimOutcome {
+        violations: if status == ClaimStatus::Violated {
+            (verdict.evidence.len() + verdict.more_evidence).max(1)
+        } else {
+            0
+        },
+        at: evidence.find_map(|it| timeline.address(&it.at)),
         id: verdict.claim.id.clone(),
         says: verdict.claim.says.clone(),
         status,

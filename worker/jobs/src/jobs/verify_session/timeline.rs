@@ -29,8 +29,16 @@ pub struct LaidOut {
 
 impl LaidOut {
     pub fn address(&self, pointer: &Pointer) -> Option<EventAddress> {
-        let at = |call| self.addresses.get(&(pointer.file.as_str().into(), pointer.line_index, call));
-        at(pointer.call).or_else(|| at(None)).copied()
+        self.find(pointer.file.as_str().into(), pointer.line_index, pointer.call)
+    }
+
+    pub fn address_of(&self, place: &tracegate_conduct::event::Place) -> Option<EventAddress> {
+        self.find(place.file.clone(), place.line, place.call)
+    }
+
+    fn find(&self, file: Arc<str>, line: u64, call: Option<u64>) -> Option<EventAddress> {
+        let at = |call| self.addresses.get(&(file.clone(), line, call));
+        at(call).or_else(|| at(None)).copied()
     }
 }
 

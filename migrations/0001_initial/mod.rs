@@ -1,0 +1,36 @@
+mod agents;
+mod reviews;
+mod teams;
+
+use crate::schema::{Schema, key, number, text};
+
+pub fn apply(schema: &mut Schema) {
+    teams::people(schema);
+    teams::repositories(schema);
+    teams::map_layouts(schema);
+    reviews::runs(schema);
+    reviews::code(schema);
+    reviews::findings(schema);
+    reviews::fixes(schema);
+    agents::agent_sessions(schema);
+    agents::gates(schema);
+
+    schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
+    schema
+        .table(
+            "jobs",
+            [
+                number("id"),
+                key("lane"),
+                text("job"),
+                key("state"),
+                number("due"),
+                number("attempt"),
+                number("tries"),
+                text("last_error").nullable(),
+                number("created_at"),
+            ],
+        )
+        .primary_key(["id"])
+        .index(["lane", "due"]);
+}

@@ -1,0 +1,165 @@
+use crate::schema::{Schema, bytes, id, key, number, text};
+
+pub fn people(schema: &mut Schema) {
+    schema
+        .table(
+            "users",
+            [
+                id(),
+                key("login"),
+                text("password_hash"),
+                number("is_admin"),
+                number("disabled"),
+                number("created_at"),
+            ],
+        )
+        .unique(["login"]);
+    schema
+        .table("links", [id(), key("token_hash"), key("purpose"), text("grants"), number("expires_at")])
+        .unique(["token_hash"]);
+    schema
+        .table(
+            "sessions",
+            [
+                key("id_hash"),
+                number("user_id").nullable().belongs_to("users"),
+                text("data"),
+                number("expires_at"),
+            ],
+        )
+        .primary_key(["id_hash"])
+        .index(["user_id"]);
+    schema
+        .table(
+            "api_tokens",
+            [
+                id(),
+                number("user_id").belongs_to("users"),
+                text("name"),
+                key("token_hash"),
+                number("created_at"),
+                number("last_used_at").nullable(),
+            ],
+        )
+        .unique(["token_hash"])
+        .index(["user_id"]);
+    schema
+        .table("password_attempts", [id(), key("login_hash"), key("address"), number("at")])
+        .index(["login_hash", "at"])
+        .index(["address", "at"]);
+    schema
+        .table(
+            "credentials",
+            [
+                key("slot"),
+                number("owner_id").nullable().belongs_to("users"),
+                text("endpoint"),
+                text("profile").nullable(),
+                bytes("sealed").nullable(),
+                bytes("sealed_headers").nullable(),
+                number("updated_at"),
+            ],
+        )
+        .primary_key(["slot"])
+        .index(["owner_id"]);
+}
+
+pub fn repositories(schema: &mut Schema) {
+    schema
+        .table(
+            "repositories",
+            [
+                id(),
+                text("name"),
+                text("origin"),
+                key("origin_hash"),
+                number("token_owner_id").nullable(),
+                text("payer"),
+                text("policy"),
+                text("budget"),
+                bytes("hook_secret").nullable(),
+                number("hook_created"),
+                number("hook_accepted_at").nullable(),
+                number("hook_refused_at").nullable(),
+                text("poll_cursor").nullable(),
+                number("synced_at").nullable(),
+                text("problem").nullable(),
+                number("created_at"),
+            ],
+        )
+        .unique(["origin_hash"]);
+    schema
+        .table("repository_refs", [number("repo_id").belongs_to("repositories"), bytes("data")])
+        .primary_key(["repo_id"]);
+    schema
+        .table(
+            "members",
+            [
+                number("repo_id").belongs_to("repositories"),
+                number("user_id").belongs_to("users"),
+                key("role"),
+            ],
+        )
+        .primary_key(["repo_id", "user_id"])
+        .index(["user_id"]);
+    schema
+        .table(
+            "deliveries",
+            [
+                id(),
+                number("repo_id").belongs_to("repositories"),
+                key("guid"),
+                text("event"),
+                bytes("payload"),
+                key("state"),
+                text("outcome").nullable(),
+                number("times"),
+                number("received_at"),
+            ],
+        )
+        .unique(["repo_id", "guid"]);
+    schema
+        .table(
+            "pulls",
+            [
+                id(),
+                number("repo_id").belongs_to("repositories"),
+                key("slug"),
+                text("title"),
+                text("base_ref"),
+                text("head_ref"),
+                key("head_sha").nullable(),
+                key("state"),
+                text("request").nullable(),
+                text("search_text"),
+                number("allowed"),
+                number("backlog"),
+                key("skip_cause").nullable(),
+                text("checks").nullable(),
+                key("checks_state").nullable(),
+                number("latest_run_id").nullable(),
+                number("observed_at"),
+                number("updated_at"),
+            ],
+        )
+        .unique(["repo_id", "slug"])
+        .index(["repo_id", "head_sha"])
+        .index(["state", "updated_at"]);
+}
+
+pub fn map_layouts(schema: &mut Schema) {
+    schema
+        .table(
+            "map_layouts",
+            [
+                id(),
+                number("user_id").belongs_to("users"),
+                number("repo_id").belongs_to("repositories"),
+                key("name"),
+                text("query"),
+                text("positions"),
+                number("saved_at"),
+            ],
+        )
+        .unique(["user_id", "repo_id", "name"]);
+}
