@@ -152,10 +152,13 @@ impl Authorship {
     }
 }
 
+/// A session's position, its path for a file, and its edits of that.
+type Namesake<'a> = (usize, &'a str, &'a [Written]);
+
 /// Sessions, made ready for questions about the files of one repository.
 pub struct Authors<'a> {
     /// By file name, since a session may have begun in any folder of the checkout, or worked in a copy of it.
-    by_name: HashMap<&'a str, Vec<(usize, &'a str, &'a [Written])>>,
+    by_name: HashMap<&'a str, Vec<Namesake<'a>>>,
     roots: Vec<&'a BTreeSet<String>>,
 }
 

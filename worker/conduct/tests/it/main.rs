@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod authorship;
 mod calls;
 mod damage;
 mod delegates;

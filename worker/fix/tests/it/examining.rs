@@ -21,15 +21,15 @@ fn examined(before: &[(&str, &str)], after: &[(&str, &str)]) -> Examined {
         quote: "".into(),
     };
     let finding = Some(Finding::new(FindingSource::Model, "correctness", Severity::High, "Wrong", evidence));
-    let patch = read(&source, diff_of(&source, after)).unwrap();
-    let folder = tempfile::tempdir().unwrap();
+    let patch = read(&source, diff_of(&source, after)).expect("the fixture works");
+    let folder = tempfile::tempdir().expect("the fixture works");
     let host = Host {
         folder: folder.path().into(),
         sandbox: Default::default(),
         mirrors: Default::default(),
         limits: LIMITS,
     };
-    examine(&host, &Target { trusted: head.commit, head, index, finding }, &patch).unwrap()
+    examine(&host, &Target { trusted: head.commit, head, index, finding }, &patch).expect("the fixture works")
 }
 
 /// In each language: its files, where `CODE` stands for functions, and how a function with a body is written.

@@ -9,7 +9,7 @@ const TEXT: &str = "one\ntwo\n\nthree\nfour\nfive\n";
 /// What `git apply` makes of the file, given the patch as we write it.
 fn applied(source: &TestRepo, patch: &Patch, path: &str) -> Vec<u8> {
     source.git_with_input(&["apply", "--whitespace=nowarn"], patch.diff());
-    let bytes = std::fs::read(source.path().join(path)).unwrap();
+    let bytes = std::fs::read(source.path().join(path)).expect("the file is there");
     source.git(&["add", "--all"]);
     source.git(&["reset", "--hard"]);
     bytes

@@ -48,7 +48,7 @@ async fn key_shaped_strings_reach_neither_provider_nor_trace_nor_report() {
             ModelNode::CodeAnalyst => Answer::json(json!({"summary": key, "findings": [finding("client.py"), finding(&key)]})),
             ModelNode::RiskReviewer => Reviewer::default().answer(request),
             ModelNode::Verifier => Answer::json(json!({"reason": key, "verdict": "stands"})),
-            ModelNode::ReportComposer | ModelNode::FollowUp => Answer::json(json!({"summary": key})),
+            _ => Answer::json(json!({"summary": key})),
         }
     });
     let outcome = outcome.await;
