@@ -38,10 +38,9 @@ def hear(method: str, test: unittest.TestCase, details: tuple[Any, ...]) -> None
         running[name] = None
         record("started", [name, name])
     elif method == "stopTest":
-        record("ended", [name, name, running.pop(name, None) or "passed"])
+        record("ended", [name, name, running.pop(name, None) or "skipped"])
     elif method == "addSubTest":
-        if details[1] is not None:
-            running[name] = "failed"
+        running[name] = worse(running.get(name), "passed" if details[1] is None else "failed")
     elif not hasattr(test, "test_case"):
         running[name] = worse(running.get(name), OUTCOMES[method])
 

@@ -96,7 +96,13 @@ fn secrets_in(text: &str) -> Vec<SecretString> {
         <(?:password|passphrase)>\s*([^<\s]+) |
         (?:token|password|_auth|authident)["']?[\s=:(]+["']?(?:Bearer\ )?([^\s"']+)"#
     );
-    let found = patterns.captures_iter(text).filter_map(|it| it.iter().skip(1).flatten().next());
+    // That is the name of a provider, and the next word is no secret.
+    let text = &text.replace("cargo:token", "");
+    let tokens_as_users = regex!(r"://([^/\s:@]{20,}):[^/\s@]*@").captures_iter(text);
+    let found = patterns
+        .captures_iter(text)
+        .chain(tokens_as_users)
+        .filter_map(|it| it.iter().skip(1).flatten().next());
     found.filter(|it| it.len() >= MIN_SECRET_BYTES).map(|it| it.as_str().into()).collect()
 }
 
@@ -109,6 +115,19 @@ impl fmt::Debug for Mirrors {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_secret_is_found_beside_a_decoy() {
+        for text in [
+            "credential-provider = \"cargo:token\"\ntoken = \"the-secret-of-the-mirror\"",
+            "https://the-secret-of-the-mirror:x-oauth-basic@example.com",
+        ] {
+            assert!(
+                secrets_in(text).iter().any(|it| it.expose_secret() == "the-secret-of-the-mirror"),
+                "{text}"
+            );
+        }
+    }
 
     #[test]
     fn only_mirror_settings_are_kept_and_their_secrets_are_known() {

@@ -33,12 +33,14 @@ pub struct Suite<'a> {
 }
 
 impl<'a> Suite<'a> {
-    fn of(result: &'a CommandResult, repeats: Vec<&'a CommandResult>) -> Self {
+    fn of(stage: Stage, result: &'a CommandResult, repeats: Vec<&'a CommandResult>) -> Self {
         let outcomes: HashMap<_, _> = result.tests.iter().map(|test| (&*test.name, test.outcome)).collect();
         let mut flaky = HashMap::new();
-        for again in repeats.into_iter().map(|repeat| Self::of(repeat, Vec::new())) {
+        for again in repeats.into_iter().map(|repeat| Self::of(stage, repeat, Vec::new())) {
             let differs = |test: &&TestResult| match (test.outcome, again.outcome(test)) {
                 (Passed, Some(Failed)) | (Failed, Some(Passed)) => true,
+                // A run without the patch that is cut short must not excuse a regression.
+                (Passed, None) if stage != Stage::Patched => false,
                 (Passed | Failed, None) => again.result.ending != result.ending,
                 _ => false,
             };
@@ -196,7 +198,7 @@ impl Trial {
         let repeats = self.repeats.iter().filter(|(its, _)| *its == stage).filter_map(|(_, results)| {
             results.iter().filter(|result| result.command.kind == CommandKind::Test).nth(position)
         });
-        Some(Suite::of(self.results(stage, CommandKind::Test).nth(position)?, repeats.collect()))
+        Some(Suite::of(stage, self.results(stage, CommandKind::Test).nth(position)?, repeats.collect()))
     }
 
     pub fn results(&self, stage: Stage, kind: CommandKind) -> impl Iterator<Item = &CommandResult> {

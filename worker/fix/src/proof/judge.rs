@@ -6,7 +6,7 @@ use tracegate_domain::{
 };
 use tracegate_llm::mask;
 
-use super::compare::{Sides, Trial, counts, kept};
+use super::compare::{Sides, Suite, Trial, counts, kept};
 
 const MAX_ROWS: usize = 300;
 
@@ -163,7 +163,7 @@ fn always_failing(trial: &Trial) -> impl Iterator<Item = String> {
     failing.map(|(_, now)| format!("With and without the patch, {}", ended(now)))
 }
 
-/// The tests that nobody saw, though others ran.
+/// What nobody saw, though other tests ran.
 fn never_run(sides: &[Sides]) -> Vec<String> {
     let unloadable = sides.iter().filter_map(|Sides { baseline, patched, .. }| {
         let part = patched.result.unloadable.iter().find(|part| baseline.result.unloadable.contains(part))?;
@@ -174,7 +174,14 @@ fn never_run(sides: &[Sides]) -> Vec<String> {
     let unread = sides
         .iter()
         .filter(|sides| sides.patched.ran() == 0 && sides.patched.result.ending == Ending::Succeeded);
+    let is_unexplained = |patched: &&Suite| {
+        patched.result.ending == Ending::Failed
+            && !patched.has_failed_test()
+            && patched.result.unloadable.is_empty()
+    };
+    let unexplained = sides.iter().map(|sides| &sides.patched).filter(is_unexplained);
     unloadable
+        .chain(unexplained.map(|patched| format!("{} fails, and no test says why.", named(patched.result))))
         .chain(unread.map(|sides| format!("{} reported no test.", named(sides.patched.result))))
         .collect()
 }
@@ -326,6 +333,8 @@ mod tests {
             ),
             ("a+ | a+ n- | a+ n+ / a+ n-", Failed, vec![1, 2, 2], true),
             ("a+ | a+ n- | a+ n+ / a+ TIMED_OUT", Failed, vec![1, 2, 2], true),
+            ("a+ / TIMED_OUT | a+ n- | a- n+", Failed, vec![3, 1, 3], false),
+            ("a+ b- | . | a+ b+ FAILED", Proven, vec![3, 3], true),
             ("a+ | a+ n- / a+ n+ | a+ n+", TestsPass, vec![1, 2, 1], false),
         ] {
             let proof = scheduled(stages);

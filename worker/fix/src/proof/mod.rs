@@ -166,7 +166,7 @@ impl Host {
 }
 
 impl Bench<'_> {
-    /// In a worktree of its own, so that nothing which one stage's tests write can change the next one's result.
+    /// In a worktree of its own, so that no file which one stage's tests write there reaches the next.
     fn run(
         &mut self,
         source: &Checkout,

@@ -80,6 +80,11 @@ impl Ecosystem for Gradle {
         inputs
     }
 
+    /// Its home also holds the administrator's init script, compiled, with any password in it.
+    fn kept_of_fetch(&self) -> &'static [(&'static str, &'static str)] {
+        &[("gradle", "caches"), ("gradle/caches", "modules-2")]
+    }
+
     fn furnish(&self, fetched: &Path, _: &str, scratch: &Path) -> io::Result<()> {
         let modules = "gradle/caches/modules-2";
         copy_tree(&fetched.join(modules), &scratch.join(modules), &|name| !name.ends_with(".lock"))

@@ -76,6 +76,11 @@ pub trait Ecosystem: Debug + Sync {
         false
     }
 
+    /// Folders in `{fetched}` of which only one entry is kept, the outermost first.
+    fn kept_of_fetch(&self) -> &'static [(&'static str, &'static str)] {
+        &[]
+    }
+
     /// Fills the set-up's empty scratch folder from what was fetched, and from what that step printed.
     fn furnish(&self, _fetched: &Path, _printed: &str, _scratch: &Path) -> io::Result<()> {
         Ok(())
@@ -94,7 +99,7 @@ pub fn is_aside(directory: &str) -> bool {
 }
 
 /// A manifest in such a folder makes a package only if a workspace names it.
-fn is_among_tests(directory: &str) -> bool {
+pub fn is_among_tests(directory: &str) -> bool {
     regex!(r"(^|/)(_*tests?_*|spec|docs?|bench(es|marks?)?|fuzz)(/|$)").is_match(directory)
 }
 

@@ -15,7 +15,7 @@ use crate::step::{Setup, Step};
 use crate::tree::{Tree, Watched};
 use select::Family;
 
-/// Far above what a monorepo needs; each command starts a sandbox, up to four times in a proof.
+/// Far above what a monorepo needs; each command starts a sandbox, several times in a proof.
 const MAX_COMMANDS: usize = 2000;
 
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +63,7 @@ pub fn plan(
     let mut families = Family::all(trees);
     let mut plan = Plan::default();
     let is_configured = |path: &str| rules.iter().any(|rule| rule.has_tests() && rule.covers(path));
-    plan.gaps = select::choose(&mut families, head, touched, &is_configured);
+    plan.gaps = select::choose(&mut families, trees, touched, &is_configured);
 
     let mut setups_of_rules = vec![Vec::new(); rules.len()];
     for family in &families {
@@ -90,8 +90,9 @@ pub fn plan(
     }
 
     let mut seen = BTreeSet::new();
-    plan.steps.retain(|Step { command, .. }| {
-        seen.insert((command.kind, command.directory.clone(), command.argv.clone()))
+    plan.steps.retain(|Step { command, env, reports, .. }| {
+        let settings = (command.kind == CommandKind::Test).then(|| (env.clone(), reports.clone()));
+        seen.insert((command.kind, command.directory.clone(), command.argv.clone(), settings))
     });
     plan.steps.sort_by_key(|step| step.command.kind);
     if plan.steps.len() > MAX_COMMANDS {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::ecosystem::{self, Ecosystem, Package, Trees, is_aside};
+use crate::ecosystem::{self, Ecosystem, Package, Trees, is_among_tests, is_aside};
 use crate::tree::{Tree, extension, file_name, join, parent, upwards};
 
 pub const REMEDY: &str = "Add tests, or name a command under `validation` in .tracegate.yaml.";
@@ -66,6 +66,16 @@ impl Family {
         !testers.is_empty()
     }
 
+    /// Whether its package is one that the patch brings, or that was passed over for its folder's name.
+    fn is_in_unknown_package(&self, head: &dyn Tree, patched: &dyn Tree, path: &str) -> bool {
+        let manifests = self.ecosystem.manifests();
+        let nearest = upwards(parent(path)).find(|it| patched.has_any(it, manifests));
+        let is_material = |it: &str| is_among_tests(it) || regex!(r"(?i)fixture|test[-_]?data").is_match(it);
+        nearest
+            .filter(|it| !self.by_directory.contains_key(*it) && !is_material(it))
+            .is_some_and(|it| is_aside(it) || !head.has_any(it, manifests))
+    }
+
     /// Whether `path` belongs to an example with a manifest of its own.
     fn is_in_example(&self, head: &dyn Tree, path: &str) -> bool {
         let nearest = upwards(parent(path)).find(|it| head.has_any(it, self.ecosystem.manifests()));
@@ -76,7 +86,7 @@ impl Family {
 /// Marks the packages to test, and returns the gaps. Paths that `is_configured` have commands of their own.
 pub fn choose(
     families: &mut [Family],
-    head: &dyn Tree,
+    Trees { head, patched, .. }: Trees,
     touched: Option<&[String]>,
     is_configured: &dyn Fn(&str) -> bool,
 ) -> Vec<String> {
@@ -94,7 +104,7 @@ pub fn choose(
             let is_manifest = family.ecosystem.manifests().contains(&file_name(path));
             let is_meant = if is_known { speaks(family) } else { is_manifest || depth(family) == nearest };
             if is_meant && !family.is_in_example(head, path) {
-                is_covered |= family.touch(path);
+                is_covered |= family.touch(path) && !family.is_in_unknown_package(head, patched, path);
             }
         }
         if is_foreign || (!is_covered && (is_known || OTHER_CODE.contains(&extension))) {

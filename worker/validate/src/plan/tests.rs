@@ -51,6 +51,35 @@ fn repositories_without_dependencies_fetch_nothing() {
 }
 
 #[test]
+fn no_suite_and_no_package_drops_out_unnamed() {
+    let node =
+        ("package.json", r#"{"workspaces": ["packages/*"], "scripts": {"test": "echo start; mocha"}}"#);
+    assert_eq!(tested(&[node], &[]), [""]);
+    let member = ("packages/templates/package.json", "{}");
+    assert_eq!(planned(&[node, member], &["packages/templates/a.js"]).gaps.len(), 1);
+    let fixture = ("test/fixtures/app/package.json", "{}");
+    assert_eq!(planned(&[node, fixture], &["test/fixtures/app/a.js"]).gaps, [""; 0]);
+
+    let (head, patched) = (Memory::of(&[node]), Memory::of(&[node, ("new/package.json", "{}")]));
+    assert_eq!(plan(&head, &head, &patched, Some(&["new/a.js".to_owned()])).unwrap().gaps.len(), 1);
+
+    let boards =
+        "validation:\n  - {test: make check, env: {BOARD: a}}\n  - {test: make check, env: {BOARD: b}}\n";
+    assert_eq!(tested(&[(".tracegate.yaml", boards)], &[]).len(), 2);
+}
+
+#[test]
+fn the_default_branch_chooses_the_package_manager() {
+    let manifest = |manager| {
+        json!({"packageManager": manager, "scripts": {"test": "jest"}, "devDependencies": {"jest": "1"}})
+            .to_string()
+    };
+    let [trusted, head] =
+        ["pnpm@10.0.0", "npm@10.0.0"].map(|manager| Memory::of(&[("package.json", &manifest(manager))]));
+    assert!(commands(&plan(&head, &trusted, &head, None).unwrap())[0].starts_with("fetch : pnpm"));
+}
+
+#[test]
 fn a_script_is_taken_apart_so_that_no_failure_hides_a_later_test() {
     let scripts = json!({"scripts": {
         "pretest": "tsc && eslint .",

@@ -54,6 +54,8 @@ impl Events {
     }
 
     pub fn finish(self, results: &mut Results) {
+        let last = self.running.first().map(|(package, test)| format!("{package}::{test}"));
+        results.last_running = last.or(results.last_running.take());
         self.running.iter().for_each(|(package, test)| add(results, package, test, Failed));
     }
 }

@@ -15,6 +15,12 @@ use tracegate_domain::{TestOutcome, TestResult};
 
 pub const MAX_TESTS: usize = 500_000;
 const MAX_NAME_BYTES: usize = 1000;
+/// Of all names together. A long name of a suite is repeated in that of each of its tests.
+const MAX_BYTES: usize = 256 << 20;
+
+fn short(name: &str) -> &str {
+    &name[..name.floor_char_boundary(MAX_NAME_BYTES)]
+}
 
 /// What a command prints. The report files that it writes are read in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,11 +39,15 @@ pub struct Results {
     pub unloadable: BTreeSet<String>,
     /// Some results were too many or too large to keep.
     pub is_cut: bool,
+    /// A test that was still running at the end.
+    pub last_running: Option<String>,
+    bytes: usize,
 }
 
 impl Results {
     pub fn add(&mut self, name: String, family: Option<String>, outcome: TestOutcome) {
-        if self.tests.len() < MAX_TESTS {
+        self.bytes += name.len();
+        if self.tests.len() < MAX_TESTS && self.bytes < MAX_BYTES {
             self.tests.push(TestResult { family: family.unwrap_or_else(|| name.clone()), name, outcome });
         } else {
             self.is_cut = true;
@@ -51,7 +61,7 @@ impl Results {
                 folders.iter().fold(name.to_owned(), |name, (folder, word)| name.replace(folder, word));
             let name =
                 regex!(r"(at 0x|0xc0|\$\$Lambda\S*0x|[\w;]@)[0-9a-f]{6,16}\b").replace_all(&name, "${1}…");
-            name[..name.floor_char_boundary(MAX_NAME_BYTES)].replace(char::is_control, " ")
+            short(&name).replace(char::is_control, " ")
         };
         let (mut taken, mut counts) = (HashSet::new(), HashMap::new());
         for test in &mut self.tests {
@@ -65,6 +75,7 @@ impl Results {
             }
         }
         self.tests.sort_by(|one, other| one.name.cmp(&other.name));
+        self.last_running = self.last_running.as_deref().map(stable);
         self.unloadable = self.unloadable.iter().map(|name| stable(name)).collect();
     }
 }
@@ -110,8 +121,8 @@ impl Reader {
     pub fn finish(mut self, folders: &[(String, &str)]) -> Results {
         self.go.finish(&mut self.results);
         self.libtest.finish(&mut self.results);
-        // A runner that has a reporter of ours may print TAP as well.
-        if self.results.tests.is_empty() {
+        // A runner that has a reporter of ours may print TAP as well. A command that we do not know may run several.
+        if self.results.tests.is_empty() || self.format == Format::Any {
             self.tap.finish(&mut self.results);
         }
         self.results.settle(folders);

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tracegate_domain::TestOutcome::{self, Failed, Passed, Skipped};
 
-use super::{Results, tap};
+use super::{Results, short, tap};
 
 /// One line of what a reporter in `shims` writes.
 #[derive(Deserialize)]
@@ -54,6 +54,7 @@ fn events(text: &str, results: &mut Results) {
             Event::Unloadable(name) => drop(results.unloadable.insert(name)),
         }
     }
+    results.last_running = running.keys().min().cloned().or(results.last_running.take());
     running.into_iter().for_each(|(name, family)| results.add(name, Some(family), Failed));
 }
 
@@ -67,7 +68,8 @@ fn jest(report: &Value, results: &mut Results) {
         }
         for test in tests {
             let titles = crate::tree::strings(&test["ancestorTitles"]).chain(test["title"].as_str());
-            let titles: Vec<_> = [path].into_iter().chain(titles).filter(|it| !it.is_empty()).collect();
+            let titles: Vec<_> =
+                [path].into_iter().chain(titles).filter(|it| !it.is_empty()).map(short).collect();
             let outcome = match test["status"].as_str() {
                 Some("passed") if test["failing"] != true => Passed,
                 Some("failed") => Failed,
@@ -83,8 +85,10 @@ fn junit(document: &Document, results: &mut Results) {
         let has =
             |names: &[&str]| case.children().any(|child: Node| names.contains(&child.tag_name().name()));
         let class = case.attribute("classname").or(case.parent().and_then(|it| it.attribute("name")));
-        let (class, test) = (class.unwrap_or_default(), case.attribute("name").unwrap_or_default());
-        let outcome = if has(&["skipped"]) {
+        let (class, test) = (short(class.unwrap_or_default()), case.attribute("name").unwrap_or_default());
+        let outcome = if has(&["skipped"])
+            || matches!(case.attribute("status"), Some("disabled" | "notrun" | "skipped"))
+        {
             Skipped
         } else if has(&["failure", "error"]) {
             Failed

@@ -2,7 +2,7 @@
 
 use tracegate_domain::TestOutcome::{self, Failed, Passed, Skipped};
 
-use super::{MAX_TESTS, Results};
+use super::{MAX_BYTES, MAX_TESTS, Results, short};
 
 const MAX_DEPTH: usize = 32;
 
@@ -30,6 +30,7 @@ pub struct Lines {
     follows_point: bool,
     has_plan: bool,
     count: usize,
+    bytes: usize,
 }
 
 impl Lines {
@@ -68,13 +69,17 @@ impl Lines {
             self.close(depth, name.replace("\\#", "#").trim(), outcome);
             self.follows_point = true;
         } else if let Some(heading) = text.strip_prefix("# ").filter(|_| depth == 0 && self.has_plan) {
-            self.levels[0].heading = Some(heading.to_owned());
+            self.levels[0].heading = Some(short(heading).to_owned());
         }
     }
 
     fn close(&mut self, depth: usize, name: &str, outcome: TestOutcome) {
         let mut inner: Vec<_> = self.levels.drain(depth + 1..).flat_map(|level| level.points).collect();
-        let level = &mut self.levels[depth];
+        let (level, name) = (&mut self.levels[depth], short(name));
+        self.bytes += name.len() * (inner.len() + 1) + level.heading.as_ref().map_or(0, String::len);
+        if self.bytes > MAX_BYTES {
+            return;
+        }
         let has_subtests = level.announced.take().is_some() || !inner.is_empty();
         inner.iter_mut().for_each(|point| point.path.insert(0, name.to_owned()));
         let heading = level.heading.clone().filter(|_| !has_subtests);
@@ -96,6 +101,7 @@ impl Lines {
                 self.close(depth, &name, Failed);
             }
         }
+        results.is_cut |= self.bytes > MAX_BYTES;
         for Point { path, outcome, has_subtests } in self.levels.into_iter().flat_map(|level| level.points) {
             let family = &path[..if has_subtests { path.len() } else { (path.len() - 1).max(1) }];
             results.add(path.join(" > "), Some(family.join(" > ")), outcome);

@@ -16,6 +16,19 @@ fn lines(results: &Results) -> Vec<String> {
 }
 
 #[test]
+fn nothing_that_did_not_run_passes_and_no_runner_hides_another() {
+    let disabled = r#"<testsuite name="s"><testcase name="a" status="notrun"/></testsuite>"#;
+    assert_eq!(lines(&read(Format::Any, "1..1\nnot ok 1 b", disabled)), ["failed b", "skipped s::a"]);
+    assert_eq!(read(Format::Reports, "", r#"{"started": ["a", "a"]}"#).last_running.as_deref(), Some("a"));
+}
+
+#[test]
+fn a_long_heading_is_not_kept_for_each_of_its_tests() {
+    let printed = format!("TAP version 13\n# {}\n{}", "x".repeat(1 << 20), "ok\n".repeat(2_000));
+    assert_eq!(read(Format::Tap, &printed, "").tests.len(), 2_000);
+}
+
+#[test]
 fn cargos_names_hold_no_line_and_quoted_output_is_no_result() {
     let printed = r#"{"reason":"compiler-artifact","target":{"src_path":"/tree/a/src/lib.rs"},"executable":"/t/a-1"}
 error: could not compile `b` (test "it") due to 1 previous error

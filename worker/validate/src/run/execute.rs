@@ -211,6 +211,9 @@ fn conclude(result: &mut CommandResult, mut results: Results) {
             if result.ending == Ending::Succeeded { TestOutcome::Passed } else { TestOutcome::Failed };
         results.add(join(&result.command.directory, script), None, outcome);
     }
+    if let Some(test) = results.last_running.as_ref().filter(|_| result.ending == Ending::Failed) {
+        results.unloadable.insert(format!("what follows the crash in {test}"));
+    }
     let has_failures =
         !results.unloadable.is_empty() || results.tests.iter().any(|it| it.outcome == TestOutcome::Failed);
     if results.is_cut {

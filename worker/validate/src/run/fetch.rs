@@ -15,7 +15,7 @@ use tracegate_sandbox::{Command, remove_tree};
 use walkdir::WalkDir;
 
 use super::execute::{Launch, Places, ended};
-use super::files::move_tree;
+use super::files::{is_real, move_tree};
 use super::{Observer, Prepared, Validator};
 use crate::ecosystem::Inputs;
 use crate::results::{Format, Reader};
@@ -97,6 +97,9 @@ impl Validator {
             let partial = entry.with_extension("partial");
             remove_tree(&partial)?;
             result = self.download(step, inputs, &partial.join("files"), prepared, observer)?;
+            for (folder, kept) in setup.ecosystem.kept_of_fetch() {
+                keep_only(&partial.join("files").join(folder), kept)?;
+            }
             if result.ending == Ending::Succeeded && setup.ecosystem.has_fetch_failed(&result.output) {
                 (result.ending, result.detail) = (Ending::Failed, "Its output reports a failure.".to_owned());
             }
@@ -179,6 +182,11 @@ impl Validator {
         }
         Ok(())
     }
+}
+
+fn keep_only(folder: &Path, kept: &str) -> io::Result<()> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().filter(|_| is_real(folder));
+    entries.filter(|entry| entry.file_name() != kept).try_for_each(|entry| remove_tree(&entry.path()))
 }
 
 /// Overwrites the credentials that a package manager wrote down, as in a lock file's addresses.

@@ -80,7 +80,10 @@ impl Ecosystem for Node {
         // Some managers copy a folder that is a dependency, and the copy would hide the patch.
         setup.links = workspaces.links(root);
         if trees.either_fetches(|tree| Workspaces::read(tree).downloads(root)) {
-            setup.fetch = Some(fetch(trees.head, root, manifest(root)));
+            // Another manager would pass over the default branch's lock file and registries.
+            let tree = if trees.trusted.has(&join(root, MANIFEST)) { trees.trusted } else { trees.head };
+            setup.fetch =
+                Some(fetch(tree, root, Workspaces::read(tree).manifests.get(root).unwrap_or(&Value::Null)));
             let argv = words("node {shims}/install.cjs {scratch}/installed");
             steps.push(Step::new(Install, root, argv, "the install scripts of the dependencies"));
             steps.extend(script_steps(root, manifest(root), "postinstall", Install));
@@ -145,16 +148,16 @@ fn programs(directory: &str) -> Vec<String> {
     upwards(directory).map(|it| format!("{{worktree}}/{}", join(it, "node_modules/.bin"))).collect()
 }
 
-fn fetch(head: &dyn Tree, root: &str, manifest: &Value) -> Step {
+fn fetch(tree: &dyn Tree, root: &str, manifest: &Value) -> Step {
     let manager = manifest["packageManager"].as_str().unwrap_or_default();
     let uses = |name: &str, files: &[&str]| {
-        manager.starts_with(name) || (manager.is_empty() && head.has_any(root, files))
+        manager.starts_with(name) || (manager.is_empty() && tree.has_any(root, files))
     };
     let line = if uses("pnpm", &["pnpm-lock.yaml", "pnpm-workspace.yaml"]) {
         "pnpm install --ignore-scripts --ignore-pnpmfile --no-frozen-lockfile --config.package-import-method=copy"
     } else if regex!(r"^yarn@([2-9]|1\d)").is_match(manager) {
         "corepack yarn install --mode=skip-build --no-immutable"
-    } else if uses("yarn", &["yarn.lock"]) && head.text(root, "yarn.lock").contains("\n__metadata:") {
+    } else if uses("yarn", &["yarn.lock"]) && tree.text(root, "yarn.lock").contains("\n__metadata:") {
         "corepack yarn@4 install --mode=skip-build --no-immutable"
     } else if uses("yarn", &["yarn.lock"]) {
         "yarn install --ignore-scripts --ignore-engines --non-interactive --no-progress"

@@ -105,7 +105,7 @@ fn kind_of_script(name: &str) -> CommandKind {
 
 /// None for what tests nothing: reports on coverage, and calls of the members' own scripts.
 fn kind_of_line(line: &str, kind: CommandKind) -> Option<CommandKind> {
-    if line.contains("&&") {
+    if line.contains("&&") || line.contains([';', '\n']) {
         return Some(kind);
     }
     let command = regex!(r"^((npx|cross-env|pnpm exec|pnpm|yarn|\w+=\S*) +|(\./)?node_modules/\.bin/)*")
