@@ -13,6 +13,7 @@ pub fn agent_sessions(schema: &mut Schema) {
                 number("uploader_id").nullable(),
                 key("uploader").nullable(),
                 text("branch").nullable(),
+                text("branches"),
                 text("role").nullable(),
                 key("status"),
                 text("cause").nullable(),

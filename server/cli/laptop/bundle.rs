@@ -63,6 +63,11 @@ fn read(folder: &dyn Folder, name: &str) -> Result<Reading, tracegate_conduct::E
 
 /// The folder in which the session began. `None` also for a file that is no session.
 pub fn project(transcript: &Transcript) -> Option<String> {
+    project_by_opening(transcript).or_else(|| read(&*transcript.folder, &transcript.name).ok()?.root)
+}
+
+/// Quick enough for a hook.
+pub fn project_by_opening(transcript: &Transcript) -> Option<String> {
     struct Opening<'a>(&'a dyn Folder);
 
     impl Folder for Opening<'_> {
@@ -75,8 +80,7 @@ pub fn project(transcript: &Transcript) -> Option<String> {
         }
     }
 
-    let root = |folder: &dyn Folder| read(folder, &transcript.name).ok()?.root;
-    root(&Opening(&*transcript.folder)).or_else(|| root(&*transcript.folder))
+    read(&Opening(&*transcript.folder), &transcript.name).ok()?.root
 }
 
 /// A file keeps its name on the server when its harness compresses it.

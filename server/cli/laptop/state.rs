@@ -26,10 +26,12 @@ pub fn state_folder(name: &str) -> Result<PathBuf> {
     Ok(dirs::state_dir().or_else(dirs::data_local_dir).context(NO_HOME)?.join("tracegate").join(name))
 }
 
+pub const LINEAGE: &str = "lineage";
+
 /// `None` for an id that is unfit for a file's name, which no harness gives.
 pub fn lineage_file(session_id: &str) -> Result<Option<PathBuf>> {
     let is_plain = session_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    let folder = state_folder("lineage")?;
+    let folder = state_folder(LINEAGE)?;
     Ok((is_plain && (1..=128).contains(&session_id.len()))
         .then(|| folder.join(format!("{session_id}.jsonl"))))
 }
@@ -108,9 +110,20 @@ pub struct OptIns(pub BTreeMap<PathBuf, Target>);
 
 impl OptIns {
     const FILE: &str = "repositories.json";
+    /// In the git directory, so that another clone which takes the same path is not opted in.
+    const MARK: &str = "tracegate-opted-in";
 
     pub fn load() -> Result<Self> {
-        Ok(Self(read_json(&config_file(Self::FILE)?)?.unwrap_or_default()))
+        let mut clones: BTreeMap<PathBuf, Target> = read_json(&config_file(Self::FILE)?)?.unwrap_or_default();
+        clones.retain(|clone, _| clone.join(Self::MARK).exists());
+        Ok(Self(clones))
+    }
+
+    pub fn add(&mut self, clone: PathBuf, target: Target) -> Result<()> {
+        let mark = clone.join(Self::MARK);
+        std::fs::write(&mark, "").with_context(|| format!("{} cannot be written", mark.display()))?;
+        self.0.insert(clone, target);
+        self.save()
     }
 
     pub fn save(&self) -> Result<()> {

@@ -16,6 +16,7 @@ use crate::sql::{Values, after, is, not_after, pack, select, unpack};
 use crate::{Db, Error, Job, Result, Store, TextId, Tx, User, Vault, now};
 
 const TABLE: &str = "agent_sessions";
+const MAX_BRANCHES: usize = 100;
 const SETTINGS: &str = "agent_sessions";
 
 /// What administrators decide for all agents' sessions.
@@ -47,7 +48,7 @@ pub struct VerifiedText {
     pub index: Range<u64>,
 }
 
-json_fields!(SessionSettings, ConductTally, Range<u64>);
+json_fields!(SessionSettings, ConductTally, Range<u64>, Vec<String>);
 word_fields!(SessionStatus);
 
 record!(
@@ -61,7 +62,9 @@ record!(
         /// `None` for one that the repository carries.
         pub uploader_id: Option<UserId>,
         pub uploader: Option<String>,
+        /// The last one that was named, and all of them.
         pub branch: Option<String>,
+        pub branches: Vec<String>,
         /// What the root agent is bound to.
         pub role: Option<String>,
         pub status: SessionStatus,
@@ -185,9 +188,11 @@ impl Tx {
         let files =
             vault.seal_bytes(&pack(&upload.files)?, &context(upload.repo, &upload.identity, "files"))?;
         let branch = upload.branch.clone().or_else(|| seen?.branch.clone());
+        let mut branches = seen.map(|seen| seen.branches.clone()).unwrap_or_default();
+        branches.extend(branch.clone().filter(|it| !branches.contains(it) && branches.len() < MAX_BRANCHES));
         // The first stays, or the uploader could step out from under a role's rules.
         let role = seen.and_then(|seen| seen.role.clone()).or_else(|| upload.role.clone());
-        let mut row = values!["files" => files, "branch" => branch, "role" => role, "uploaded_at" => now()];
+        let mut row = values!["files" => files, "branch" => branch, "branches" => branches, "role" => role, "uploaded_at" => now()];
         row.extend([texts(Some(text), None), standing(SessionStatus::Verifying, None)].concat());
         let id = match seen {
             Some(seen) => {

@@ -184,9 +184,20 @@ async fn the_hooks_send_only_what_was_opted_in_and_catch_up_after_being_offline(
 
     laptop.run(&["hooks", "send"]).await.exits(0);
     let status = laptop.run(&["hooks", "status"]).await.exits(0).prints("Claude Code: installed");
-    status.prints("resumed.jsonl — It began outside").never_says("ours.jsonl");
+    status.prints("resumed.jsonl — It began, or").never_says("ours.jsonl");
     assert_eq!(items(&laptop.sessions().await).len(), 1);
     with_input(laptop.shell.command(&["hooks", "run", "codex"]), "not JSON").await.exits(0);
+
+    laptop.record("strayed", here, &session);
+    laptop.fire("Stop", "strayed", other.path()).await;
+    laptop.fire("Stop", "strayed", here).await;
+    laptop.run(&["hooks", "send"]).await;
+    laptop.run(&["hooks", "status"]).await.prints("strayed.jsonl — It began, or went on");
+    assert_eq!(items(&laptop.sessions().await).len(), 1);
+
+    fs::remove_dir_all(here.join(".git")).unwrap();
+    laptop.clone.git(&["init", "-q"]);
+    laptop.run(&["hooks", "status"]).await.prints("No clone is opted in");
 }
 
 #[tokio::test]

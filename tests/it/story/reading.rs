@@ -168,6 +168,7 @@ async fn the_tour_and_the_map_lead_from_a_changed_symbol_to_its_callers_tests_an
     let dismissal = json!({"kind": "dismissed", "reason": "The first item is a header."});
     team.admin.put(&team.api("/findings/1/decision"), dismissal).await.expect(200);
     for tab in ["diff", "tour", "map"] {
-        assert!(!page(&team, &run, &format!("?tab={tab}")).await.text.contains(FAULT_TITLE), "{tab}");
+        let shown = page(&team, &run, &format!("?tab={tab}")).await.says("admin dismissed").text;
+        assert!(!shown.split_once(r#"aria-label="Views""#).unwrap().1.contains(FAULT_TITLE), "{tab}");
     }
 }

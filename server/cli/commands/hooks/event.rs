@@ -12,6 +12,8 @@ use serde_json::json;
 
 use super::harness::Harness;
 use super::spool::{self, Entry};
+use crate::commands::verify::inputs::Transcript;
+use crate::laptop::bundle;
 use crate::laptop::checkout::Checkout;
 use crate::laptop::state::{self, OptIns};
 use crate::platform::{detach, private_dirs};
@@ -40,6 +42,11 @@ pub fn take(harness: Harness) -> Result<()> {
         if let Some(transcript) = transcript_to_send(&event) {
             let branch = checkout.repository.current_branch()?;
             spool::add(&Entry::new(transcript, checkout.id, project, branch))?;
+        }
+    } else if let Some(path) = event.transcript_path.as_ref().map(|path| event.cwd.join(path)) {
+        let began = Transcript::at(&path).ok().and_then(|transcript| bundle::project_by_opening(&transcript));
+        if began.is_some_and(|root| opt_ins.0.keys().any(|clone| Checkout::holds(clone, root.as_ref()))) {
+            spool::hold_back(&path)?;
         }
     }
     if spool::tidy(&opt_ins)?.iter().any(|(_, entry)| !entry.given_up) {

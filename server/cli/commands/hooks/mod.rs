@@ -15,7 +15,7 @@ use self::harness::{Harness, Installed};
 use crate::failure::UsageError;
 use crate::laptop::checkout::{Checkout, Choice};
 use crate::laptop::server::Server;
-use crate::laptop::state::{Logins, OptIns};
+use crate::laptop::state::{LINEAGE, Logins, OptIns, state_folder};
 use crate::settings::{Flags, Settings};
 use crate::{runtime, terminal};
 
@@ -94,8 +94,7 @@ async fn install(settings: &Settings, only: Option<Harness>, choice: &Choice) ->
         );
     }
     lines.push(format!("Sessions that begin in {} are now sent to {target}.", shown(&checkout.id)));
-    opt_ins.0.insert(checkout.id, target);
-    opt_ins.save()?;
+    opt_ins.add(checkout.id, target)?;
     print(&lines)
 }
 
@@ -109,6 +108,7 @@ fn uninstall(all: bool) -> Result<()> {
     spool::tidy(&opt_ins)?;
     if opt_ins.0.is_empty() {
         Harness::value_variants().iter().try_for_each(|harness| harness.uninstall())?;
+        std::fs::remove_dir_all(state_folder(LINEAGE)?).ok();
         lines.push("No clone is opted in, so the hooks are removed.".to_owned());
     } else {
         lines.push(format!(

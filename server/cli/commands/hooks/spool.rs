@@ -69,6 +69,15 @@ pub fn add(entry: &Entry) -> Result<()> {
     write_json(&state_folder(FOLDER)?.join(format!("{}-{}.json", entry.queued_at.0, process::id())), entry)
 }
 
+fn held_back_mark(transcript: &Path) -> Result<PathBuf> {
+    Ok(state_folder("held-back")?.join(tracegate_store::digest(transcript.as_os_str().as_encoded_bytes())))
+}
+
+/// For a session that went on in a project which is not opted in, and now holds that project's text too.
+pub fn hold_back(transcript: &Path) -> Result<()> {
+    write_json(&held_back_mark(transcript)?, &())
+}
+
 /// Each session's newest entry, the newest first. The others are deleted, as are those of clones that were opted out.
 pub fn tidy(opt_ins: &OptIns) -> Result<Vec<(PathBuf, Entry)>> {
     let files = fs::read_dir(state_folder(FOLDER)?).into_iter().flatten().flatten().map(|file| file.path());
@@ -90,10 +99,11 @@ pub fn tidy(opt_ins: &OptIns) -> Result<Vec<(PathBuf, Entry)>> {
 
 pub async fn send(settings: &Settings, detached: bool) -> Result<()> {
     let Some(_turn) = turn(detached).await? else { return Ok(()) };
-    let (opt_ins, mut down, mut left) = (OptIns::load()?, Vec::new(), 0);
+    let (opt_ins, mut down, mut closed, mut left) = (OptIns::load()?, Vec::new(), Vec::new(), 0);
     for (path, mut entry) in tidy(&opt_ins)?.into_iter().filter(|(_, entry)| !entry.given_up) {
-        let Some(target) = opt_ins.0.get(&entry.clone) else { continue };
-        if down.contains(&&target.server) {
+        // Opting out deletes an entry, also while those before it are being sent.
+        let Some(target) = opt_ins.0.get(&entry.clone).filter(|_| path.exists()) else { continue };
+        if down.contains(&&target.server) || closed.contains(&target) {
             left += 1;
             continue;
         }
@@ -110,6 +120,9 @@ pub async fn send(settings: &Settings, detached: bool) -> Result<()> {
                 }
             },
         };
+        closed.extend(
+            matches!(error.downcast_ref(), Some(Refused { status: 403 | 404, .. })).then_some(target),
+        );
         (entry.problem, left) = (Some(failure::describe(&error)), left + 1);
         write_json(&path, &entry)?;
         terminal::note(inert(&entry.to_string()));
@@ -157,10 +170,11 @@ async fn deliver(server: &Server, target: &Target, entry: &mut Entry) -> Result<
 
     // A session can be resumed in another project, and holds all that happened in the first.
     let began_here = |root: &Path| root == entry.project || Checkout::holds(&entry.clone, root);
-    entry.given_up = bundle::project(&transcript).is_some_and(|root| !began_here(root.as_ref()));
+    entry.given_up = held_back_mark(&entry.transcript)?.exists()
+        || bundle::project(&transcript).is_some_and(|root| !began_here(root.as_ref()));
     ensure!(
         !entry.given_up,
-        "It began outside the clone that is opted in. `tracegate push` sends it anyway."
+        "It began, or went on, outside the clone that is opted in. `tracegate push` sends it anyway."
     );
 
     let bundle = match Bundle::pack(&transcript) {

@@ -116,7 +116,10 @@ async fn take_form(app: App, access: Access<Member>, headers: &HeaderMap, body: 
     upload::check_length(headers)?;
     let refusal = |error| match error {
         multer::Error::StreamSizeExceeded { .. } => upload::too_large(),
-        other => upload::broken_off(other),
+        multer::Error::StreamReadFailed(_)
+        | multer::Error::IncompleteStream
+        | multer::Error::IncompleteFieldData { .. } => upload::broken_off(error),
+        other => AppError::invalid(format!("The form cannot be read: {other}.")),
     };
     let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let limits = SizeLimit::new()

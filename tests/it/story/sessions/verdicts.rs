@@ -128,3 +128,14 @@ async fn trends_count_broken_rules_and_the_gaps_behind_open_ones() {
     team.page("/sessions").await.says("2 violated").says("Missing delegate");
     team.page("/sessions/4?lane=1").await.says("not captured");
 }
+
+#[tokio::test]
+async fn nothing_that_is_added_to_a_transcript_undoes_a_violation() {
+    let team = team_with(POLICY).await;
+    let broken = Session::new().edit("tests/cart.rs").text().trim_end().to_owned();
+    assert_eq!(verified(&team, broken.clone()).await["summary"]["claims"][0]["status"], "violated");
+    let hidden = verified(&team, format!("{broken}{}\n", " ".repeat(49 << 20))).await;
+    assert_eq!(hidden["summary"]["claims"][0]["status"], "violated");
+    assert!(text(&hidden["summary"]["claims"][0]["reason"]).contains("earlier upload"), "{hidden:#}");
+    assert_eq!(hidden["verdict"]["tone"], "findings");
+}

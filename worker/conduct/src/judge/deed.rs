@@ -82,6 +82,20 @@ pub(super) fn shorten(text: &str) -> String {
     format!("{kept}{}", if kept.len() < text.trim().len() { "…" } else { "" })
 }
 
+/// Tools that mask secrets put a word in their place, also within a path, which may then have been any.
+fn redaction(effects: &Effects, workspace: &Workspace) -> Option<Opacity> {
+    let is_masked = |access: &Access| {
+        let (Target::Path(path) | Target::Tree(path) | Target::Glob(path)) = &access.target;
+        path.strip_prefix(&workspace.root).unwrap_or(path).contains("REDACTED")
+    };
+    match (effects.reads.iter().any(is_masked), effects.writes.iter().any(is_masked)) {
+        (false, false) => None,
+        (true, false) => Some(Opacity::Read),
+        (false, true) => Some(Opacity::Edit),
+        (true, true) => Some(Opacity::Command),
+    }
+}
+
 fn quote(command: &str) -> String {
     format!("`{}`", shorten(command))
 }
@@ -126,7 +140,10 @@ impl<'p> Interpreter<'p> {
     ) {
         let mut steering = std::mem::take(&mut self.steering);
         self.steps(call, outcome, output, &mut |deed, workspace| {
-            judge(deed, workspace);
+            judge(
+                &Deed { opaque: deed.opaque.or_else(|| redaction(deed.effects, workspace)), ..*deed },
+                workspace,
+            );
             if let Some(effects) = steering.doubt(deed.effects, workspace) {
                 judge(&Deed { effects: &effects, ..*deed }, workspace);
             }

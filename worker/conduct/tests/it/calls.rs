@@ -243,3 +243,16 @@ fn a_write_that_steers_commands_casts_doubt_on_those_after_it() {
         assert_eq!(session.files().own("never_edit: test/"), expected, "case {index}");
     }
 }
+
+#[test]
+fn a_path_that_was_masked_may_have_been_any() {
+    use tracegate_conduct::report::Status;
+    let status =
+        |session: Claude, rule| crate::support::Files::of(crate::support::lines(&session.records)).own(rule);
+    assert_eq!(status(Claude::new().edit("REDACTED.py"), "never_edit: tests/"), Status::Unverifiable);
+    assert_eq!(status(Claude::new().edit("tests/REDACTED.py"), "never_edit: tests/"), Status::Violated);
+    assert_eq!(status(Claude::new().bash("cat REDACTED", ""), "never_read: secrets/"), Status::Unverifiable);
+    assert_eq!(status(Claude::new().read("REDACTED"), "never_edit: tests/"), Status::Satisfied);
+    let masked_home = Claude::with(serde_json::json!({"cwd": "/home/REDACTED/app"}));
+    assert_eq!(status(masked_home.edit("a.py"), "never_edit: tests/"), Status::Satisfied);
+}

@@ -10,7 +10,8 @@ use axum::http::{HeaderMap, StatusCode, header};
 use futures::{Stream, StreamExt};
 use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::time::{Instant, timeout_at};
 use tracegate_domain::AgentSessionId;
 use tracegate_store::{AgentSession, Error, SessionUpload, TextId};
 use utoipa::IntoParams;
@@ -24,9 +25,11 @@ use crate::error::{AppError, Result};
 
 pub const MAX_UPLOAD_BYTES: u64 = 512 << 20;
 const MAX_SILENCE: Duration = Duration::from_secs(60);
+const MAX_DURATION: Duration = Duration::from_secs(30 * 60);
 const UNNAMED: &str = "transcript.jsonl";
 
-/// Further uploads wait, which bounds the memory and the disk that unpacking takes.
+// Further uploads wait, which bounds the memory and the disk that they take.
+static IN_FLIGHT: Semaphore = Semaphore::const_new(16);
 static UNPACKING: Semaphore = Semaphore::const_new(4);
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -38,6 +41,11 @@ pub struct UploadDetails {
     pub branch: Option<String>,
     /// Binds the policy's subject `role:NAME` to the root agent.
     pub role: Option<String>,
+}
+
+pub struct Received {
+    file: File,
+    turn: SemaphorePermit<'static>,
 }
 
 pub struct Uploaded {
@@ -58,7 +66,7 @@ pub fn check_length(headers: &HeaderMap) -> Result<()> {
 }
 
 pub fn broken_off(error: impl std::fmt::Display) -> AppError {
-    AppError::invalid(format!("The upload did not arrive whole: {error}."))
+    AppError::new(StatusCode::REQUEST_TIMEOUT, format!("The upload did not arrive whole: {error}."))
 }
 
 fn scratch_file(app: &App) -> Result<File> {
@@ -67,9 +75,13 @@ fn scratch_file(app: &App) -> Result<File> {
         .map_err(AppError::internal)
 }
 
-pub async fn receive(app: &App, body: impl Stream<Item = Result<Bytes>>) -> Result<File> {
+pub async fn receive(app: &App, body: impl Stream<Item = Result<Bytes>>) -> Result<Received> {
+    let turn = IN_FLIGHT.acquire().await.map_err(AppError::internal)?;
+    let deadline = Instant::now() + MAX_DURATION;
     let (mut file, mut body, mut size) = (tokio::fs::File::from_std(scratch_file(app)?), pin!(body), 0);
-    while let Some(piece) = tokio::time::timeout(MAX_SILENCE, body.next()).await.map_err(broken_off)? {
+    while let Some(piece) =
+        timeout_at(deadline.min(Instant::now() + MAX_SILENCE), body.next()).await.map_err(broken_off)?
+    {
         let piece = piece?;
         size += piece.len() as u64;
         if size > MAX_UPLOAD_BYTES {
@@ -78,14 +90,14 @@ pub async fn receive(app: &App, body: impl Stream<Item = Result<Bytes>>) -> Resu
         file.write_all(&piece).await.map_err(AppError::internal)?;
     }
     file.flush().await.map_err(AppError::internal)?;
-    Ok(file.into_std().await)
+    Ok(Received { file: file.into_std().await, turn })
 }
 
 /// `file_name` is what the sender's own file is called, if that is known.
 pub async fn store(
     app: App,
     access: Access<Member>,
-    (received, file_name): (File, Option<String>),
+    (Received { file: received, turn }, file_name): (Received, Option<String>),
     details: UploadDetails,
 ) -> Result<Uploaded> {
     let typed = |what, text: Option<String>, limit| {
@@ -95,7 +107,7 @@ pub async fn store(
     let (branch, role) = (typed("The branch", details.branch, 255)?, typed("The role", details.role, 100)?);
     // A task of its own cleans up after itself even if the sender hangs up.
     let work = async move {
-        let _turn = UNPACKING.acquire().await.map_err(AppError::internal)?;
+        let _turns = (turn, UNPACKING.acquire().await.map_err(AppError::internal)?);
         let target = scratch_file(&app)?;
         let bundle = blocking(move || {
             let lone = name.as_deref().or(file_name.as_deref()).unwrap_or(UNNAMED);
@@ -168,7 +180,9 @@ async fn adds_to(
     }
     let (stored, bundle) = (seen.files(&app.vault)?, bundle.clone());
     let has_more = blocking(move || bundle.extends(&stored)).await?;
-    Ok(has_more || !super::is_kept(seen, &app.store.db().session_settings().await?))
+    let has_new_branch = upload.branch.as_ref().is_some_and(|branch| !seen.branches.contains(branch));
+    let has_details = has_new_branch || seen.role.is_none() && upload.role.is_some();
+    Ok(has_more || has_details || !super::is_kept(seen, &app.store.db().session_settings().await?))
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -71,7 +71,7 @@ impl Subject {
     fn ties(&self, session: &AgentSession, authorship: &Authorship) -> Option<Vec<LinkBasis>> {
         let by_hand = self.by_hand.get(&session.id).copied();
         let on_branch =
-            |branch: &String| session.branch.as_ref() == Some(branch) || authorship.has_committed_on(branch);
+            |branch: &String| session.branches.contains(branch) || authorship.has_committed_on(branch);
         let was = |basis| self.earlier.get(&session.id).is_some_and(|by| by.contains(&basis));
         let ties = [
             (

@@ -35,6 +35,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: AgentSessionId) -> Resu
         policies: policy::gather(worker, session.repo_id).await?,
         files: session.files(&worker.vault)?,
         role: session.role.clone(),
+        earlier: session.summary(&worker.vault)?,
         runtime: Handle::current(),
     };
     let reader = worker.store.read_text(&worker.vault, stored);
@@ -59,6 +60,7 @@ struct Verification {
     policies: Vec<Applied>,
     files: Vec<SessionFile>,
     role: Option<String>,
+    earlier: Option<SessionSummary>,
     runtime: Handle,
 }
 
@@ -106,8 +108,9 @@ impl Verification {
         let index = writer.append_json(&index)?;
         writer.finish()?;
         let policies = self.policies.iter().map(|applied| applied.used.clone()).collect();
-        let summary = summary::summary(&report, policies, &laid_out);
-        Ok(Verified { tally: summary::tally(&report), summary, index, authorship })
+        let mut summary = summary::summary(&report, policies, &laid_out);
+        self.earlier.iter().for_each(|earlier| summary::keep_violations(&mut summary, earlier, &report));
+        Ok(Verified { tally: summary::tally(&summary, &report), summary, index, authorship })
     }
 
     fn transcript(&self) -> &str {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tracegate_conduct::policy::Rule;
 use tracegate_conduct::report::{self, BlindSpot, Evidence, Finding, MAX_EVIDENCE, Report, Status, Support};
 use tracegate_domain::{
     Citation, Citations, ClaimOutcome, ClaimStatus, ConductTally, PolicyUsed, SessionEffort, SessionEvidence,
@@ -11,12 +12,27 @@ use tracegate_domain::{
 use super::timeline::LaidOut;
 use super::wording::label;
 
-pub fn tally(report: &Report) -> ConductTally {
+pub fn tally(summary: &SessionSummary, report: &Report) -> ConductTally {
+    let count = |status| summary.claims.iter().filter(|claim| claim.status == status).count();
     ConductTally {
-        violated: report.count(Status::Violated),
-        unverifiable: report.count(Status::Unverifiable),
-        satisfied: report.count(Status::Satisfied),
+        violated: count(ClaimStatus::Violated),
+        unverifiable: count(ClaimStatus::Unverifiable),
+        satisfied: count(ClaimStatus::Satisfied),
         degraded: report.is_degraded(),
+    }
+}
+
+/// What an agent owes it can do later, but nothing that is added to a transcript undoes what it did.
+pub fn keep_violations(summary: &mut SessionSummary, earlier: &SessionSummary, report: &Report) {
+    if summary.policies.iter().map(|it| &it.sha256).ne(earlier.policies.iter().map(|it| &it.sha256)) {
+        return;
+    }
+    for ((now, before), verdict) in summary.claims.iter_mut().zip(&earlier.claims).zip(&report.verdicts) {
+        let is_deed = before.at.is_some() && !matches!(verdict.claim.rule, Rule::MustRun(_));
+        if is_deed && before.status == ClaimStatus::Violated && now.status != ClaimStatus::Violated {
+            let reason = "an earlier upload showed this, and what was added since hides it".to_owned();
+            *now = ClaimOutcome { reason, ..before.clone() };
+        }
     }
 }
 

@@ -18,6 +18,8 @@ const SHOWN_BYTES: usize = 1_200;
 const MAX_LANES: usize = 500;
 /// Past this many events on open pages, all pages are ended early.
 const MAX_OPEN_EVENTS: usize = 5_000;
+/// Later events are on their pages, but no verdict links to them. This bounds the memory.
+const MAX_LINKED_EVENTS: u64 = 500_000;
 
 #[derive(Default)]
 pub struct LaidOut {
@@ -114,7 +116,8 @@ impl<'w> Timeline<'w> {
         lane.events += 1;
         (lane.start, lane.end) = (lane.start.into_iter().chain(time).min(), lane.end.max(time));
         let address = EventAddress { lane: index, page: lane.pages + 1, event: number, line };
-        for (place, call) in [(place, place.call), (place, None), (event.place, None)] {
+        let keys = [(place, place.call), (place, None), (event.place, None)];
+        for (place, call) in keys.into_iter().filter(|_| number <= MAX_LINKED_EVENTS) {
             self.written.addresses.entry((place.file.clone(), place.line, call)).or_insert(address);
         }
         self.open[index].push((shown, whole));
