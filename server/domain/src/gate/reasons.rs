@@ -38,8 +38,10 @@ impl Reasons<'_> {
     fn review(&mut self) -> Option<Tally> {
         let GateFacts { reviews, rules, .. } = self.facts;
         let chosen = || reviews.iter().filter(|review| !review.is_private);
-        let under_way =
-            chosen().find(|review| matches!(review.status, RunStatus::Queued | RunStatus::Running));
+        let under_way = reviews.iter().find(|review| {
+            (rules.allow_no_model || !review.is_private)
+                && matches!(review.status, RunStatus::Queued | RunStatus::Running)
+        });
         if let Some(review) = under_way {
             self.add("review:running", Waits, &review.url, "A review is under way.");
         }

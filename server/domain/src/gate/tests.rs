@@ -211,6 +211,15 @@ fn it_blocks_on_what_is_proven_or_unchecked_and_is_clean_only_with_nothing_to_sa
 }
 
 #[test]
+fn it_waits_for_a_review_just_if_that_can_count() {
+    for (story, pending) in
+        [("running", true), ("running private", false), ("running private rules_alone", true)]
+    {
+        assert_eq!(gate(story, &[]).pending, pending, "{story}");
+    }
+}
+
+#[test]
 fn an_override_covers_what_the_maintainer_saw_at_that_head_and_never_looks_clean() {
     let seen = gate("static high partial", &[]).reasons.into_iter().map(|reason| reason.key).collect();
     let by = actor("maintainer", Role::Maintainer);

@@ -315,7 +315,7 @@ mod tests {
         use ProofKind::*;
         for (stages, expected, runs, has_gaps) in [
             ("a+ | a+ n- | a+ n+", Proven, vec![1, 2, 2], false),
-            ("a+ b- | . | a+ b+", Proven, vec![3, 3], false),
+            ("a+ b- | . | a+ b+", Proven, vec![8, 8], false),
             ("a+ | a+ TIMED_OUT | a+ n+", Proven, vec![1, 1, 2], false),
             ("a+ | a+ n+ | a+ n+ | a+", TestsPass, vec![1, 1, 1, 1], false),
             ("a+ | a+ n- | a+ n- | a+", Failed, vec![1, 1, 1], false),
@@ -334,7 +334,7 @@ mod tests {
             ("a+ | a+ n- | a+ n+ / a+ n-", Failed, vec![1, 2, 2], true),
             ("a+ | a+ n- | a+ n+ / a+ TIMED_OUT", Failed, vec![1, 2, 2], true),
             ("a+ / TIMED_OUT | a+ n- | a- n+", Failed, vec![3, 1, 3], false),
-            ("a+ b- | . | a+ b+ FAILED", Proven, vec![3, 3], true),
+            ("a+ b- | . | a+ b+ FAILED", Proven, vec![8, 8], true),
             ("a+ | a+ n- / a+ n+ | a+ n+", TestsPass, vec![1, 2, 1], false),
         ] {
             let proof = scheduled(stages);

@@ -8,6 +8,9 @@ use super::compare::Trial;
 const RUNS_OF_NEW_TEST: usize = 2;
 const RUNS_OF_OLD_TEST: usize = 3;
 const RUNS_IN_FLAKY_SUITE: usize = 5;
+/// A coin would pass for a proof once in 64 tries of three runs, so a quick suite gets more, within this time.
+const MOST_RUNS: usize = 8;
+const SPARE_MS: u64 = 60_000;
 
 /// Nothing, once no further run could change the proof.
 pub fn next<'a, T>(trial: &Trial, stages: &'a [(Stage, T)]) -> Option<&'a (Stage, T)> {
@@ -22,7 +25,7 @@ pub fn next<'a, T>(trial: &Trial, stages: &'a [(Stage, T)]) -> Option<&'a (Stage
     let has = |role| with(role).next().is_some();
     let outcome = |row: &TestRow, stage| row.outcomes[trial.column(stage)?];
     let again = |stages: &[Stage], runs| {
-        let runs = if has(TestRole::Flaky) { RUNS_IN_FLAKY_SUITE } else { runs };
+        let runs = if has(TestRole::Flaky) { RUNS_IN_FLAKY_SUITE.max(runs) } else { runs };
         let stage = stages.iter().min_by_key(|stage| trial.runs_of(**stage))?;
         find(*stage).filter(|_| trial.runs_of(*stage) < runs)
     };
@@ -45,8 +48,10 @@ pub fn next<'a, T>(trial: &Trial, stages: &'a [(Stage, T)]) -> Option<&'a (Stage
         let unedited = if trial.runs_of(Stage::FixOnly) > 0 { Stage::FixOnly } else { Stage::Baseline };
         return again(&[unedited, Stage::Patched], RUNS_OF_OLD_TEST);
     }
-    let runs =
-        |row| if outcome(row, Stage::Baseline).is_some() { RUNS_OF_OLD_TEST } else { RUNS_OF_NEW_TEST };
+    let round: u64 =
+        sides.iter().map(|it| it.without_fix.result.duration_ms + it.patched.result.duration_ms).sum();
+    let affordable = ((SPARE_MS / round.max(1)) as usize).clamp(RUNS_OF_OLD_TEST, MOST_RUNS);
+    let runs = |row| if outcome(row, Stage::Baseline).is_some() { affordable } else { RUNS_OF_NEW_TEST };
     let runs = with(TestRole::Proves).map(runs).min()?;
     // Nobody should wait for a hang twice.
     if sides.iter().any(|sides| sides.without_fix.result.ending == Ending::TimedOut) {
