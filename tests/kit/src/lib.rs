@@ -2,9 +2,11 @@
 
 pub mod archives;
 pub mod database;
+pub mod gitea;
 pub mod github;
 pub mod provider;
 pub mod proxy;
 pub mod repo;
 pub mod reviewer;
 pub mod service;
+pub mod slack;

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use url::{Url, form_urlencoded};
 
-use super::state::{Repository, Shared};
+use super::access::user;
+use super::state::{Repository, Shared, World};
 
 /// GitHub Enterprise waits this long for an answer.
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -76,9 +77,16 @@ pub struct Receipt {
 
 impl Delivery {
     pub(super) fn new(repository: &Repository, event: &str, mut payload: Value) -> Self {
-        static SERIAL: AtomicU64 = AtomicU64::new(1);
         payload["repository"] = repository.json();
-        payload["sender"] = json!({"login": "author", "type": "User"});
+        Self::bare(event, payload)
+    }
+
+    /// About no repository.
+    pub(super) fn bare(event: &str, mut payload: Value) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(1);
+        if payload["sender"].is_null() {
+            payload["sender"] = user("author");
+        }
         let id = format!("00000000-0000-4000-8000-{:012x}", SERIAL.fetch_add(1, Ordering::Relaxed));
         Self { id, event: event.into(), payload }
     }
@@ -111,13 +119,17 @@ impl Delivery {
         let url = Url::parse(&hook.url)
             .ok()
             .filter(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost")))?;
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE);
-        let client = client.redirect(reqwest::redirect::Policy::none()).build().expect("a client");
         let (headers, body) = self.request(hook);
-        let request =
-            headers.into_iter().fold(client.post(url), |request, (name, value)| request.header(name, value));
+        let request = headers
+            .into_iter()
+            .fold(client().post(url), |request, (name, value)| request.header(name, value));
         Some(request.body(body).send().await.ok()?.status().as_u16())
     }
+}
+
+pub(super) fn client() -> reqwest::Client {
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE);
+    client.redirect(reqwest::redirect::Policy::none()).build().expect("a client")
 }
 
 fn sign(secret: &str, body: &str) -> String {
@@ -133,16 +145,37 @@ impl Shared {
         delivery
     }
 
+    pub(super) async fn announce_all(&self, deliveries: Vec<Delivery>) {
+        for delivery in deliveries {
+            self.announce(delivery).await;
+        }
+    }
+
     pub(super) async fn send(&self, delivery: &Delivery) -> Vec<Receipt> {
-        let is_subject = |repository: &&Repository| delivery.payload["repository"]["id"] == repository.id;
-        let hooks =
-            self.lock().repositories.iter().find(is_subject).expect("a hosted repository").hooks.clone();
+        let copies = self.lock().copies_of(delivery);
         let mut receipts = Vec::new();
-        for hook in hooks.iter().filter(|hook| hook.wants(&delivery.event)) {
-            receipts.push(delivery.send_to(hook).await);
+        for (hook, copy) in copies {
+            receipts.push(copy.send_to(&hook).await);
         }
         self.lock().receipts.extend(receipts.clone());
         receipts
+    }
+}
+
+impl World {
+    fn copies_of(&self, delivery: &Delivery) -> Vec<(Hook, Delivery)> {
+        let subject = delivery.payload.get("repository").map(|subject| {
+            self.repositories
+                .iter()
+                .position(|hosted| subject["id"] == hosted.id)
+                .expect("a hosted repository")
+        });
+        let only_for_apps = delivery.event == "merge_group" || delivery.payload["action"] == "rerequested";
+        let hooks =
+            subject.filter(|_| !only_for_apps).into_iter().flat_map(|index| &self.repositories[index].hooks);
+        let copies =
+            hooks.filter(|hook| hook.wants(&delivery.event)).map(|hook| (hook.clone(), delivery.clone()));
+        copies.chain(self.app_deliveries(delivery, subject)).collect()
     }
 }
 

@@ -24,6 +24,18 @@ impl BareRepo {
         run(git_command(self.0.path(), 0).args(args), b"")
     }
 
+    /// The untrimmed output, if git succeeds.
+    pub fn try_git(&self, args: &[&str]) -> Option<String> {
+        let output = output(git_command(self.0.path(), 0).args(args), b"");
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// By its full id.
+    pub fn has_commit(&self, sha: &str) -> bool {
+        let is_id = sha.len() == 40 && sha.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_id && self.try_git(&["cat-file", "-t", sha]).is_some_and(|kind| kind.trim() == "commit")
+    }
+
     pub fn branch_tip(&self, branch: &str) -> String {
         self.git(&["rev-parse", "--verify", &format!("refs/heads/{branch}")])
     }
@@ -39,10 +51,13 @@ impl BareRepo {
         ]);
     }
 
+    pub fn merge_commit(&self, base: &str, head: &str) -> String {
+        let tree = self.git(&["merge-tree", "--write-tree", base, head]);
+        self.git(&["commit-tree", &tree, "-p", base, "-p", head, "-m", "Merge pull request"])
+    }
+
     pub fn merge(&self, branch: &str, head: &str) {
-        let base = self.branch_tip(branch);
-        let tree = self.git(&["merge-tree", "--write-tree", &base, head]);
-        let commit = self.git(&["commit-tree", &tree, "-p", &base, "-p", head, "-m", "Merge pull request"]);
+        let commit = self.merge_commit(&self.branch_tip(branch), head);
         self.git(&["update-ref", &format!("refs/heads/{branch}"), &commit]);
     }
 

@@ -1,8 +1,10 @@
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::json;
 use url::Url;
 
+use super::access::Role;
 use super::git::BareRepo;
 use super::state::{Repository, Shared};
 use super::{Delivery, FakeGitHub, FakePull, Hook, NewPull};
@@ -15,7 +17,7 @@ const FIRST_ID: usize = 1001;
 #[derive(Clone)]
 pub struct HostedRepo {
     pub(super) shared: Shared,
-    index: usize,
+    pub(super) index: usize,
     _server: Arc<LoopbackServer>,
 }
 
@@ -32,13 +34,18 @@ impl HostedRepo {
             origin,
             full_name: full_name.into(),
             former_names: Vec::new(),
-            readers: None,
+            private: false,
+            deleted: false,
+            roles: [("maintainer".into(), Role::Admin)].into(),
+            pushed_at: Timestamp::now(),
             git,
             pulls: Vec::new(),
             hooks: Vec::new(),
             check_runs: Default::default(),
             statuses: Default::default(),
             posts: Default::default(),
+            queue: Vec::new(),
+            outbox: Vec::new(),
         });
         Self { shared: github.shared.clone(), index, _server: github.server.clone() }
     }
@@ -56,11 +63,24 @@ impl HostedRepo {
         self.with(|repository| format!("{}.git", repository.html_url())).parse().expect("a URL")
     }
 
-    /// Hides the repository from all but the tokens of these logins.
+    /// Hides the repository from all but these logins, and others that a test gives a permission.
     pub fn make_private(&self, readers: &[&str]) {
         self.with(|repository| {
-            repository.readers = Some(readers.iter().map(|&login| login.into()).collect())
+            repository.private = true;
+            repository.roles.retain(|login, _| login != "maintainer" || readers.contains(&"maintainer"));
+            for &login in readers {
+                repository.roles.entry(login.into()).or_insert(Role::Read);
+            }
         });
+    }
+
+    /// Every request about it gets 404 from then on.
+    pub async fn delete(&self) -> Delivery {
+        let delivery = self.with(|repository| {
+            repository.deleted = true;
+            Delivery::new(repository, "repository", json!({"action": "deleted"}))
+        });
+        self.shared.announce(delivery).await
     }
 
     /// The old name redirects from then on.
@@ -74,7 +94,10 @@ impl HostedRepo {
     /// Pushes a branch, such as a base that has moved on. For a pull request's see [`FakePull::push`].
     pub fn push(&self, source: &TestRepo, branch: &str) {
         let name = format!("refs/heads/{branch}");
-        self.with(|repository| repository.git.receive(source, &name, &name));
+        self.with(|repository| {
+            repository.git.receive(source, &name, &name);
+            repository.note_push();
+        });
     }
 
     /// Like [`Self::push`], and sends the webhook for it.
@@ -86,7 +109,13 @@ impl HostedRepo {
 
     /// Runs git in the server's own copy, as to delete a branch.
     pub fn git(&self, args: &[&str]) -> String {
-        self.with(|repository| repository.git.git(args))
+        self.with(|repository| {
+            let (before, output) = (repository.matching_refs(""), repository.git.git(args));
+            if repository.matching_refs("") != before {
+                repository.note_push();
+            }
+            output
+        })
     }
 
     /// Pushes the pull request's branch from `source`, and opens it.

@@ -9,16 +9,28 @@
 //! pull.mark_ready().await;
 //! ```
 //!
-//! A change that GitHub would announce returns once every hook has answered its delivery.
+//! A change that GitHub would announce returns once every hook has answered its delivery. A write through the
+//! API does not wait for that.
 
+mod access;
+mod anchors;
 mod api;
+mod checks;
 mod delivery;
+mod device;
 mod discussion;
+mod faults;
 mod git;
 mod hosted;
+mod installation;
+mod keys;
+mod manifest;
+mod posts;
 mod pull;
+mod queue;
 mod server;
 mod state;
+mod writing;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -26,11 +38,14 @@ use std::sync::Arc;
 use axum::Router;
 use url::Url;
 
+use self::access::{Kind, Token};
 pub use self::delivery::{Delivery, Hook, Receipt};
+pub use self::faults::Outage;
 pub use self::hosted::HostedRepo;
+pub use self::installation::Installation;
 pub use self::pull::{FakePull, NewPull};
-pub use self::server::{LoggedRequest, Outage};
-use self::state::{Shared, Token};
+pub use self::server::LoggedRequest;
+use self::state::Shared;
 use crate::proxy::LoopbackServer;
 use crate::repo::TestRepo;
 
@@ -57,26 +72,24 @@ impl FakeGitHub {
         self.server.address()
     }
 
-    /// A token that may also create webhooks.
+    /// A classic token, which may do all that its owner may.
     pub fn add_token(&self, token: &str, login: &str) {
-        self.shared.lock().tokens.insert(
-            token.into(),
-            Token { login: login.into(), may_create_hooks: true, may_read_check_runs: true },
-        );
+        self.add(token, login, Kind::Classic);
     }
 
-    /// A token that may not see or create webhooks. As on GitHub, it gets 403 if it is fine-grained
-    /// (`github_pat_...`) and 404 if not.
+    /// A token that may not write, nor see webhooks. As on GitHub, it gets 403 for webhooks if it is
+    /// fine-grained (`github_pat_...`) and 404 if not.
     pub fn add_read_only_token(&self, token: &str, login: &str) {
-        self.shared.lock().tokens.insert(
-            token.into(),
-            Token { login: login.into(), may_create_hooks: false, may_read_check_runs: true },
-        );
+        self.add(token, login, Kind::ReadOnly);
     }
 
+    /// A token that may not read check runs.
     pub fn add_fine_grained_token(&self, token: &str, login: &str) {
-        let owner = Token { login: login.into(), may_create_hooks: true, may_read_check_runs: false };
-        self.shared.lock().tokens.insert(token.into(), owner);
+        self.add(token, login, Kind::FineGrained);
+    }
+
+    fn add(&self, token: &str, login: &str, kind: Kind) {
+        self.shared.lock().tokens.insert(token.into(), Token { login: login.into(), kind, expires_at: None });
     }
 
     pub fn revoke_token(&self, token: &str) {
@@ -86,19 +99,6 @@ impl FakeGitHub {
     /// A public repository with the branches and tags that `source` has now. Its default branch is `main`.
     pub fn add_repository(&self, full_name: &str, source: &TestRepo) -> HostedRepo {
         HostedRepo::create(self, full_name, source)
-    }
-
-    /// Fails every request in this way, until [`Self::recover`].
-    pub fn fail(&self, outage: Outage) {
-        self.fail_next(usize::MAX, outage);
-    }
-
-    pub fn fail_next(&self, requests: usize, outage: Outage) {
-        self.shared.lock().outage = Some((requests, outage));
-    }
-
-    pub fn recover(&self) {
-        self.shared.lock().outage = None;
     }
 
     /// Lowers the largest page from 100 entries, so that a short list has many pages.
@@ -111,6 +111,16 @@ impl FakeGitHub {
         self.shared.lock().requests.clone()
     }
 
+    /// Every attempt so far to write to a repository, apart from its hooks.
+    pub fn writes(&self) -> Vec<LoggedRequest> {
+        let is_write = |request: &LoggedRequest| {
+            let below = request.path.strip_prefix("/api/v3/repos/");
+            request.method != "GET"
+                && below.is_some_and(|path| path.split(['/', '?']).nth(2) != Some("hooks"))
+        };
+        self.requests().into_iter().filter(is_write).collect()
+    }
+
     /// Deliveries are lost from now on: GitHub never sends one again by itself.
     pub fn pause_deliveries(&self) {
         self.shared.lock().deliveries_paused = true;
@@ -120,7 +130,7 @@ impl FakeGitHub {
         self.shared.lock().deliveries_paused = false;
     }
 
-    /// Sends a delivery to its repository's hooks under its own id, for the first time or again.
+    /// Sends a delivery to its hooks under its own id, for the first time or again.
     pub async fn redeliver(&self, delivery: &Delivery) -> Vec<Receipt> {
         self.shared.send(delivery).await
     }

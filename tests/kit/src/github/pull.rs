@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::git::BareRepo;
-use super::state::Pull;
+use super::state::{Pull, Repository};
 use super::{Delivery, HostedRepo};
 use crate::repo::TestRepo;
 
@@ -83,8 +83,8 @@ impl NewPull {
 /// An opened pull request. Each change returns the delivery that announced it.
 #[derive(Clone)]
 pub struct FakePull {
-    repository: HostedRepo,
-    index: usize,
+    pub(super) repository: HostedRepo,
+    pub(super) index: usize,
 }
 
 impl FakePull {
@@ -105,6 +105,7 @@ impl FakePull {
             };
             pull.receive(&repository.git, source);
             repository.pulls.push(pull);
+            repository.note_push();
             Self { repository: hosted.clone(), index }
         })
     }
@@ -126,6 +127,7 @@ impl FakePull {
     pub async fn push(&self, source: &TestRepo) -> Delivery {
         let before = self.head();
         self.with(|pull, git| pull.receive(git, source));
+        self.repository.with(Repository::note_push);
         self.announce("synchronize", json!({"before": before, "after": self.head()})).await
     }
 
@@ -157,6 +159,7 @@ impl FakePull {
     }
 
     pub async fn close(&self) -> Delivery {
+        self.repository.with(|repository| repository.dequeue(self.number()));
         self.change("closed", |pull| pull.open = false).await
     }
 
@@ -170,6 +173,7 @@ impl FakePull {
             git.merge(&pull.details.base, &pull.head_sha);
             pull.merged_at = Some(Timestamp::now());
         });
+        self.repository.with(Repository::note_push);
         self.close().await
     }
 
@@ -189,15 +193,9 @@ impl FakePull {
             if conclusion.is_some() { ("completed", "completed") } else { ("in_progress", "created") };
         let delivery = self.repository.with(|repository| {
             let pull = &repository.pulls[self.index];
-            let run = json!({
-                "name": name,
-                "head_sha": pull.head_sha,
-                "status": status,
-                "conclusion": conclusion,
-                "html_url": format!("{}/runs/{}", repository.html_url(), repository.check_runs.len() + 1),
-                "pull_requests": if pull.details.from_fork { json!([]) } else { json!([{"number": pull.number}]) },
-            });
-            repository.check_runs.insert((pull.head_sha.clone(), name.into()), run.clone());
+            let mut run = repository.new_check_run(&pull.head_sha);
+            (run["name"], run["status"], run["conclusion"]) = (name.into(), status.into(), conclusion.into());
+            repository.check_runs.push(run.clone());
             Delivery::new(repository, "check_run", json!({"action": action, "check_run": run}))
         });
         self.repository.shared.announce(delivery).await
