@@ -48,7 +48,10 @@ pub fn gates(schema: &mut Schema) {
     let (repo, pull) =
         (|| number("repo_id").belongs_to("repositories"), || number("pull_id").belongs_to("pulls"));
     schema
-        .table("gate_rules", [id(), repo(), text("rules"), key("login"), number("created_at")])
+        .table(
+            "gate_rules",
+            [id(), repo(), text("rules"), key("login"), text("forge_login"), number("created_at")],
+        )
         .index(["repo_id"]);
     schema.table("gate_records", [id(), pull(), text("record")]).index(["pull_id"]);
     schema

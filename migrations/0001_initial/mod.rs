@@ -1,4 +1,5 @@
 mod agents;
+mod forges;
 mod reviews;
 mod teams;
 
@@ -14,6 +15,9 @@ pub fn apply(schema: &mut Schema) {
     reviews::fixes(schema);
     agents::agent_sessions(schema);
     agents::gates(schema);
+    forges::connections(schema);
+    forges::publications(schema);
+    forges::notices(schema);
 
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
@@ -27,6 +31,7 @@ pub fn apply(schema: &mut Schema) {
                 number("due"),
                 number("attempt"),
                 number("tries"),
+                number("again"),
                 text("last_error").nullable(),
                 number("created_at"),
             ],

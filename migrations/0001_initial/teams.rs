@@ -74,6 +74,13 @@ pub fn repositories(schema: &mut Schema) {
                 text("origin"),
                 key("origin_hash"),
                 number("token_owner_id").nullable(),
+                text("installation").nullable(),
+                text("publishing"),
+                number("automatic_since"),
+                number("commands_since"),
+                number("follows_roles"),
+                bytes("role_pages").nullable(),
+                text("roles_problem").nullable(),
                 text("payer"),
                 text("policy"),
                 text("budget"),
@@ -98,6 +105,7 @@ pub fn repositories(schema: &mut Schema) {
                 number("repo_id").belongs_to("repositories"),
                 number("user_id").belongs_to("users"),
                 key("role"),
+                number("from_forge"),
             ],
         )
         .primary_key(["repo_id", "user_id"])
@@ -107,7 +115,9 @@ pub fn repositories(schema: &mut Schema) {
             "deliveries",
             [
                 id(),
-                number("repo_id").belongs_to("repositories"),
+                number("repo_id").nullable().belongs_to("repositories"),
+                number("app_id").nullable(),
+                key("hook"),
                 key("guid"),
                 text("event"),
                 bytes("payload"),
@@ -117,7 +127,8 @@ pub fn repositories(schema: &mut Schema) {
                 number("received_at"),
             ],
         )
-        .unique(["repo_id", "guid"]);
+        .unique(["hook", "guid"])
+        .index(["repo_id"]);
     schema
         .table(
             "pulls",

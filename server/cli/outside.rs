@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tracegate_domain::{Cause, CauseKind, EgressPolicy, ModelProfile, ModelSecrets};
-use tracegate_forge::{GitHub, GitHubHost};
+use tracegate_domain::{
+    Cause, CauseKind, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeUser, ModelProfile, ModelSecrets,
+};
+use tracegate_forge::{DeviceClient, Forge, ForgeError};
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_net::{Client, Network};
 use tracegate_web::{ForgeAccess, ForgeRepository, Outside};
@@ -30,14 +32,18 @@ fn refusal(error: tracegate_net::NetError) -> Cause {
     Cause::new(CauseKind::Egress, error)
 }
 
+fn cause(error: ForgeError) -> Cause {
+    error.cause()
+}
+
 impl ThroughNetwork {
     fn client(&self, egress: &EgressPolicy) -> Result<Client, Cause> {
         self.0.client(egress).map_err(refusal)
     }
 
-    fn github(&self, access: ForgeAccess) -> Result<GitHub, Cause> {
-        GitHub::new(self.client(&access.egress)?, &GitHubHost::at(&access.host), access.token)
-            .map_err(|error| error.cause())
+    fn forge(&self, access: ForgeAccess) -> Result<Box<dyn Forge>, Cause> {
+        tracegate_forge::connect(self.client(&access.egress)?, access.forge, &access.host, access.token)
+            .map_err(cause)
     }
 }
 
@@ -56,13 +62,13 @@ impl Outside for ThroughNetwork {
         test_model(self.client(egress)?, profile, secrets).await
     }
 
-    async fn forge_login(&self, access: ForgeAccess) -> Result<String, Cause> {
-        self.github(access)?.viewer().await.map_err(|error| error.cause())
+    async fn forge_user(&self, access: ForgeAccess) -> Result<ForgeUser, Cause> {
+        self.forge(access)?.viewer().await.map_err(cause)
     }
 
     async fn forge_repository(&self, access: ForgeAccess, full_name: &str) -> Result<ForgeRepository, Cause> {
-        let found = self.github(access)?.repository(full_name).await.map_err(|error| error.cause())?;
-        Ok(ForgeRepository { id: found.id, full_name: found.full_name })
+        let found = self.forge(access)?.repository(full_name).await.map_err(cause)?;
+        Ok(ForgeRepository { id: found.id, may_write: found.may_write(), full_name: found.full_name })
     }
 
     async fn create_webhook(
@@ -72,10 +78,38 @@ impl Outside for ThroughNetwork {
         url: &str,
         secret: &SecretString,
     ) -> Result<(), Cause> {
-        self.github(access)?
-            .ensure_webhook(full_name, url, secret)
-            .await
-            .map(drop)
-            .map_err(|error| error.cause())
+        self.forge(access)?.ensure_webhook(full_name, url, secret).await.map_err(cause)
+    }
+
+    async fn convert_manifest(
+        &self,
+        egress: &EgressPolicy,
+        host: &Url,
+        code: &str,
+    ) -> Result<CreatedApp, Cause> {
+        tracegate_forge::convert_manifest(self.client(egress)?, host, code).await.map_err(cause)
+    }
+
+    async fn start_device_flow(
+        &self,
+        egress: &EgressPolicy,
+        host: &Url,
+        client_id: &str,
+    ) -> Result<DeviceCode, Cause> {
+        DeviceClient::new(self.client(egress)?, host, client_id).map_err(cause)?.start().await.map_err(cause)
+    }
+
+    async fn poll_device_flow(
+        &self,
+        egress: &EgressPolicy,
+        (host, client_id): (&Url, &str),
+        device_code: &SecretString,
+    ) -> Result<DevicePoll, Cause> {
+        match DeviceClient::new(self.client(egress)?, host, client_id).map_err(cause)?.poll(device_code).await
+        {
+            Err(ForgeError::RateLimited { .. }) => Ok(DevicePoll::SlowDown),
+            Err(error) if error.is_transient() => Ok(DevicePoll::Pending),
+            answer => answer.map_err(cause),
+        }
     }
 }

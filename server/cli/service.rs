@@ -47,6 +47,10 @@ impl<'a> Service<'a> {
     pub async fn web(&self, listener: TcpListener) -> Result<()> {
         let address = listener.local_addr()?;
         let public_url = Arc::new(self.settings.public_url(address)?);
+        let mut tx = self.store.begin().await?;
+        tx.save_service_url(&public_url).await?;
+        tx.catch_up().await?;
+        tx.commit().await?;
         let router = tracegate_web::router(App {
             store: self.store.clone(),
             vault: self.vault.clone(),
@@ -97,6 +101,7 @@ impl<'a> Service<'a> {
             store: self.store.clone(),
             vault: self.vault.clone(),
             network: self.network.clone(),
+            installation_tokens: Default::default(),
             options,
         };
         Ok(async { Ok(worker.run(self.shutdown.clone()).await?) })

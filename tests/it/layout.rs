@@ -8,10 +8,11 @@ use serde_json::Value;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-const PURE: &[&str] = &["domain", "index", "search", "maps", "checks", "conduct", "shell", "attest"];
+const PURE: &[&str] =
+    &["domain", "index", "search", "maps", "checks", "conduct", "shell", "attest", "publish"];
 const ENGINES: &[&str] = &[
     "git", "index", "search", "review", "claims", "fix", "validate", "sandbox", "conduct", "shell", "attest",
-    "eval",
+    "publish", "eval",
 ];
 const SQL_LIBRARIES: &[&str] = &["sqlx", "sea-query", "sea-query-sqlx"];
 /// They reach a file, the network, the clock or a random source.

@@ -159,6 +159,13 @@ pub struct EventAddress {
     pub line: u64,
 }
 
+impl EventAddress {
+    /// What follows the address of its session's page.
+    pub fn link(&self) -> String {
+        format!("?lane={}&page={}#event-{}", self.lane, self.page, self.event)
+    }
+}
+
 /// The events of one agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct SessionLane {

@@ -17,6 +17,7 @@ mod discussion;
 mod egress;
 mod finding;
 mod fix;
+mod forge;
 mod gate;
 mod ids;
 mod inert;
@@ -27,6 +28,7 @@ mod model_secrets;
 mod patterns;
 mod policy;
 mod proof;
+mod publishing;
 mod pull;
 mod report;
 mod resolution;
@@ -66,6 +68,9 @@ pub use fix::{
     AUTOMATIC_ATTEMPTS, Attempt, Confirmation, FixAction, FixEvent, FixMode, FixNode, FixPlan, FixStatus,
     MAX_ATTEMPTS, MAX_PATCH_BYTES,
 };
+pub use forge::{
+    AppSecrets, CreatedApp, DeviceCode, DevicePoll, ForgeComment, ForgeKind, ForgeUser, UserGrant,
+};
 pub use gate::{
     Gate, GateClaim, GateEffect, GateFacts, GateFinding, GateOverride, GateReason, GateRecord, GateReview,
     GateRules, GateSession, GateStatus,
@@ -84,6 +89,10 @@ pub use policy::{PolicyError, ReviewPolicy, SkipCause};
 pub use proof::{
     Inspection, PatchedFile, Proof, ProofKind, SetupReport, Stage, StageRun, TestCounts, TestRole, TestRow,
 };
+pub use publishing::{
+    Anchor, CHECK_PREFIX, COMMENT_MARKER, CheckResult, GateCheck, PublishFacts, PublishMode,
+    PublishedFinding, PublishedReview, Publishing, Suggestion,
+};
 pub use pull::{Check, CheckState, PullRequest, PullState};
 pub use report::{ChangedSymbol, Memo, Report, SymbolChange};
 pub use resolution::{Opinion, ReReview, Resolution};
@@ -92,7 +101,9 @@ pub use run::{Cause, CauseKind, RunStatus};
 pub use time::Timestamp;
 pub use tool::{ToolInfo, ToolLimits, ToolPermission};
 pub use trace::{Node, StepOutcome, TraceEvent};
-pub use tracking::{Actor, Decision, DecisionKind, FindingState};
+pub use tracking::{
+    Actor, Decision, DecisionKind, FindingState, MAX_QUESTION_CHARACTERS, MAX_REASON_CHARACTERS,
+};
 pub use usage::{Prices, Usage, grouped};
 pub use validation::{
     CommandKind, CommandResult, Ending, Isolation, TestOutcome, TestResult, ValidationCommand, ValidationPlan,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ChangeKind, CommandResult, Finding, Isolation, TestOutcome, Tone};
+use crate::{ChangeKind, CommandResult, Finding, Isolation, Suggestion, TestOutcome, Tone};
 
 keywords! {
     /// A patch gets the first that fits.
@@ -172,6 +172,8 @@ pub struct Inspection {
     pub unparsed: Vec<String>,
     /// Whether it changes none of the files that the finding cites.
     pub misses_finding: bool,
+    /// The patch without its tests, if that replaces one run of lines.
+    pub suggestion: Option<Suggestion>,
 }
 
 /// The baseline alone, to see whether a repository's tests can run here.

@@ -9,6 +9,11 @@ use crate::{
     DismissedFinding, Fate, Finding, FindingSource, Memo, Report, Role, RunStatus, Timestamp, UserId,
 };
 
+/// A reason may become a memory as it is.
+pub const MAX_REASON_CHARACTERS: usize = 500;
+/// In any script, this fits the 4,000 bytes that a review takes.
+pub const MAX_QUESTION_CHARACTERS: usize = 1_000;
+
 keywords! {
     /// What reviews say of a finding. What people say is its decision.
     pub enum FindingState {
@@ -32,8 +37,11 @@ keywords! {
 /// A person, with the role that they had when they acted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Actor {
-    pub id: UserId,
+    /// Absent for someone with no account here, who wrote a command on the forge.
+    pub id: Option<UserId>,
     pub login: String,
+    /// Theirs on the repository's forge, if it is known.
+    pub forge_login: Option<String>,
     pub role: Role,
 }
 

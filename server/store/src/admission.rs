@@ -51,6 +51,9 @@ impl Tx {
         if (request.updated_at, *asked_at) >= (stored.updated_at, stored.observed_at) {
             self.update_pull_request(&stored, request, *asked_at).await?;
             self.follow_change(&stored, request).await?;
+            if stored.request.as_ref() != Some(request) || stored.observed_at == Timestamp(0) {
+                self.follow_on_forge(repository, stored.id);
+            }
             if stored.head_sha != Some(request.head_sha) {
                 self.outdate_fixes(stored.id, request.head_sha).await?;
             }

@@ -13,7 +13,7 @@ use tracegate_domain::{
 use utoipa::ToSchema;
 
 use crate::sql::{Values, after, is, not_after, pack, select, unpack};
-use crate::{Db, Error, Job, Result, Store, TextId, Tx, User, Vault, now};
+use crate::{Db, Error, Job, Linked, NoticeKind, Result, Store, TextId, Tx, User, Vault, now};
 
 const TABLE: &str = "agent_sessions";
 const MAX_BRANCHES: usize = 100;
@@ -250,6 +250,16 @@ impl Tx {
         self.keep_repository(session.repo_id).await?;
         self.update(TABLE, is("id", &session.id), row.concat()).await?;
         self.hasten(&Job::PlaceSession { repo: session.repo_id, session: session.id }).await?;
+        if tally.violated > session.tally.violated {
+            let text = format!(
+                "Session {}: {}.",
+                session.id,
+                Verdict::of_session(SessionStatus::Verified, tally).text
+            );
+            let readers =
+                session.uploader_id.into_iter().chain(self.maintainers(session.repo_id).await?).collect();
+            self.notify(session.repo_id, NoticeKind::Violation, text, session.url(), readers).await?;
+        }
         self.keep_texts(session.id, &kept).await
     }
 

@@ -34,8 +34,24 @@ pub enum Error {
     SnapshotExpired,
     #[error("a sealed text was deleted while it was in use")]
     TextGone,
+    /// What a person asked for breaks a rule. The text is for them.
+    #[error("{1}")]
+    Refused(Refusal, String),
     #[error("a task failed: {0}")]
     Task(tokio::task::JoinError),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Invalid,
+    Conflict,
+    Forbidden,
+}
+
+impl Refusal {
+    pub(crate) fn because<T>(self, why: impl ToString) -> Result<T> {
+        Err(Error::Refused(self, why.to_string()))
+    }
 }
 
 impl Error {

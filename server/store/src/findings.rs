@@ -12,7 +12,7 @@ use tracegate_domain::{
 use utoipa::ToSchema;
 
 use crate::sql::{is, select};
-use crate::{Db, Result, Run, RunRequest, Tx, now};
+use crate::{Db, Refusal, Result, Run, Tx, now};
 
 const TABLE: &str = "findings";
 const HISTORY: &str = "finding_history";
@@ -104,13 +104,12 @@ impl Tx {
         run: &Run,
         known: &[TrackedFinding],
     ) -> Result<HashSet<String>> {
-        let is_on_own_key = |run: &Run| matches!(run.request, RunRequest::OwnKey { .. });
-        let runs = if is_on_own_key(run) { self.runs_of(run.pull_id).await? } else { Vec::new() };
+        let runs = if run.is_private() { self.runs_of(run.pull_id).await? } else { Vec::new() };
         let is_guarded = |row: &&TrackedFinding| {
             (row.state, row.finding.source) == (FindingState::Open, FindingSource::Model)
                 && runs
                     .iter()
-                    .any(|it| (row.first_run_id..=row.last_run_id).contains(&it.id) && !is_on_own_key(it))
+                    .any(|it| (row.first_run_id..=row.last_run_id).contains(&it.id) && !it.is_private())
         };
         Ok(known.iter().filter(is_guarded).map(|row| row.finding.fingerprint.clone()).collect())
     }
@@ -187,10 +186,23 @@ impl Tx {
         actor: &Actor,
         decided: Option<(DecisionKind, Option<String>)>,
     ) -> Result<Option<TrackedFinding>> {
-        self.lock_pull(finding.pull_id).await?;
-        let Some(row) = self.lock::<TrackedFinding>(is("id", &finding.id)).await?.pop() else {
+        let pull = self.lock_pull(finding.pull_id).await?;
+        let Some((pull, row)) = pull.zip(self.lock::<TrackedFinding>(is("id", &finding.id)).await?.pop())
+        else {
             return Ok(None);
         };
+        if decided.is_some() && row.state != FindingState::Open {
+            return Refusal::Conflict
+                .because(format!("The finding is {}, so there is nothing to decide.", row.state));
+        }
+        if matches!(decided, Some((DecisionKind::Dismissed, _)))
+            && !actor.may_clear_gate(pull.request.as_ref())
+            && self.gate_rules_for(&pull).await?.fails_on(&row.finding)
+        {
+            return Refusal::Forbidden.because(
+                "This finding fails the gate, so dismissing it takes a maintainer who is not the pull request's author.",
+            );
+        }
         let decision = decided.map(|(kind, reason)| Decision { kind, reason, by: actor.clone(), at: now() });
         let gist = |decision: &Decision| (decision.kind, decision.reason.clone(), decision.by.clone());
         if row.decision.as_ref().map(gist) == decision.as_ref().map(gist) {
@@ -208,6 +220,7 @@ impl Tx {
 
         let row = TrackedFinding { decision, ..row };
         self.follow_dismissal(&row).await?;
+        self.republish(row.pull_id).await?;
         // A run on other commits stays as it was then, unless it is the last to have the finding.
         let current = is("pull_id", &row.pull_id).and(is("stale", &false).or(is("id", &row.last_run_id)));
         let runs: Vec<Run> = self.all(select::<Run>().and_where(current).order_by("id", Order::Asc)).await?;

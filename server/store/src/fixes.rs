@@ -11,12 +11,13 @@ use utoipa::ToSchema;
 
 use crate::sql::{after, is, is_any, select};
 use crate::{
-    Db, Error, Job, Pull, ReplyOwner, Result, RunModel, RunRequest, Signal, TrackedFinding, Tx, now,
+    Db, Error, Job, Pull, Refusal, ReplyOwner, Result, RunModel, RunRequest, Signal, TrackedFinding, Tx, now,
     random_token,
 };
 
 const TABLE: &str = "fixes";
 const EVENTS: &str = "fix_events";
+const MAX_FIXES_OF_A_FINDING: usize = 50;
 
 word_fields!(FixMode, FixNode, FixStatus, Resolution);
 json_fields!(FixEvent, FixPlan);
@@ -84,7 +85,9 @@ impl Fix {
 
 pub struct NewFix<'a> {
     pub finding: &'a TrackedFinding,
-    pub head: CommitSha,
+    /// Whether to fix a finding that is minor or in doubt.
+    pub insist: bool,
+    pub has_own_patch: bool,
     pub by: Actor,
     pub request: RunRequest,
     pub mode: FixMode,
@@ -124,11 +127,37 @@ impl Db {
 }
 
 impl Tx {
-    /// The finding's pull request is locked.
+    /// `pull` is locked. Starting twice, as a double click does, gives the same session.
     pub async fn start_fix(
         &mut self,
-        NewFix { finding, head, by, request, mode }: NewFix<'_>,
+        pull: &Pull,
+        NewFix { finding, insist, has_own_patch, by, request, mode }: NewFix<'_>,
     ) -> Result<FixId> {
+        if !finding.is_open() {
+            return Refusal::Conflict.because("Only an open finding that nobody has dismissed can be fixed.");
+        }
+        let head = self.run(finding.last_run_id).await?.and_then(|run| run.head_sha);
+        let Some(head) = head.filter(|head| pull.head_sha == Some(*head)) else {
+            return Refusal::Conflict
+                .because("The pull request has moved on. Wait until a review finds this at its new head.");
+        };
+        if let Some(doubt) = finding.finding.doubt().filter(|_| !insist) {
+            return Refusal::Conflict.because(format!("{doubt} Insist, to fix it all the same."));
+        }
+        let earlier = self.fixes_of(finding.id).await?;
+        if let Some(last) =
+            earlier.first().filter(|last| last.status == FixStatus::Proposing && last.version == 1)
+        {
+            let is_by_model =
+                self.last_attempt(last.id).await?.is_none_or(|attempt| attempt.author.is_none());
+            if (last.request, last.mode) == (request, mode) && is_by_model && !has_own_patch {
+                return Ok(last.id);
+            }
+        }
+        if earlier.len() >= MAX_FIXES_OF_A_FINDING {
+            return Refusal::Conflict
+                .because(format!("A finding takes at most {MAX_FIXES_OF_A_FINDING} fixes."));
+        }
         let status = FixStatus::Proposing;
         let row = values![
             "repo_id" => finding.repo_id,
@@ -194,6 +223,9 @@ impl Tx {
             vec![FixEvent::Status { status, cause, by: by.map(|it| it.login.clone()) }],
         )
         .await?;
+        if by.is_none() && !status.is_working() {
+            self.notify_of_fix(id).await?;
+        }
         Ok(true)
     }
 

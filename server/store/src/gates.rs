@@ -7,7 +7,8 @@ use secrecy::{ExposeSecret, SecretBox};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{
-    AgentSessionId, Attribution, GateRecord, GateRules, PullId, PullState, RepoId, SessionStatus, Timestamp,
+    Actor, AgentSessionId, Attribution, GateRecord, GateRules, PullId, PullState, RepoId, SessionStatus,
+    Timestamp,
 };
 
 use crate::sql::{after, is, not_after, pack, select, unpack};
@@ -62,7 +63,9 @@ impl Db {
     /// What its author has set since opening it does not count, or they could clear their own gate.
     pub async fn gate_rules_for(&mut self, pull: &Pull) -> Result<GateRules> {
         let Some(request) = &pull.request else { return self.gate_rules(pull.repo_id).await };
-        let counts = is("login", &request.author.to_lowercase())
+        let author = request.author.to_lowercase();
+        let counts = is("login", &author)
+            .or(is("forge_login", &author))
             .not()
             .or(not_after("created_at", &request.created_at));
         Ok(self
@@ -75,11 +78,6 @@ impl Db {
 
     async fn newest_rules(&mut self, among: Expr, limit: u64) -> Result<Vec<GateRulesVersion>> {
         self.all(select::<GateRulesVersion>().and_where(among).order_by("id", Order::Desc).limit(limit)).await
-    }
-
-    pub async fn save_gate_rules(&mut self, repo: RepoId, rules: GateRules, login: &str) -> Result<()> {
-        let row = values!["repo_id" => repo, "rules" => rules, "login" => login.to_lowercase(), "created_at" => now()];
-        self.insert::<i64>("gate_rules", row).await.map(drop)
     }
 
     /// The oldest first.
@@ -195,11 +193,18 @@ impl Db {
 }
 
 impl Tx {
+    pub async fn save_gate_rules(&mut self, repo: RepoId, rules: GateRules, by: &Actor) -> Result<()> {
+        let row = values!["repo_id" => repo, "rules" => rules, "login" => by.login.to_lowercase(), "forge_login" => by.forge_login.as_deref().unwrap_or_default().to_lowercase(), "created_at" => now()];
+        self.insert::<i64>("gate_rules", row).await?;
+        self.republish_all(repo).await
+    }
+
     /// The pull request is locked.
     pub async fn record_at_gate(&mut self, pull: PullId, record: GateRecord) -> Result<()> {
         if matches!(record, GateRecord::Link { .. }) {
             self.hasten(&Job::Link { pull }).await?;
         }
+        self.republish(pull).await?;
         self.insert::<i64>("gate_records", values!["pull_id" => pull, "record" => record]).await.map(drop)
     }
 
@@ -218,6 +223,7 @@ impl Tx {
         let follows_policy =
             linking.problem.is_some() || linking.attribution.iter().any(|it| !it.sessions.is_empty());
         let row = values!["pull_id" => id, "repo_id" => pull.repo_id, "follows_policy" => follows_policy, "outcome" => pack(&linking)?];
+        self.republish(id).await?;
         self.upsert(LINKINGS, &["pull_id"], row).await
     }
 

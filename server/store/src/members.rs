@@ -2,17 +2,20 @@ use std::collections::HashMap;
 
 use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tracegate_domain::{RepoId, Role, UserId};
 use utoipa::ToSchema;
 
-use crate::sql::{Cell, is, select};
-use crate::{Db, Repository, Result, User};
+use crate::sql::{Cell, is, pack, select, unpack};
+use crate::{Db, Job, Repository, Result, Tx, User};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Member {
     pub user_id: UserId,
     pub login: String,
     pub role: Role,
+    /// Whether the forge's permissions gave the role.
+    pub from_forge: bool,
 }
 
 record!(
@@ -47,24 +50,93 @@ impl Db {
 
     pub async fn members(&mut self, repo: RepoId) -> Result<Vec<Member>> {
         let mut query = Query::select();
-        query.columns(["user_id", "login", "role"]).from("members").and_where(is("repo_id", &repo));
+        query
+            .columns(["user_id", "login", "role", "from_forge"])
+            .from("members")
+            .and_where(is("repo_id", &repo));
         query.inner_join("users", Expr::col(("users", "id")).equals("user_id")).order_by("login", Order::Asc);
         let member = |row| {
-            Ok(Member { user_id: Cell::read(row, 0)?, login: Cell::read(row, 1)?, role: Cell::read(row, 2)? })
+            Ok(Member {
+                user_id: Cell::read(row, 0)?,
+                login: Cell::read(row, 1)?,
+                role: Cell::read(row, 2)?,
+                from_forge: Cell::read(row, 3)?,
+            })
         };
         self.rows(&query).await?.iter().map(member).collect()
     }
 
     pub async fn set_member(&mut self, repo: RepoId, user: UserId, role: Role) -> Result<()> {
-        self.upsert(
-            "members",
-            &["repo_id", "user_id"],
-            values!["repo_id" => repo, "user_id" => user, "role" => role],
-        )
-        .await
+        self.save_member(repo, user, role, false).await
+    }
+
+    async fn save_member(&mut self, repo: RepoId, user: UserId, role: Role, from_forge: bool) -> Result<()> {
+        let row = values!["repo_id" => repo, "user_id" => user, "role" => role, "from_forge" => from_forge];
+        self.upsert("members", &["repo_id", "user_id"], row).await
+    }
+
+    /// With the administrators.
+    pub(crate) async fn maintainers(&mut self, repo: RepoId) -> Result<Vec<UserId>> {
+        let listed = is("repo_id", &repo).and(is("role", &Role::Maintainer));
+        Ok([
+            self.column("members", "user_id", listed).await?,
+            self.column("users", "id", is("is_admin", &true)).await?,
+        ]
+        .concat())
+    }
+
+    /// What the forge last said of the repository's people.
+    pub async fn role_pages<T: DeserializeOwned + Default>(&mut self, repo: RepoId) -> Result<T> {
+        let stored = self.column::<Option<Vec<u8>>>("repositories", "role_pages", is("id", &repo)).await?;
+        Ok(stored.into_iter().flatten().next().map(|packed| unpack(&packed)).transpose()?.unwrap_or_default())
+    }
+
+    pub async fn repositories_following_roles(&mut self) -> Result<Vec<RepoId>> {
+        self.column("repositories", "id", is("follows_roles", &true)).await
+    }
+
+    pub async fn note_roles_problem(&mut self, repo: RepoId, problem: String) -> Result<()> {
+        self.update("repositories", is("id", &repo), values!["roles_problem" => problem]).await.map(drop)
     }
 
     pub async fn remove_member(&mut self, repo: RepoId, user: UserId) -> Result<bool> {
         self.delete("members", membership(repo, user)).await
+    }
+}
+
+impl Tx {
+    /// The members stay as they are when it is switched off.
+    pub async fn set_follows_roles(&mut self, repo: RepoId, follows: bool) -> Result<()> {
+        let changes = values!["follows_roles" => follows, "roles_problem" => None::<String>];
+        self.update("repositories", is("id", &repo), changes).await?;
+        if follows {
+            return self.hasten(&Job::Roles { repo }).await;
+        }
+        self.cancel_job(Job::Roles { repo });
+        self.update("members", is("repo_id", &repo), values!["from_forge" => false]).await.map(drop)
+    }
+
+    /// `granted` has everyone whose account on the forge is known. A role that the forge gave does not outlast that.
+    pub async fn follow_roles(
+        &mut self,
+        repo: RepoId,
+        granted: &HashMap<UserId, Option<Role>>,
+        pages: &impl Serialize,
+    ) -> Result<()> {
+        let changes = values!["role_pages" => pack(pages)?, "roles_problem" => None::<String>];
+        self.update("repositories", is("id", &repo), changes).await?;
+        let members = self.members(repo).await?;
+        for member in &members {
+            if granted.get(&member.user_id).map_or(member.from_forge, Option::is_none) {
+                self.remove_member(repo, member.user_id).await?;
+            }
+        }
+        for (&user, role) in granted {
+            let is_so = |it: &Member| (it.user_id, Some(it.role), it.from_forge) == (user, *role, true);
+            if let Some(role) = role.filter(|_| !members.iter().any(is_so)) {
+                self.save_member(repo, user, role, true).await?;
+            }
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use url::Url;
 use utoipa::ToSchema;
 
 use crate::sql::is;
-use crate::{Db, Repository, Result, RunRequest, Slot, Vault, now};
+use crate::{Db, Refusal, Repository, Result, RunRequest, Slot, Vault, now};
 
 const PERSONAL: &str = "personal";
 
@@ -102,6 +102,21 @@ impl Db {
                 secrets: credential.model_secrets(vault)?,
             },
         })
+    }
+
+    /// Refuses a question or a fix that no model could take now. `missing` says that there is none.
+    pub async fn require_model(
+        &mut self,
+        vault: &Vault,
+        repository: &Repository,
+        request: RunRequest,
+        missing: &str,
+    ) -> Result<()> {
+        match self.funding(vault, repository, request).await? {
+            Funding::Ready { .. } => Ok(()),
+            Funding::Blocked(cause) => Refusal::Conflict.because(cause),
+            Funding::NoModel => Refusal::Invalid.because(missing),
+        }
     }
 
     /// The token that reads `repository`, while the person who lent it still belongs there.

@@ -8,9 +8,10 @@ use tracegate_domain::{
 use utoipa::ToSchema;
 
 use crate::sql::{is, is_any, select};
-use crate::{Db, Job, ReplyOwner, Result, RunModel, RunRequest, TrackedFinding, Tx, now};
+use crate::{Db, Job, Refusal, ReplyOwner, Result, RunModel, RunRequest, TrackedFinding, Tx, now};
 
 const TABLE: &str = "questions";
+const MAX_QUESTIONS: usize = 50;
 
 keywords! {
     pub enum QuestionStatus { Queued, Running, Answered, Failed }
@@ -63,7 +64,7 @@ impl Db {
 }
 
 impl Tx {
-    /// Queues a question on a finding of a locked pull request.
+    /// Queues a question on a finding of a locked pull request. Asking twice gives the same question.
     pub async fn ask(
         &mut self,
         finding: &TrackedFinding,
@@ -71,6 +72,19 @@ impl Tx {
         request: RunRequest,
         text: String,
     ) -> Result<QuestionId> {
+        let mut thread = self.questions_on(finding.id).await?;
+        match thread.pop_if(|last| last.status.is_active()) {
+            Some(waiting) if (&waiting.text, waiting.request) == (&text, request) => return Ok(waiting.id),
+            Some(_) => {
+                return Refusal::Conflict
+                    .because("A question on this finding is being answered. Ask yours after it.");
+            }
+            None if thread.len() >= MAX_QUESTIONS => {
+                return Refusal::Conflict
+                    .because(format!("A finding takes at most {MAX_QUESTIONS} questions."));
+            }
+            None => {}
+        }
         let question = values![
             "repo_id" => finding.repo_id,
             "finding_id" => finding.id,
@@ -98,6 +112,7 @@ impl Tx {
             && !status.is_active()
         {
             self.forget_replies(ReplyOwner::Question(id)).await?;
+            self.tell_of_answer(id).await?;
         }
         Ok(())
     }

@@ -3,142 +3,27 @@
 use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Order};
-use serde::{Deserialize, Serialize};
-use tracegate_domain::{
-    AgentSessionId, FixId, JobId, PullId, QuestionId, RepoId, RunId, Timestamp, keywords,
-};
+use serde::Serialize;
+use tracegate_domain::{JobId, Timestamp, keywords};
 use utoipa::ToSchema;
 
 use crate::sql::{Values, is, not_after, select};
 use crate::token::random_bytes;
-use crate::{Db, Error, Result, Signal, Tx, now};
+use crate::{Db, Error, Job, Lane, Result, Signal, Tx, now};
 
 const TABLE: &str = "jobs";
 const NEVER: Timestamp = Timestamp(i64::MAX);
 /// How many due jobs a claim tries, in case other workers win the first.
 const CANDIDATES: u64 = 4;
-/// Room for kinds of job in an id. Stored ids depend on it.
-const KINDS: i64 = 100;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Job {
-    /// Acts on a stored webhook delivery.
-    Delivery {
-        delivery: i64,
-    },
-    /// Looks at a repository's origin, again and again.
-    Sync {
-        repo: RepoId,
-    },
-    /// Sees whether a moved base branch changed the merge base.
-    CheckBase {
-        pull: PullId,
-    },
-    RefreshChecks {
-        pull: PullId,
-    },
-    Review {
-        run: RunId,
-    },
-    /// Indexes a branch, a tag or a commit.
-    Index {
-        request: i64,
-    },
-    /// Answers a follow-up question on a finding.
-    Question {
-        question: QuestionId,
-    },
-    /// Takes a Fix Session up to its confirmation, or on from it.
-    Fix {
-        fix: FixId,
-    },
-    /// Tries whether a repository's tests can run in the sandbox.
-    CheckSetup {
-        repo: RepoId,
-    },
-    /// Holds an agent's transcript to the policies.
-    VerifySession {
-        session: AgentSessionId,
-    },
-    /// Picks up the transcripts that a repository carries.
-    Checkpoints {
-        repo: RepoId,
-    },
-    /// Sees whether the sessions of open pull requests were judged by the present policies.
-    CheckPolicy {
-        repo: RepoId,
-    },
-    /// Finds the pull requests that an agent's session may belong to.
-    PlaceSession {
-        repo: RepoId,
-        session: AgentSessionId,
-    },
-    /// Holds agents' sessions against a pull request's diff.
-    Link {
-        pull: PullId,
-    },
-    /// Deletes what has expired, again and again.
-    Sweep,
-}
-
-keywords! {
-    /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions, Links }
-}
 
 keywords! {
     /// A job that is done, or cancelled, is deleted.
     pub enum JobState { Queued, Running, Dead }
 }
 
-json_fields!(Job);
-word_fields!(Lane, JobState);
+word_fields!(JobState);
 
 impl Job {
-    pub fn lane(&self) -> Lane {
-        match self {
-            Self::Delivery { .. } => Lane::Deliveries,
-            Self::Index { .. } => Lane::Indexes,
-            Self::Sync { .. } | Self::CheckBase { .. } | Self::RefreshChecks { .. } | Self::Sweep => {
-                Lane::Upkeep
-            }
-            Self::Review { .. } => Lane::Reviews,
-            Self::Question { .. } => Lane::Questions,
-            Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
-            Self::VerifySession { .. } | Self::Checkpoints { .. } => Lane::Sessions,
-            Self::CheckPolicy { .. } | Self::PlaceSession { .. } | Self::Link { .. } => Lane::Links,
-        }
-    }
-
-    /// The number of its kind, and the table and id of the row that it is about.
-    fn subject(&self) -> (i64, Option<(&'static str, i64)>) {
-        match *self {
-            Self::Sweep => (1, None),
-            Self::Delivery { delivery } => (2, Some(("deliveries", delivery))),
-            Self::Sync { repo } => (3, Some(("repositories", repo.0))),
-            Self::CheckBase { pull } => (4, Some(("pulls", pull.0))),
-            Self::RefreshChecks { pull } => (5, Some(("pulls", pull.0))),
-            Self::Review { run } => (6, Some(("runs", run.0))),
-            Self::Index { request } => (10, Some(("index_requests", request))),
-            Self::Question { question } => (20, Some(("questions", question.0))),
-            Self::Fix { fix } => (21, Some(("fixes", fix.0))),
-            Self::CheckSetup { repo } => (22, Some(("repositories", repo.0))),
-            Self::VerifySession { session } => (30, Some(("agent_sessions", session.0))),
-            Self::Checkpoints { repo } => (31, Some(("repositories", repo.0))),
-            Self::PlaceSession { session, .. } => (33, Some(("agent_sessions", session.0))),
-            Self::CheckPolicy { repo } => (34, Some(("repositories", repo.0))),
-            Self::Link { pull } => (32, Some(("pulls", pull.0))),
-        }
-    }
-
-    /// Follows from what the job is, so that it exists at most once. A second unique key would do the
-    /// same, but MySQL deadlocks when one transaction locks a row by that key and another by its id.
-    fn id(&self) -> JobId {
-        let (kind, subject) = self.subject();
-        JobId(subject.map_or(0, |(_, id)| id) * KINDS + kind)
-    }
-
     fn row(&self) -> Result<Values> {
         Ok(values![
             "id" => self.id(),
@@ -149,6 +34,7 @@ impl Job {
             // Random, since a holder of an earlier job with this id may still be at work.
             "attempt" => i64::from_le_bytes(random_bytes()?) >> 1,
             "tries" => 0i64,
+            "again" => true,
             "last_error" => None::<String>,
             "created_at" => now(),
         ])
@@ -158,6 +44,7 @@ impl Job {
 pub(crate) enum JobChange {
     Renew(Lease),
     Start(Job),
+    Follow(Job),
     Cancel(Job),
 }
 
@@ -220,7 +107,7 @@ impl Db {
             for row in candidates {
                 let (attempt, tries) = (row.attempt + 1, row.tries + 1);
                 let unchanged = is("id", &row.id).and(is("attempt", &row.attempt)).and(is("due", &row.due));
-                let ours = values!["state" => JobState::Running, "due" => now() + term, "attempt" => attempt, "tries" => tries];
+                let ours = values!["state" => JobState::Running, "due" => now() + term, "attempt" => attempt, "tries" => tries, "again" => false];
                 if self.update(TABLE, unchanged, ours).await? {
                     return Ok(Some(Claim {
                         job: row.job,
@@ -240,8 +127,12 @@ impl Db {
         still_held(self.update(TABLE, lease.held(), values!["due" => now() + lease.term]).await?)
     }
 
+    /// Unless it was asked for again in the meantime.
     pub async fn finish_job(&mut self, lease: &Lease) -> Result<()> {
-        still_held(self.delete(TABLE, lease.held()).await?)
+        if self.delete(TABLE, lease.held().and(is("again", &false))).await? {
+            return Ok(());
+        }
+        self.repeat_job(lease, Duration::ZERO).await
     }
 
     /// Runs the job again later, with a clean record.
@@ -295,6 +186,12 @@ impl Tx {
         Ok(())
     }
 
+    /// Makes sure that such a job starts after this transaction. One that is running ends first, and one that
+    /// backs off keeps its time: two at once would write to a forge twice. For jobs that never give up.
+    pub fn follow(&mut self, job: Job) {
+        self.job_changes.push(JobChange::Follow(job));
+    }
+
     pub(crate) fn cancel_job(&mut self, job: Job) {
         self.job_changes.push(JobChange::Cancel(job));
     }
@@ -321,13 +218,17 @@ impl Tx {
         let mut changes = std::mem::take(&mut self.job_changes);
         changes.sort_by_key(|change| match change {
             JobChange::Renew(lease) => lease.job,
-            JobChange::Start(job) | JobChange::Cancel(job) => job.id(),
+            JobChange::Start(job) | JobChange::Follow(job) | JobChange::Cancel(job) => job.id(),
         });
         for change in changes {
             match change {
                 JobChange::Renew(lease) => self.renew(&lease).await?,
                 JobChange::Start(job) => {
                     self.upsert(TABLE, &["id"], job.row()?).await?;
+                    self.signal(Signal::JobDue(job.lane()));
+                }
+                JobChange::Follow(job) => {
+                    self.upsert_only(TABLE, &["id"], job.row()?, vec!["again"]).await?;
                     self.signal(Signal::JobDue(job.lane()));
                 }
                 JobChange::Cancel(job) => {

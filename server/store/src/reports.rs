@@ -150,7 +150,8 @@ impl Tx {
         if report.is_worth_building_on() {
             self.save_document(id, MEMO, &report.memo).await?;
         }
-        self.save_report(id, &report).await
+        self.save_report(id, &report).await?;
+        self.notify_of_run(id).await
     }
 
     pub(crate) async fn save_report(&mut self, run: RunId, report: &Report) -> Result<()> {

@@ -3,26 +3,31 @@ use std::path::PathBuf;
 use sea_query::{Expr, ExprTrait, Query};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{Budget, RepoId, ReviewPolicy, Timestamp, UserId};
+use tracegate_domain::{Budget, ForgeKind, Publishing, RepoId, ReviewPolicy, Timestamp, UserId};
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::sql::{Hold, is, pack, select, unpack};
-use crate::{Db, Job, Payer, Result, Tx, User, Vault, digest, now};
+use crate::{Db, Installed, Job, NoticeKind, Payer, Result, Tx, User, Vault, digest, now};
 
 const TABLE: &str = "repositories";
+
+/// A repository on a forge.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Hosted {
+    pub forge: ForgeKind,
+    #[schema(value_type = String)]
+    pub host: Url,
+    pub full_name: String,
+    /// The forge's own id, which a rename does not change.
+    pub forge_id: i64,
+}
 
 /// Where a repository's commits come from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Origin {
-    Github {
-        #[schema(value_type = String)]
-        host: Url,
-        full_name: String,
-        /// GitHub's own id, which a rename does not change.
-        forge_id: i64,
-    },
+    Forge(Hosted),
     Git {
         #[schema(value_type = String)]
         url: Url,
@@ -36,8 +41,8 @@ pub enum Origin {
 impl Origin {
     pub fn location(&self) -> String {
         match self {
-            Self::Github { host, full_name, .. } => {
-                format!("{}/{full_name}", host.origin().ascii_serialization())
+            Self::Forge(Hosted { host, full_name, .. }) => {
+                format!("{}/{full_name}", host.as_str().trim_end_matches('/'))
             }
             Self::Git { url } => url.to_string(),
             Self::Local { path } => path.display().to_string(),
@@ -47,7 +52,7 @@ impl Origin {
     /// The same for every spelling of one repository.
     pub fn identity(&self) -> String {
         match self {
-            Self::Github { host, forge_id, .. } => digest(format!("{host} {forge_id}")),
+            Self::Forge(Hosted { host, forge_id, .. }) => digest(format!("{host} {forge_id}")),
             _ => digest(self.location().trim_end_matches('/').trim_end_matches(".git").trim_end_matches('/')),
         }
     }
@@ -57,7 +62,16 @@ impl Origin {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PollCursor {
     pub updated_through: Timestamp,
+    /// Of the list of pull requests, of the repository itself, and of its merge queues.
     pub etag: Option<String>,
+    pub repository_etag: Option<String>,
+    pub queue_etag: Option<String>,
+}
+
+impl PollCursor {
+    pub fn at(updated_through: Timestamp) -> Self {
+        Self { updated_through, etag: None, repository_etag: None, queue_etag: None }
+    }
 }
 
 /// What could be compared when the repository was last looked at.
@@ -80,6 +94,15 @@ record!(
         pub origin: Origin,
         /// Whose forge token reads it; nobody's for a public one.
         pub token_owner_id: Option<UserId>,
+        /// The GitHub App reaches it, and then no person's token is used.
+        pub installation: Option<Installed>,
+        pub publishing: Publishing,
+        /// When each was last switched on. What came before is left alone.
+        pub automatic_since: Timestamp,
+        pub commands_since: Timestamp,
+        /// Whether its members follow the forge's permissions.
+        pub follows_roles: bool,
+        pub roles_problem: Option<String>,
         pub payer: Payer,
         pub policy: ReviewPolicy,
         pub budget: Budget,
@@ -109,8 +132,16 @@ fn hook_context(repo: RepoId) -> String {
 }
 
 impl Repository {
-    pub fn is_on_github(&self) -> bool {
-        matches!(self.origin, Origin::Github { .. })
+    pub fn hosted(&self) -> Option<&Hosted> {
+        if let Origin::Forge(hosted) = &self.origin { Some(hosted) } else { None }
+    }
+
+    pub fn is_on_forge(&self) -> bool {
+        self.hosted().is_some()
+    }
+
+    pub fn forge_name(&self) -> &'static str {
+        self.hosted().map_or("its origin", |hosted| hosted.forge.label())
     }
 }
 
@@ -133,6 +164,10 @@ impl Db {
             "origin" => new.origin,
             "token_owner_id" => new.token_owner_id,
             "payer" => new.payer,
+            "publishing" => Publishing::default(),
+            "automatic_since" => now(),
+            "commands_since" => now(),
+            "follows_roles" => false,
             "policy" => ReviewPolicy::default(),
             "budget" => Budget::default(),
             "hook_created" => false,
@@ -242,7 +277,32 @@ impl Tx {
         // Whoever holds a run may yet check its foreign key, which the deletion would block.
         self.hold("runs", is("repo_id", &id), Hold::Exclusive).await?;
         self.delete(TABLE, is("id", &id)).await?;
+        self.delete("notices", is("repo_id", &id)).await?;
         self.cancel_orphaned_jobs().await
+    }
+
+    /// A problem that will not pass by itself is told to the maintainers, once.
+    pub async fn note_lasting_problem(&mut self, repository: &Repository, problem: String) -> Result<()> {
+        self.note_problem(repository.id, problem.clone()).await?;
+        if repository.problem.as_ref() == Some(&problem) {
+            return Ok(());
+        }
+        let (readers, url) =
+            (self.maintainers(repository.id).await?, format!("/repos/{}/connections", repository.id));
+        self.notify(repository.id, NoticeKind::Problem, format!("It cannot be read. {problem}"), url, readers)
+            .await
+    }
+
+    /// A forge never sends again what it could not deliver while no server ran.
+    pub async fn catch_up(&mut self) -> Result<()> {
+        let has_hook = Expr::col("hook_accepted_at").is_not_null();
+        for repo in self.column(TABLE, "id", has_hook).await? {
+            self.hasten(&Job::Sync { repo }).await?;
+        }
+        for app in self.github_apps().await? {
+            self.hasten(&Job::Installations { app: app.id }).await?;
+        }
+        Ok(())
     }
 
     /// Looks at once at the repositories that are read with `user`'s token.

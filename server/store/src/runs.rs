@@ -25,6 +25,8 @@ pub enum RunRequest {
     RepositoryKey {
         user: UserId,
     },
+    /// Someone with write access asked on the forge. The repository's key pays.
+    Command,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -68,6 +70,11 @@ record!(
 );
 
 impl Run {
+    /// Whether a person's own model made it, which the maintainers did not choose.
+    pub fn is_private(&self) -> bool {
+        matches!(self.request, RunRequest::OwnKey { .. })
+    }
+
     pub fn verdict(&self) -> Verdict {
         Verdict::of(self.status, self.stale, &self.tally.unwrap_or_default())
     }
@@ -127,12 +134,21 @@ impl Tx {
         let run = self.insert(TABLE, run).await?;
         self.save_wording(run, pull).await?;
         self.hasten(&Job::Review { run }).await?;
+        self.republish(pull.id).await?;
         let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
         if pull.request.is_none() {
             latest.extend(values!["updated_at" => now(), "state" => PullState::Open]);
         }
         self.update("pulls", is("id", &pull.id), latest).await?;
         Ok(run)
+    }
+
+    /// Asking twice, as a double click does, gives the same run. The pull request is locked.
+    pub async fn request_run(&mut self, pull: &Pull, request: RunRequest) -> Result<RunId> {
+        match self.latest_run(pull).await? {
+            Some(run) if run.status.is_active() && run.request == request => Ok(run.id),
+            _ => self.start_run(pull, request).await,
+        }
     }
 
     /// Returns false, and changes nothing, if the run cannot get there from where it is.
@@ -149,6 +165,7 @@ impl Tx {
         )
         .await?;
         self.append_events(id, vec![TraceEvent::Status { status, cause }]).await?;
+        self.republish(run.pull_id).await?;
         if ended_at.is_some() {
             // Replies are kept only so that a run can resume.
             self.forget_replies(crate::ReplyOwner::Run(id)).await?;
@@ -177,6 +194,7 @@ impl Tx {
     /// The change is no longer what the pull request's runs were about.
     pub async fn outdate_runs(&mut self, pull: PullId, why: &str) -> Result<()> {
         self.stop_runs(pull, RunStatus::Superseded, Cause::new(CauseKind::Superseded, why)).await?;
+        self.republish(pull).await?;
         self.update(TABLE, is("pull_id", &pull), values!["stale" => true]).await.map(drop)
     }
 
@@ -205,6 +223,11 @@ impl Tx {
 
     /// Starts again the automatic reviews of open pull requests whose key the provider turned away.
     pub async fn retry_refused_runs(&mut self, repo: RepoId) -> Result<()> {
+        self.retry_runs(repo, &[CauseKind::KeyRefused, CauseKind::NoCredit]).await
+    }
+
+    /// The same for those that ended for one of `causes`.
+    pub async fn retry_runs(&mut self, repo: RepoId, causes: &[CauseKind]) -> Result<()> {
         let Some(repository) = self.repository(repo).await? else { return Ok(()) };
         let mut newest = Query::select();
         newest
@@ -216,9 +239,7 @@ impl Tx {
         query.and_where(ended_badly.and(Expr::col("id").in_subquery(newest))).order_by("pull_id", Order::Asc);
         let runs: Vec<Run> = self.all(&query).await?;
         for run in runs {
-            let refused =
-                matches!(run.cause, Some(Cause { kind: CauseKind::KeyRefused | CauseKind::NoCredit, .. }));
-            if refused
+            if run.cause.as_ref().is_some_and(|cause| causes.contains(&cause.kind))
                 && run.request == RunRequest::Automatic
                 && let Some(pull) =
                     self.lock_pull(run.pull_id).await?.filter(|pull| pull.latest_run_id == Some(run.id))

@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use serde::Serialize;
 use tracegate_domain::Cause;
+use tracegate_store::Refusal;
 use utoipa::ToSchema;
 
 const MAX_MESSAGE_BYTES: usize = 64 * 1024;
@@ -74,7 +75,12 @@ impl Found<()> for bool {
 
 impl From<tracegate_store::Error> for AppError {
     fn from(error: tracegate_store::Error) -> Self {
-        Self::internal(error)
+        match error {
+            tracegate_store::Error::Refused(Refusal::Invalid, why) => Self::invalid(why),
+            tracegate_store::Error::Refused(Refusal::Conflict, why) => Self::conflict(why),
+            tracegate_store::Error::Refused(Refusal::Forbidden, why) => Self::forbidden(why),
+            other => Self::internal(other),
+        }
     }
 }
 

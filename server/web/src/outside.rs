@@ -1,10 +1,13 @@
 use async_trait::async_trait;
 use secrecy::SecretString;
-use tracegate_domain::{Cause, EgressPolicy, ModelProfile, ModelSecrets};
+use tracegate_domain::{
+    Cause, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeKind, ForgeUser, ModelProfile, ModelSecrets,
+};
 use url::Url;
 
 pub struct ForgeAccess {
     pub egress: EgressPolicy,
+    pub forge: ForgeKind,
     pub host: Url,
     pub token: Option<SecretString>,
 }
@@ -12,6 +15,8 @@ pub struct ForgeAccess {
 pub struct ForgeRepository {
     pub id: i64,
     pub full_name: String,
+    /// Whether the token's owner has write access.
+    pub may_write: bool,
 }
 
 /// The few questions that a person waits for while they fill in a form.
@@ -27,7 +32,7 @@ pub trait Outside: Send + Sync {
         secrets: ModelSecrets,
     ) -> Result<String, Cause>;
 
-    async fn forge_login(&self, access: ForgeAccess) -> Result<String, Cause>;
+    async fn forge_user(&self, access: ForgeAccess) -> Result<ForgeUser, Cause>;
 
     async fn forge_repository(&self, access: ForgeAccess, full_name: &str) -> Result<ForgeRepository, Cause>;
 
@@ -38,4 +43,27 @@ pub trait Outside: Send + Sync {
         url: &str,
         secret: &SecretString,
     ) -> Result<(), Cause>;
+
+    /// Trades the code that GitHub gives for an App that it has made from a manifest.
+    async fn convert_manifest(
+        &self,
+        egress: &EgressPolicy,
+        host: &Url,
+        code: &str,
+    ) -> Result<CreatedApp, Cause>;
+
+    async fn start_device_flow(
+        &self,
+        egress: &EgressPolicy,
+        host: &Url,
+        client_id: &str,
+    ) -> Result<DeviceCode, Cause>;
+
+    /// A failure that may pass is `Pending`.
+    async fn poll_device_flow(
+        &self,
+        egress: &EgressPolicy,
+        app: (&Url, &str),
+        device_code: &SecretString,
+    ) -> Result<DevicePoll, Cause>;
 }

@@ -9,6 +9,7 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::csrf::CsrfLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
+use tracegate_domain::Endpoint;
 
 use crate::error::{self, AppError};
 use crate::{App, api, assets, auth, pages};
@@ -16,6 +17,15 @@ use crate::{App, api, assets, auth, pages};
 const MAX_BODY_BYTES: usize = 256 * 1024;
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+/// For the one page whose form goes to another site.
+pub fn content_policy_with_form_to(site: &Endpoint) -> String {
+    // A host may hold `;` or `,`, which would start another rule.
+    CONTENT_POLICY.replace(
+        "form-action 'self'",
+        &format!("form-action 'self' {}", site.to_string().replace([';', ','], "")),
+    )
+}
 
 #[derive(Clone, Debug)]
 pub struct Route {

@@ -1,4 +1,4 @@
-//! Takes GitHub's deliveries: check the signature, store, answer. A worker does the rest.
+//! Takes the forges' deliveries: check the signature, store, answer. A worker does the rest.
 
 use axum::Json;
 use axum::body::Bytes;
@@ -9,8 +9,8 @@ use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
-use tracegate_domain::RepoId;
-use tracegate_store::{NewDelivery, Receipt, now};
+use tracegate_domain::{ForgeKind, RepoId};
+use tracegate_store::{Hook, Hosted, NewDelivery, Origin, Receipt, now};
 use utoipa::ToSchema;
 
 use crate::App;
@@ -22,38 +22,59 @@ const MAX_HEADER_CHARACTERS: usize = 100;
 /// Strangers can cause the note of a wrong signature, so it is written at most this often.
 const REFUSAL_RESOLUTION: std::time::Duration = std::time::Duration::from_secs(10);
 
-/// A body that the repository's own secret has signed. There is no other way to get at one.
+/// A body that the secret of a repository, or of a GitHub App, has signed. There is no other way to get at one.
 pub struct Signed {
-    repo: RepoId,
+    hook: Hook,
     headers: HeaderMap,
     body: Bytes,
 }
 
+/// Gitea and Forgejo send GitHub's header too.
 fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
     let given = signature.strip_prefix(b"sha256=").and_then(|digits| hex::decode(digits).ok());
     let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).ok();
     given.zip(mac).is_some_and(|(given, mac)| mac.chain_update(body).verify_slice(&given).is_ok())
 }
 
+fn refused() -> AppError {
+    AppError::new(StatusCode::UNAUTHORIZED, "The signature does not match the webhook's secret.")
+}
+
 impl FromRequest<App> for Signed {
     type Rejection = AppError;
 
     async fn from_request(mut request: Request, app: &App) -> Result<Self> {
-        let refused =
-            || AppError::new(StatusCode::UNAUTHORIZED, "The signature does not match the webhook's secret.");
-        let Path(repo) = request.extract_parts::<Path<RepoId>>().await.map_err(|_| refused())?;
-        let secret = app.store.db().hook_secret(&app.vault, repo).await?.ok_or_else(refused)?;
-
+        let (mut db, mut secrets) = (app.store.db(), Vec::new());
+        let repo =
+            request.extract_parts::<Option<Path<RepoId>>>().await.map_err(|_| refused())?.map(|path| path.0);
+        match repo {
+            Some(repo) => {
+                secrets.extend(db.hook_secret(&app.vault, repo).await?.map(|it| (Hook::Repository(repo), it)))
+            }
+            None => {
+                for github_app in db.github_apps().await? {
+                    let hook = Hook::App { id: github_app.id, about: None };
+                    secrets.extend(github_app.hook_secret(&app.vault)?.map(|secret| (hook, secret)));
+                }
+            }
+        }
+        if secrets.is_empty() {
+            return Err(refused());
+        }
         let (parts, body) = request.into_parts();
         let too_large = |_| AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "A payload may have up to 25 MiB.");
         let body = body::to_bytes(body, MAX_PAYLOAD_BYTES).await.map_err(too_large)?;
-        let signature = parts.headers.get("x-hub-signature-256");
-        if signature.is_some_and(|signature| is_signed(&secret, &body, signature.as_bytes())) {
-            return Ok(Self { repo, headers: parts.headers, body });
+        let signature = parts.headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
+        if let Some((hook, _)) = secrets.iter().find(|(_, secret)| is_signed(secret, &body, signature)) {
+            return Ok(Self { hook: *hook, headers: parts.headers, body });
         }
-        let repository = app.store.db().repository(repo).await?.ok_or_else(refused)?;
-        if repository.hook_refused_at < Some(now() - REFUSAL_RESOLUTION) {
-            app.store.db().note_hook_refused(repo).await?;
+        if let Some(repo) = repo
+            && db
+                .repository(repo)
+                .await?
+                .is_some_and(|it| it.hook_refused_at < Some(now() - REFUSAL_RESOLUTION))
+        {
+            db.note_hook_refused(repo).await?;
         }
         Err(refused())
     }
@@ -98,8 +119,60 @@ pub struct Received {
     responses((status = ACCEPTED, body = Received)),
 )]
 pub async fn github(State(app): State<App>, signed: Signed) -> Result<(StatusCode, Json<Received>)> {
+    accept(&app, signed).await
+}
+
+/// Takes a delivery from Gitea or Forgejo, which send GitHub's three headers beside their own.
+#[utoipa::path(
+    post,
+    path = "/webhooks/gitea/{repo}",
+    params(("X-Hub-Signature-256" = String, Header), ("X-GitHub-Event" = String, Header), ("X-GitHub-Delivery" = String, Header)),
+    request_body = Object,
+    responses((status = ACCEPTED, body = Received)),
+)]
+pub async fn gitea(State(app): State<App>, signed: Signed) -> Result<(StatusCode, Json<Received>)> {
+    accept(&app, signed).await
+}
+
+/// Takes a delivery to a GitHub App, signed with that App's webhook secret.
+#[utoipa::path(
+    post,
+    path = "/webhooks/github/app",
+    params(("X-Hub-Signature-256" = String, Header), ("X-GitHub-Event" = String, Header), ("X-GitHub-Delivery" = String, Header)),
+    request_body = Object,
+    responses((status = ACCEPTED, body = Received)),
+)]
+pub async fn github_app(State(app): State<App>, mut signed: Signed) -> Result<(StatusCode, Json<Received>)> {
+    #[derive(Deserialize)]
+    struct About {
+        repository: Identified,
+    }
+    #[derive(Deserialize)]
+    struct Identified {
+        id: i64,
+    }
+    let Hook::App { id, .. } = signed.hook else { return Err(refused()) };
+    let mut db = app.store.db();
+    let github_app = db.github_app(id).await?.ok_or_else(refused)?;
+    if github_app.hook_accepted_at.is_none() {
+        db.note_app_hook_accepted(id).await?;
+    }
+    if let Ok(About { repository }) = serde_json::from_slice(&signed.json()?) {
+        let hosted = Hosted {
+            forge: ForgeKind::Github,
+            host: github_app.host,
+            full_name: String::new(),
+            forge_id: repository.id,
+        };
+        signed.hook =
+            Hook::App { id, about: db.repository_at(&Origin::Forge(hosted)).await?.map(|it| it.id) };
+    }
+    accept(&app, signed).await
+}
+
+async fn accept(app: &App, signed: Signed) -> Result<(StatusCode, Json<Received>)> {
     let delivery = NewDelivery {
-        repo: signed.repo,
+        hook: signed.hook,
         guid: signed.header("X-GitHub-Delivery")?,
         event: signed.header("X-GitHub-Event")?,
         payload: &signed.json()?,

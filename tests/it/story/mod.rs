@@ -11,6 +11,7 @@ mod findings;
 mod first_review;
 #[cfg(target_os = "linux")]
 mod fixes;
+pub mod forge;
 mod funding;
 pub mod gate;
 mod indexing;

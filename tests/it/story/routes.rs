@@ -17,6 +17,8 @@ const PUBLIC: &[&str] = &[
     "/sign-in",
     "/static/{*file}",
     "/webhooks/github/{repo}",
+    "/webhooks/github/app",
+    "/webhooks/gitea/{repo}",
 ];
 /// What only the shop's members may read.
 const PRIVATE_WORDS: &[&str] = &["acme/shop", "Tidy the totals", FAULT_TITLE, "cart.py"];

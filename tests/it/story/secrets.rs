@@ -59,7 +59,12 @@ async fn no_secret_reaches_a_prompt_a_page_the_log_or_the_disk() {
         ["/", "/settings", "/admin", "/api/v1/me/model", "/api/v1/me/forge-tokens", "/api/v1/me/api-tokens"]
             .map(String::from)
             .to_vec();
-    paths.extend([team.api(""), team.api("/deliveries"), format!("/repos/{}/settings", team.repo)]);
+    paths.extend([
+        team.api(""),
+        team.api("/deliveries"),
+        format!("/repos/{}/settings", team.repo),
+        format!("/repos/{}/connections", team.repo),
+    ]);
     for run in [&reviewed["run"], &refused["run"]] {
         paths.extend(
             ["", "/events", "/stream", "/changes", "/report.md", "/report.sarif"]

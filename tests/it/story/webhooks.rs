@@ -22,7 +22,7 @@ async fn a_token_that_may_not_create_hooks_is_named_and_a_hook_made_by_hand_work
 
     team.review_of(&team.open(faulty().titled("100% + a=b & café")).await, "complete").await;
     assert_says(&team.outcome(&team.github.receipts()[0].delivery).await["outcome"], "started review");
-    assert!(!team.page("/settings").await.text.contains(text(&webhook["by_hand"]["secret"])));
+    assert!(!team.page("/connections").await.text.contains(text(&webhook["by_hand"]["secret"])));
 }
 
 #[tokio::test]
@@ -91,7 +91,7 @@ async fn a_delivery_that_starts_nothing_says_why() {
         assert_eq!(outcome["state"], state, "{outcome}");
         assert_says(&outcome["outcome"], why);
     }
-    team.page("/settings").await.says("another repository");
+    team.page("/deliveries").await.says("another repository");
     assert_eq!(team.admin.read("/api/v1/pulls").await["items"], json!([]));
 }
 

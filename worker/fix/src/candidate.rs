@@ -15,7 +15,7 @@ use tracegate_validate::Plan;
 
 use crate::patch::{ChangedFile, warning};
 use crate::proof::Workspace;
-use crate::{Checkout, Host, Patch, split};
+use crate::{Checkout, Host, Patch, split, suggestion};
 
 /// What a patch is for.
 #[derive(Clone)]
@@ -107,7 +107,13 @@ pub fn examine(host: &Host, target: &Target, patch: &Patch) -> Result<Examined, 
         head_index: index,
         base_index: target.index.clone(),
     };
-    let inspection = inspect(target, patch, &change)?;
+    let mut inspection = inspect(target, patch, &change)?;
+    let fixed: Vec<_> = halves.iter().filter(|(file, halves)| halves.fix_only != file.old).collect();
+    if let [(ChangedFile { path, old: Some(old), .. }, split::Halves { fix_only: Some(new), .. })] = fixed[..]
+        && inspection.unparsed.is_empty()
+    {
+        inspection.suggestion = suggestion::between(path, old, new);
+    }
     if let Some(reason) = rejection(&inspection.findings) {
         return Ok(Examined {
             inspection,
@@ -150,6 +156,7 @@ fn inspect(target: &Target, patch: &Patch, change: &Input) -> Result<Inspection,
         findings,
         lost_definitions: lost_definitions(change, target.finding.as_ref()),
         unparsed: patch.paths().into_iter().filter(is_unparsed).collect(),
+        suggestion: None,
     })
 }
 

@@ -15,6 +15,7 @@ mod patch;
 mod proof;
 mod re_review;
 mod split;
+mod suggestion;
 
 pub use author::{Earlier, Written, plan, write};
 pub use candidate::{Candidate, Examined, Target, examine};

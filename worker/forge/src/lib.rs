@@ -3,10 +3,26 @@
 //! Invariants:
 //! - Every request goes through `tracegate_net`, and the token goes to the host's API alone.
 //! - Only reads are retried. A rate limit is reported with its wait, never slept through.
+//! - Nothing here can push or merge.
 //! - A list is whole, or it is an error or names its gaps. Fields that TraceGate does not use are not parsed.
 
+mod api;
+mod checks;
+mod comments;
+mod discussion;
 mod error;
+mod failure;
+mod forge;
+mod gitea;
 mod github;
+mod hooks;
+mod host;
+mod pace;
+mod people;
+mod pulls;
 
+pub use comments::NewComment;
 pub use error::ForgeError;
-pub use github::{GitHub, GitHubHost, Poll, RemoteRepository};
+pub use forge::{Forge, RemoteRepository, RolePage, Tagged, connect};
+pub use github::{AppClient, DeviceClient, Installation, InstallationToken, QueuedCommit, convert_manifest};
+pub use pulls::Poll;

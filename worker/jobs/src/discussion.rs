@@ -10,8 +10,7 @@ use crate::{JobError, Worker, blocking};
 const NO_PULL_REQUEST: &str =
     "A comparison of commits has no pull request, so no discussion or issue was read.";
 /// A discussion takes at least six requests, and without a token GitHub allows sixty an hour.
-const NO_TOKEN: &str =
-    "The discussion and its issues were not read, since the repository has no GitHub token.";
+const NO_TOKEN: &str = "The discussion and its issues were not read, since the repository has no token.";
 
 pub fn of_comparison() -> Discussion {
     Discussion::unavailable(NO_PULL_REQUEST)
@@ -31,7 +30,7 @@ impl Worker {
             return Ok(saved);
         }
         let forge = self.forge(repository).await?;
-        let discussion = if forge.has_token {
+        let discussion = if forge.api.has_token() {
             let (diff, name) = (diff.clone(), forge.full_name.clone());
             let (head, text) = (diff.head, format!("{}\n{}", request.title, request.description));
             let named = move || {
@@ -45,7 +44,7 @@ impl Worker {
             };
             let mut issues = blocking(named).await?;
             issues.retain(|number| *number != request.number);
-            forge.github.discussion(&forge.full_name, request.number, head, &issues).await
+            forge.api.discussion(&forge.full_name, request.number, head, &issues).await
         } else {
             Discussion::unavailable(NO_TOKEN)
         };

@@ -5,6 +5,7 @@
 //! - The disk holds only mirrors, dependencies and worktrees, which any worker can make again.
 //! - The command line reviews through [`pipeline`], the same code as the service.
 
+mod access;
 mod background;
 pub mod conduct;
 pub mod discussion;
@@ -26,6 +27,7 @@ use std::time::Duration;
 use tracegate_net::Network;
 use tracegate_store::{Store, Vault};
 
+pub use access::InstallationTokens;
 pub use background::earlier;
 pub use error::JobError;
 pub use indexing::{Indexed, index_commit};
@@ -48,6 +50,7 @@ pub struct Worker {
     pub store: Store,
     pub vault: Vault,
     pub network: Network,
+    pub installation_tokens: InstallationTokens,
     pub options: WorkerOptions,
 }
 

@@ -1,10 +1,10 @@
 //! Reaches a repository where it lives: its forge's API, and its commits.
 
 use tracegate_domain::{Cause, CauseKind, CommitSha, PullRequest, PullState};
-use tracegate_forge::{GitHub, GitHubHost};
+use tracegate_forge::RemoteRepository;
 use tracegate_git::{GitError, Remote};
 use tracegate_net::Client;
-use tracegate_store::{Origin, Pull, Repository, Sighting, now};
+use tracegate_store::{Hosted, Origin, Pull, Repository, Sighting, now};
 use url::Url;
 
 use crate::{JobError, Worker, blocking};
@@ -12,9 +12,8 @@ use crate::{JobError, Worker, blocking};
 pub const ALL_REFS: [&str; 2] = ["refs/heads/*", "refs/tags/*"];
 
 pub struct Forge {
-    pub github: GitHub,
+    pub api: Box<dyn tracegate_forge::Forge>,
     pub full_name: String,
-    pub has_token: bool,
 }
 
 pub struct Fetched {
@@ -34,25 +33,26 @@ impl Worker {
     }
 
     pub(crate) async fn forge(&self, repository: &Repository) -> Result<Forge, JobError> {
-        let Origin::Github { host, full_name, .. } = &repository.origin else {
-            return Err(JobError::Permanent(Cause::new(
-                CauseKind::Forge,
-                "This repository is not on GitHub.",
-            )));
-        };
-        let token = self.store.db().repository_token(&self.vault, repository, host).await?;
-        let has_token = token.is_some();
+        let elsewhere = || Cause::new(CauseKind::Forge, "This repository is not on a forge.");
+        let hosted = repository.hosted().ok_or_else(elsewhere)?;
+        let token = self.token(repository, hosted).await?;
         Ok(Forge {
-            github: GitHub::new(self.client().await?, &GitHubHost::at(host), token)?,
-            full_name: full_name.clone(),
-            has_token,
+            api: tracegate_forge::connect(self.client().await?, hosted.forge, &hosted.host, token)?,
+            full_name: hosted.full_name.clone(),
         })
     }
 
-    /// Follows a rename. A name that was given up can pass to a repository that the members may not read.
     pub(crate) async fn confirm_name(&self, repository: &Repository, forge: &Forge) -> Result<(), JobError> {
-        let Origin::Github { host, full_name, forge_id } = &repository.origin else { return Ok(()) };
-        let found = forge.github.repository(full_name).await?;
+        self.follow_name(repository, forge.api.repository(&forge.full_name).await?).await
+    }
+
+    /// Follows a rename. A name that was given up can pass to a repository that the members may not read.
+    pub(crate) async fn follow_name(
+        &self,
+        repository: &Repository,
+        found: RemoteRepository,
+    ) -> Result<(), JobError> {
+        let Some(hosted @ Hosted { full_name, forge_id, .. }) = repository.hosted() else { return Ok(()) };
         if found.id != *forge_id {
             let message = format!(
                 "The name {full_name} now belongs to another repository. Remove this one, and enrol it under \
@@ -61,8 +61,7 @@ impl Worker {
             return Err(JobError::Permanent(Cause::new(CauseKind::Forge, message)));
         }
         if found.full_name != *full_name {
-            let origin =
-                Origin::Github { host: host.clone(), full_name: found.full_name.clone(), forge_id: found.id };
+            let origin = Origin::Forge(Hosted { full_name: found.full_name.clone(), ..hosted.clone() });
             self.store.db().rename_repository(repository.id, found.full_name, origin).await?;
         }
         Ok(())
@@ -75,7 +74,7 @@ impl Worker {
         announced: bool,
     ) -> Result<Sighting, JobError> {
         let (forge, asked_at) = (self.forge(repository).await?, now());
-        let request = async { Ok(forge.github.pull(&forge.full_name, number).await?) };
+        let request = async { Ok(forge.api.pull(&forge.full_name, number).await?) };
         let ((), request) = tokio::try_join!(self.confirm_name(repository, &forge), request)?;
         Ok(Sighting { request, asked_at, announced })
     }
@@ -84,10 +83,10 @@ impl Worker {
         let (url, token) = match &repository.origin {
             Origin::Local { path } => return Ok(Remote::Local(path.clone())),
             Origin::Git { url } => (url.clone(), None),
-            Origin::Github { host, .. } => {
+            Origin::Forge(hosted) => {
                 let url = Url::parse(&format!("{}.git", repository.origin.location()))
                     .map_err(JobError::internal)?;
-                (url, self.store.db().repository_token(&self.vault, repository, host).await?)
+                (url, self.token(repository, hosted).await?)
             }
         };
         Ok(Remote::Http {
@@ -101,7 +100,7 @@ impl Worker {
     /// The commits that `pull` stands for at its origin now.
     pub(crate) async fn fetch(&self, repository: &Repository, pull: &Pull) -> Result<Fetched, JobError> {
         // A pull request is reviewed only at a head that a sighting named. A comparison has no such check.
-        if repository.is_on_github() && pull.request.is_none() {
+        if repository.is_on_forge() && pull.request.is_none() {
             self.confirm_name(repository, &self.forge(repository).await?).await?;
         }
         let pull = pull.clone();

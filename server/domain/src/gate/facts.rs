@@ -79,9 +79,9 @@ pub struct GateFacts<'a> {
 }
 
 impl Actor {
-    /// Whether they may dismiss a blocking finding, or override. The author is known by having the same login.
+    /// Whether they may dismiss a blocking finding, or override. The author is known by either login.
     pub fn may_clear_gate(&self, request: Option<&PullRequest>) -> bool {
-        self.role == Role::Maintainer
-            && request.is_none_or(|request| !request.author.eq_ignore_ascii_case(&self.login))
+        let is_author = |login: &String| request.is_some_and(|it| it.author.eq_ignore_ascii_case(login));
+        self.role == Role::Maintainer && !self.forge_login.iter().chain([&self.login]).any(is_author)
     }
 }

@@ -8,7 +8,7 @@ use crate::{
 const HEAD: CommitSha = CommitSha([1; 20]);
 
 fn actor(login: &str, role: Role) -> Actor {
-    Actor { id: UserId(1), login: login.into(), role }
+    Actor { id: Some(UserId(1)), login: login.into(), forge_login: None, role }
 }
 
 /// A pull request with a complete review and nothing else, changed as the words of `story` say.

@@ -221,7 +221,18 @@ impl Db {
     ) -> Result<()> {
         let others: Vec<_> =
             values.iter().map(|(column, _)| *column).filter(|column| !key.contains(column)).collect();
-        let conflict = OnConflict::columns(key.iter().copied()).update_columns(others).to_owned();
+        self.upsert_only(table, key, values, others).await
+    }
+
+    /// Of a row that is there, only the columns `changing` are written.
+    pub(crate) async fn upsert_only(
+        &mut self,
+        table: &'static str,
+        key: &[&'static str],
+        values: Values,
+        changing: Vec<&'static str>,
+    ) -> Result<()> {
+        let conflict = OnConflict::columns(key.iter().copied()).update_columns(changing).to_owned();
         self.execute(insertion(table, vec![values]).on_conflict(conflict)).await.map(drop)
     }
 

@@ -116,9 +116,9 @@ fields!(i64, |id| id.0, |number| Ok(number.into());
 fields!(i64, |id| id.0, |number| Ok(number.into()); domain::FindingId, domain::FixId, domain::MemoryId, domain::QuestionId);
 fields!(i64, |id| id.0, |number| Ok(number.into()); domain::AgentSessionId);
 word_fields!(domain::BlobId, domain::CheckState, domain::CommitSha, domain::PullState, domain::Role);
-word_fields!(domain::RunStatus, domain::Severity, domain::SkipCause);
+word_fields!(url::Url, domain::ForgeKind, domain::RunStatus, domain::Severity, domain::SkipCause);
 json_fields!(domain::Budget, domain::Cause, domain::ModelProfile, domain::PullRequest, domain::ReviewPolicy);
-json_fields!(domain::TraceEvent, Vec<domain::Check>);
+json_fields!(domain::GateCheck, domain::Publishing, domain::TraceEvent, Vec<domain::Check>);
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json).map_err(Error::corrupt)

@@ -15,7 +15,7 @@ async fn a_delivery_counts_once_and_starts_again_only_after_a_failure() {
     let fixture = Fixture::new().await;
     let mut db = fixture.db();
     assert_eq!(send_at_once(&fixture).await, [Receipt::Accepted]);
-    let id = db.deliveries(fixture.repo, 10).await.unwrap()[0].id;
+    let id = db.deliveries(Some(fixture.repo), None, 10).await.unwrap()[0].id;
     let claim = fixture.claim(Lane::Deliveries).await.unwrap();
     assert_eq!(claim.job, Job::Delivery { delivery: id });
 
@@ -42,7 +42,7 @@ async fn deliveries_keep_their_payload_and_are_listed_by_repository_until_they_e
     for new in [delivery(fixture.repo, "first"), large, delivery(other, "first")] {
         assert_eq!(fixture.store.accept_delivery(&new).await.unwrap(), Receipt::Accepted);
     }
-    let listed = db.deliveries(fixture.repo, 10).await.unwrap();
+    let listed = db.deliveries(Some(fixture.repo), None, 10).await.unwrap();
     assert_eq!(listed.iter().map(|delivery| &delivery.guid).collect::<Vec<_>>(), ["second", "first"]);
     assert!(db.delivery(listed[0].id).await.unwrap().unwrap().1 == payload);
 

@@ -4,7 +4,7 @@ use tracegate_store::*;
 use crate::fixture::*;
 
 fn actor() -> Actor {
-    Actor { id: UserId(1), login: "member".into(), role: Role::Member }
+    Actor { id: Some(UserId(1)), login: "member".into(), forge_login: None, role: Role::Member }
 }
 
 fn dismissal() -> Option<(DecisionKind, Option<String>)> {

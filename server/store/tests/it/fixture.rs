@@ -203,7 +203,7 @@ pub fn complete(severities: &[Severity]) -> Report {
 }
 
 pub fn delivery(repo: RepoId, guid: &str) -> NewDelivery<'_> {
-    NewDelivery { repo, guid, event: "pull_request", payload: b"{}" }
+    NewDelivery { hook: tracegate_store::Hook::Repository(repo), guid, event: "pull_request", payload: b"{}" }
 }
 
 /// Whether the signal has come, or comes. A broken one fails the test only after a long wait.

@@ -10,10 +10,13 @@ async fn an_origin_is_enrolled_once_however_it_is_spelled() {
     let mut db = fixture.db();
     let git = |url: &str| Origin::Git { url: url.parse().unwrap() };
     let local = |path: &str| Origin::Local { path: path.into() };
-    let github = |name: &str| Origin::Github {
-        host: "https://example.com".parse().unwrap(),
-        full_name: name.into(),
-        forge_id: 7,
+    let github = |name: &str| {
+        Origin::Forge(Hosted {
+            forge: tracegate_domain::ForgeKind::Github,
+            host: "https://example.com".parse().unwrap(),
+            full_name: name.into(),
+            forge_id: 7,
+        })
     };
     for (first, second) in [
         (git("https://example.com/till.git"), git("https://EXAMPLE.com/till/")),
@@ -79,7 +82,7 @@ async fn a_problem_shows_until_the_next_good_look() {
     let (mut db, repo) = (fixture.db(), fixture.repo);
     db.note_problem(repo, "The token has expired.".into()).await.unwrap();
     assert_eq!(db.repositories_with_problems().await.unwrap()[0].id, repo);
-    let cursor = Some(PollCursor { updated_through: Timestamp(5), etag: Some("W/\"1\"".into()) });
+    let cursor = Some(PollCursor { etag: Some("W/\"1\"".into()), ..PollCursor::at(Timestamp(5)) });
     db.note_synced(repo, cursor.clone()).await.unwrap();
     assert!(db.repositories_with_problems().await.unwrap().is_empty());
     assert_eq!(fixture.repository().await.poll_cursor, cursor);

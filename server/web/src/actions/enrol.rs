@@ -3,24 +3,27 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{Endpoint, RepoId, Role, keywords};
-use tracegate_store::{Job, NewRepository, Origin, User};
+use tracegate_domain::{ForgeKind, RepoId, Role, keywords};
+use tracegate_store::{Hosted, Job, NewRepository, Origin, User};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::keys::{GITHUB, forge_access, forge_host};
-use super::repositories::{PayerChoice, Webhook, renew_webhook};
+use super::connections::{Webhook, renew_webhook};
+use super::forge_tokens::{GITHUB, forge_access, forge_host};
+use super::repositories::PayerChoice;
 use super::{address, one_line};
 use crate::App;
 use crate::error::{AppError, Found, Result};
 
 keywords! {
-    /// `detect` takes an address for GitHub's if it is on github.com, or on a host that you have a token for.
+    /// `detect` takes an address for a forge's if it is on github.com, or on a host that you have a token for.
     #[derive(Default)]
     pub enum HostKind {
         #[default]
         Detect,
         Github,
+        /// With Forgejo.
+        Gitea,
         Git,
     }
 }
@@ -42,24 +45,24 @@ pub struct Enrolment {
 #[derive(Serialize, ToSchema)]
 pub struct Enrolled {
     pub id: RepoId,
-    /// For a GitHub repository that was enrolled with a token.
+    /// For a forge's repository that was enrolled with a token.
     pub webhook: Option<Webhook>,
 }
 
 #[derive(Debug, PartialEq)]
 enum Named {
-    GitHub { host: Url, full_name: String },
+    Hosted { forge: ForgeKind, host: Url, full_name: String },
     Git(Url),
     Local(PathBuf),
 }
 
-fn is_github_name(name: &str) -> bool {
+fn is_forge_name(name: &str) -> bool {
     let allowed = |character: char| character.is_ascii_alphanumeric() || "-_.".contains(character);
     name.chars().all(allowed) && !name.trim_matches('.').is_empty()
 }
 
 /// `own_hosts` are those that the person has tokens for, the newest first.
-fn name(text: &str, kind: HostKind, own_hosts: &[String]) -> Result<Named> {
+fn name(text: &str, kind: HostKind, own_hosts: &[(ForgeKind, Url)]) -> Result<Named> {
     let text = one_line("The repository", text, 2_000)?;
     let path = Path::new(text.strip_prefix("file://").unwrap_or(&text));
     if path.is_absolute() {
@@ -71,25 +74,46 @@ fn name(text: &str, kind: HostKind, own_hosts: &[String]) -> Result<Named> {
     let text = match (text.strip_prefix("git@"), text.split_once('/')) {
         (Some(ssh), _) => format!("https://{}", ssh.replacen(':', "/", 1)),
         (_, Some((owner, _))) if !owner.contains(['.', ':']) => {
-            let host = own_hosts.iter().find(|host| *host == GITHUB).or(own_hosts.first());
-            format!("{}/{text}", host.map_or(GITHUB, String::as_str))
+            let is_meant = |forge| {
+                !matches!(
+                    (kind, forge),
+                    (HostKind::Github, ForgeKind::Gitea) | (HostKind::Gitea, ForgeKind::Github)
+                )
+            };
+            let hosts = own_hosts
+                .iter()
+                .filter(|(forge, _)| is_meant(*forge))
+                .map(|(_, host)| host.as_str().trim_end_matches('/'));
+            let host =
+                hosts.min_by_key(|host| *host != GITHUB).or((kind != HostKind::Gitea).then_some(GITHUB));
+            format!("{}/{text}", host.ok_or_else(|| AppError::invalid("Name the repository by its URL."))?)
         }
         (_, None) => return Err(AppError::invalid("Name the repository as owner/name, or by its URL.")),
         _ => text,
     };
     let url = address::parse("The repository's address", &text)?;
-    let host = forge_host(Some(url.as_str()))?;
-    let origin = Endpoint::of(&host).to_string();
-    let known = origin == GITHUB || own_hosts.contains(&origin);
-    if kind == HostKind::Git || (kind == HostKind::Detect && !known) {
-        return Ok(Named::Git(url));
-    }
-    let mut segments = url.path().split('/').filter(|segment| !segment.is_empty());
-    match (segments.next(), segments.next().map(|name| name.strip_suffix(".git").unwrap_or(name))) {
-        (Some(owner), Some(name)) if is_github_name(owner) && is_github_name(name) => {
-            Ok(Named::GitHub { host, full_name: format!("{owner}/{name}") })
+    let root = forge_host(ForgeKind::Github, Some(url.as_str()))?;
+    let own = own_hosts
+        .iter()
+        .find(|(_, host)| host.origin() == root.origin() && url.path().starts_with(host.path()));
+    let (forge, host) = match (kind, own) {
+        (HostKind::Git, _) => return Ok(Named::Git(url)),
+        (HostKind::Detect, Some(own)) | (HostKind::Gitea, Some(own @ (ForgeKind::Gitea, _))) => own.clone(),
+        (HostKind::Detect, None) if root.as_str().trim_end_matches('/') != GITHUB => {
+            return Ok(Named::Git(url));
         }
-        _ => Err(AppError::invalid("A GitHub repository is named owner/name, in letters, digits, and - _ .")),
+        (HostKind::Detect | HostKind::Github, _) => (ForgeKind::Github, root),
+        (HostKind::Gitea, _) => (ForgeKind::Gitea, root),
+    };
+    let below = url.path().strip_prefix(host.path()).unwrap_or_default();
+    let mut segments = below.split('/').filter(|segment| !segment.is_empty());
+    match (segments.next(), segments.next().map(|name| name.strip_suffix(".git").unwrap_or(name))) {
+        (Some(owner), Some(name)) if is_forge_name(owner) && is_forge_name(name) => {
+            Ok(Named::Hosted { forge, host, full_name: format!("{owner}/{name}") })
+        }
+        _ => {
+            Err(AppError::invalid("A forge's repository is named owner/name, in letters, digits, and - _ ."))
+        }
     }
 }
 
@@ -104,8 +128,8 @@ fn short_name(location: &str, segments: usize) -> String {
 }
 
 pub async fn enrol(app: &App, user: &User, enrolment: &Enrolment) -> Result<Enrolled> {
-    let tokens = app.store.db().forge_credentials(user.id).await?;
-    let own_hosts: Vec<_> = tokens.into_iter().map(|token| token.endpoint).collect();
+    let accounts = app.store.db().forge_accounts_of(user.id).await?;
+    let own_hosts: Vec<_> = accounts.into_iter().map(|account| (account.forge, account.host)).collect();
     let payer = enrolment.payer.resolve(app, user).await?;
     let (name, origin, token_owner_id) = match name(&enrolment.repository, enrolment.kind, &own_hosts)? {
         Named::Local(_) if !user.is_admin => {
@@ -116,14 +140,14 @@ pub async fn enrol(app: &App, user: &User, enrolment: &Enrolment) -> Result<Enro
             address::admit(app, user, &url, enrolment.list_endpoint).await?;
             (short_name(url.as_str(), 2), Origin::Git { url }, None)
         }
-        Named::GitHub { host, full_name } => {
+        Named::Hosted { forge, host, full_name } => {
             address::admit(app, user, &host, enrolment.list_endpoint).await?;
-            let access = forge_access(app, user, &host).await?;
+            let access = forge_access(app, user, forge, &host).await?;
             let owner = access.token.as_ref().map(|_| user.id);
             let found = app.outside.forge_repository(access, &full_name).await?;
             (
                 found.full_name.clone(),
-                Origin::Github { host, full_name: found.full_name, forge_id: found.id },
+                Origin::Forge(Hosted { forge, host, full_name: found.full_name, forge_id: found.id }),
                 owner,
             )
         }
@@ -156,7 +180,11 @@ mod tests {
     use super::*;
 
     fn on(host: &str, full_name: &str) -> Named {
-        Named::GitHub { host: host.parse().unwrap(), full_name: full_name.to_owned() }
+        Named::Hosted {
+            forge: ForgeKind::Github,
+            host: host.parse().unwrap(),
+            full_name: full_name.to_owned(),
+        }
     }
 
     #[test]
@@ -179,8 +207,28 @@ mod tests {
         let (host, url) = ("https://git.example.com", "https://git.example.com/acme/shop");
         assert_eq!(name(url, HostKind::Detect, &[]).unwrap(), Named::Git(url.parse().unwrap()));
         assert_eq!(name(url, HostKind::Github, &[]).unwrap(), on(host, "acme/shop"));
-        assert_eq!(name(url, HostKind::Detect, &[host.into()]).unwrap(), on(host, "acme/shop"));
-        assert_eq!(name("acme/shop", HostKind::Detect, &[host.into()]).unwrap(), on(host, "acme/shop"));
+        assert_eq!(
+            name(url, HostKind::Detect, &[(ForgeKind::Github, host.parse().unwrap())]).unwrap(),
+            on(host, "acme/shop")
+        );
+        assert_eq!(
+            name("acme/shop", HostKind::Detect, &[(ForgeKind::Github, host.parse().unwrap())]).unwrap(),
+            on(host, "acme/shop")
+        );
+    }
+
+    #[test]
+    fn a_gitea_may_be_below_a_path() {
+        let (forge, host) =
+            (ForgeKind::Gitea, forge_host(ForgeKind::Gitea, Some("example.com/git/api/v1/")).unwrap());
+        for text in ["acme/shop", "https://example.com/git/acme/shop/pulls/3"] {
+            let expected = Named::Hosted {
+                forge,
+                host: "https://example.com/git".parse().unwrap(),
+                full_name: "acme/shop".into(),
+            };
+            assert_eq!(name(text, HostKind::Detect, &[(forge, host.clone())]).unwrap(), expected);
+        }
     }
 
     #[test]
@@ -194,7 +242,7 @@ mod tests {
 
         #[test]
         fn a_github_name_can_only_address_a_repository(text in "(https://github.com/|git@github.com:)?[a-c./%?#2eE\\\\ ]{0,12}") {
-            if let Ok(Named::GitHub { host, full_name }) = name(&text, HostKind::Github, &[]) {
+            if let Ok(Named::Hosted { host, full_name, .. }) = name(&text, HostKind::Github, &[]) {
                 let url = host.join(&format!("repos/{full_name}")).unwrap();
                 prop_assert_eq!(url.path(), format!("/repos/{full_name}"));
                 prop_assert_eq!(url.path_segments().unwrap().count(), 3);

@@ -1,22 +1,17 @@
 //! Reading a pull request's findings, deciding on one, and asking about one.
 
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{DecisionKind, FindingState, Tone, Verdict, agent_prompt};
-use tracegate_store::{Db, Funding, HistoryEntry, Pull, Question, Run, TrackedFinding};
+use tracegate_domain::{
+    DecisionKind, MAX_QUESTION_CHARACTERS, MAX_REASON_CHARACTERS, Tone, Verdict, agent_prompt,
+};
+use tracegate_store::{Db, HistoryEntry, Pull, Question, Run, TrackedFinding};
 use utoipa::ToSchema;
 
-use super::memories::MAX_MEMORY_CHARACTERS;
 use super::reviews::KeyChoice;
 use super::some_lines;
 use crate::App;
 use crate::auth::{FindingAccess, Member};
 use crate::error::{AppError, Found, Result};
-
-/// A reason may become a memory as it is.
-pub const MAX_REASON_CHARACTERS: usize = MAX_MEMORY_CHARACTERS;
-/// In any script, this fits the 4,000 bytes that a review takes.
-pub const MAX_QUESTION_CHARACTERS: usize = 1_000;
-const MAX_QUESTIONS: usize = 50;
 
 #[derive(Serialize, ToSchema)]
 pub struct FindingList {
@@ -85,19 +80,6 @@ pub async fn decide(
         Ok::<_, AppError>((kind, reason.transpose()?))
     };
     let decision = decision.map(checked).transpose()?;
-    if decision.is_some() && finding.state != FindingState::Open {
-        return Err(AppError::conflict(format!(
-            "The finding is {}, so there is nothing to decide.",
-            finding.state
-        )));
-    }
-    if matches!(decision, Some((DecisionKind::Dismissed, _))) {
-        let mut db = app.store.db();
-        let pull = db.pull(finding.pull_id).await?.found()?;
-        if db.gate_rules_for(&pull).await?.fails_on(&finding.finding) {
-            super::gate::check_may_clear(access, &pull, "This finding fails the gate, so dismissing it")?;
-        }
-    }
     let mut tx = app.store.begin().await?;
     let decided = tx.decide(finding, &access.actor(), decision).await?.found()?;
     tx.commit().await?;
@@ -121,24 +103,10 @@ pub async fn ask(
 ) -> Result<Question> {
     let text = some_lines("The question", &question.text, MAX_QUESTION_CHARACTERS)?;
     let request = question.key.request(access)?;
-    match app.store.db().funding(&app.vault, &access.repository, request).await? {
-        Funding::Ready { .. } => {}
-        Funding::Blocked(cause) => return Err(AppError::conflict(cause)),
-        Funding::NoModel => {
-            return Err(AppError::invalid("You have no model to ask. Add one under Settings."));
-        }
-    }
+    let missing = "You have no model to ask. Add one under Settings.";
+    app.store.db().require_model(&app.vault, &access.repository, request, missing).await?;
     let mut tx = app.store.begin().await?;
     tx.lock_pull(finding.pull_id).await?.found()?;
-    let mut thread = tx.questions_on(finding.id).await?;
-    if let Some(waiting) = thread.pop_if(|last| last.status.is_active()) {
-        let is_same = (&waiting.text, waiting.request) == (&text, request);
-        let busy = || AppError::conflict("A question on this finding is being answered. Ask yours after it.");
-        return is_same.then_some(waiting).ok_or_else(busy);
-    }
-    if thread.len() >= MAX_QUESTIONS {
-        return Err(AppError::conflict(format!("A finding takes at most {MAX_QUESTIONS} questions.")));
-    }
     let id = tx.ask(finding, &access.actor(), request, text).await?;
     let asked = tx.question(id).await?.found()?;
     tx.commit().await?;

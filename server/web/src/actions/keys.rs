@@ -1,18 +1,17 @@
-//! Model keys and GitHub tokens. A stored secret is never shown again, nor sent to a new address.
+//! Model keys. A stored secret is never shown again, nor sent to a new address.
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
-use tracegate_domain::{CustomHeaders, Endpoint, ModelProfile, ModelSecrets, keywords};
+use serde::Serialize;
+use tracegate_domain::{CustomHeaders, ModelProfile, ModelSecrets, keywords};
 use tracegate_store::{Credential, Payer, Slot, User};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::model_settings::ModelSettings;
 use super::{address, one_line};
+use crate::App;
 use crate::error::{AppError, Found, Result};
-use crate::{App, ForgeAccess};
 
-pub const GITHUB: &str = "https://github.com";
 const MAX_SECRET_CHARACTERS: usize = 8_000;
 
 keywords! {
@@ -28,7 +27,7 @@ pub struct StoredModel {
 }
 
 /// Pasting often brings a space or a line break along.
-fn pasted(what: &str, secret: &SecretString) -> Result<SecretString> {
+pub(super) fn pasted(what: &str, secret: &SecretString) -> Result<SecretString> {
     let secret = one_line(what, secret.expose_secret(), MAX_SECRET_CHARACTERS)?;
     if !secret.chars().all(|character| character.is_ascii_graphic()) {
         return Err(AppError::invalid(format!(
@@ -112,64 +111,4 @@ pub async fn test_model(app: &App, slot: &Slot) -> Result<TestPassed> {
     let message =
         app.outside.test_model(&db.settings().await?.egress, credential.profile.found()?, secrets).await?;
     Ok(TestPassed { message })
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ForgeToken {
-    /// `https://github.com`, if absent.
-    pub host: Option<String>,
-    #[schema(value_type = String)]
-    pub token: SecretString,
-    /// For administrators: add the address to the listed endpoints if it is not allowed yet.
-    #[serde(default)]
-    pub list_endpoint: bool,
-}
-
-/// The root of a GitHub's web pages, from any address on it or on its API.
-pub fn forge_host(text: Option<&str>) -> Result<Url> {
-    let url = address::parse("GitHub's address", text.unwrap_or(GITHUB))?;
-    let root = match url.host_str() {
-        Some("api.github.com" | "www.github.com" | "github.com") => GITHUB.to_owned(),
-        _ => Endpoint::of(&url).to_string(),
-    };
-    address::parse("GitHub's address", &root)
-}
-
-pub async fn save_forge_token(app: &App, user: &User, new: ForgeToken) -> Result<()> {
-    let (host, token) = (forge_host(new.host.as_deref())?, pasted("The token", &new.token)?);
-    address::admit(app, user, &host, new.list_endpoint).await?;
-    let mut tx = app.store.begin().await?;
-    tx.save_forge_token(&app.vault, user.id, &host, &token).await?;
-    tx.sync_repositories_of(user.id).await?;
-    Ok(tx.commit().await?)
-}
-
-#[derive(Deserialize, ToSchema, utoipa::IntoParams)]
-#[into_params(parameter_in = Query)]
-pub struct WhichForge {
-    /// `https://github.com`, if absent.
-    pub host: Option<String>,
-}
-
-pub async fn forge_access(app: &App, user: &User, host: &Url) -> Result<ForgeAccess> {
-    let mut db = app.store.db();
-    let token = db.forge_token(&app.vault, user.id, host).await?;
-    Ok(ForgeAccess { egress: db.settings().await?.egress, host: host.clone(), token })
-}
-
-pub async fn test_forge_token(app: &App, user: &User, which: &WhichForge) -> Result<TestPassed> {
-    let access = forge_access(app, user, &forge_host(which.host.as_deref())?).await?;
-    access.token.is_some().found()?;
-    Ok(TestPassed {
-        message: format!("The token works, and belongs to {}.", app.outside.forge_login(access).await?),
-    })
-}
-
-pub async fn remove_forge_token(app: &App, user: &User, which: &WhichForge) -> Result<()> {
-    let slot = Slot::Forge(user.id, Endpoint::of(&forge_host(which.host.as_deref())?));
-    let mut tx = app.store.begin().await?;
-    tx.delete_credential(&slot).await?.found()?;
-    tx.sync_repositories_of(user.id).await?;
-    Ok(tx.commit().await?)
 }

@@ -10,7 +10,7 @@ use crate::App;
 use crate::auth::{Access, Maintainer};
 use crate::error::{AppError, Found, Result};
 
-pub const MAX_MEMORY_CHARACTERS: usize = 500;
+pub const MAX_MEMORY_CHARACTERS: usize = tracegate_domain::MAX_REASON_CHARACTERS;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

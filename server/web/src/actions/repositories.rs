@@ -1,13 +1,10 @@
 //! What a repository's maintainers decide.
 
-use secrecy::ExposeSecret;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tracegate_domain::{Budget, ReviewPolicy, Role, UserId, keywords};
-use tracegate_store::{Job, Origin, Payer, Repository, Slot, User, random_token};
-use url::Url;
+use tracegate_store::{Db, Job, Payer, Repository, Slot, User};
 use utoipa::ToSchema;
 
-use super::keys::forge_access;
 use crate::App;
 use crate::auth::{Access, Maintainer, Member};
 use crate::error::{AppError, Found, Result};
@@ -83,69 +80,6 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, rules: Rules) ->
     Ok(tx.commit().await?)
 }
 
-fn on_github(repository: &Repository) -> Result<(&Url, &str)> {
-    match &repository.origin {
-        Origin::Github { host, full_name, .. } => Ok((host, full_name)),
-        _ => Err(AppError::invalid("This repository is not on GitHub.")),
-    }
-}
-
-/// From now on the repository is read with the caller's token.
-pub async fn lend_token(app: &App, access: &Access<Maintainer>) -> Result<()> {
-    let (host, full_name) = on_github(&access.repository)?;
-    let forge = forge_access(app, access.user(), host).await?;
-    if forge.token.is_none() {
-        return Err(AppError::invalid(format!("You have no token for {host}. Add one under Settings.")));
-    }
-    app.outside.forge_repository(forge, full_name).await?;
-    let mut tx = app.store.begin().await?;
-    tx.set_token_owner(access.repository.id, Some(access.user().id)).await?;
-    tx.hasten(&Job::Sync { repo: access.repository.id }).await?;
-    Ok(tx.commit().await?)
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Webhook {
-    pub url: String,
-    /// Absent if the webhook was made on GitHub for you.
-    pub by_hand: Option<ByHand>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct ByHand {
-    /// Why TraceGate could not make it.
-    pub reason: String,
-    /// Shown this once.
-    pub secret: String,
-}
-
-pub fn webhook_url(app: &App, repository: &Repository) -> String {
-    format!("{}webhooks/github/{}", app.public_url, repository.id)
-}
-
-/// Makes a new secret, and tries to put the webhook on GitHub with the user's token.
-pub async fn renew_webhook(app: &App, user: &User, repository: &Repository) -> Result<Webhook> {
-    let (host, full_name) = on_github(repository)?;
-    let (url, secret) = (webhook_url(app, repository), random_token("")?);
-    // Stored first, since GitHub sends a ping as soon as the webhook exists.
-    app.store.db().set_hook_secret(&app.vault, repository.id, &secret).await?;
-
-    let forge = forge_access(app, user, host).await?;
-    let refusal = match forge.token {
-        Some(_) => {
-            app.outside.create_webhook(forge, full_name, &url, &secret).await.err().map(|cause| cause.message)
-        }
-        None => Some(format!("You have no token for {host}.")),
-    };
-    if refusal.is_none() {
-        app.store.db().note_hook_created(repository.id).await?;
-    }
-    Ok(Webhook {
-        url,
-        by_hand: refusal.map(|reason| ByHand { reason, secret: secret.expose_secret().to_owned() }),
-    })
-}
-
 pub async fn sync(app: &App, access: &Access<Member>) -> Result<()> {
     let mut tx = app.store.begin().await?;
     tx.hasten(&Job::Sync { repo: access.repository.id }).await?;
@@ -175,13 +109,29 @@ pub async fn set_member(app: &App, access: &Access<Maintainer>, membership: &Mem
             user.login
         )));
     }
+    check_set_by_hand(&mut tx, access, user.id).await?;
     tx.set_member(id, user.id, membership.role).await?;
     tx.wake_waiting_runs().await?;
     Ok(tx.commit().await?)
 }
 
 pub async fn remove_member(app: &App, access: &Access<Maintainer>, user: UserId) -> Result<()> {
+    check_set_by_hand(&mut app.store.db(), access, user).await?;
     app.store.db().remove_member(access.repository.id, user).await?.found()
+}
+
+/// The next look at the forge would undo the change.
+async fn check_set_by_hand(db: &mut Db, access: &Access<Maintainer>, user: UserId) -> Result<()> {
+    let Some(hosted) = access.repository.hosted().filter(|_| access.repository.follows_roles) else {
+        return Ok(());
+    };
+    match db.forge_account(user, &hosted.host).await?.and_then(|account| account.login) {
+        Some(login) => Err(AppError::conflict(format!(
+            "Roles here follow {}. Change the access of {login} there.",
+            hosted.forge.label()
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub async fn remove(app: &App, access: &Access<Maintainer>) -> Result<()> {

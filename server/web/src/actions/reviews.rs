@@ -56,10 +56,7 @@ pub async fn start(app: &App, access: &Access<Member>, pull: &Pull, key: KeyChoi
     let request = key.request(access)?;
     let mut tx = app.store.begin().await?;
     let pull = tx.lock_pull(pull.id).await?.found()?;
-    let run = match tx.latest_run(&pull).await? {
-        Some(run) if run.status.is_active() && run.request == request => run.id,
-        _ => tx.start_run(&pull, request).await?,
-    };
+    let run = tx.request_run(&pull, request).await?;
     tx.commit().await?;
     Ok(run)
 }
@@ -88,7 +85,7 @@ pub async fn close(app: &App, _: &Access<Member>, pull: &Pull) -> Result<()> {
     let mut tx = app.store.begin().await?;
     if !tx.close_comparison(pull.id).await? {
         return Err(AppError::invalid(
-            "Only a comparison can be closed here. Close a pull request on GitHub.",
+            "Only a comparison can be closed here. Close a pull request on its forge.",
         ));
     }
     Ok(tx.commit().await?)

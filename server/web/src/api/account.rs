@@ -1,16 +1,14 @@
 use axum::Json;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use serde::Serialize;
 use tracegate_store::{ApiToken, Slot, User};
-use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Done, done};
 use crate::App;
 use crate::actions::accounts::{self, CreatedApiToken, NewApiToken, PasswordChange};
-use crate::actions::keys::{self, ForgeToken, KeyState, StoredModel, TestPassed, WhichForge};
+use crate::actions::keys::{self, StoredModel, TestPassed};
 use crate::actions::model_settings::ModelSettings;
 use crate::auth::{Caller, ClientAddress};
 use crate::error::{Found, Result};
@@ -21,8 +19,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(change_password))
         .routes(routes!(own_model, save_own_model, remove_own_model))
         .routes(routes!(test_own_model))
-        .routes(routes!(forge_tokens, save_forge_token, remove_forge_token))
-        .routes(routes!(test_forge_token))
         .routes(routes!(api_tokens, create_api_token))
         .routes(routes!(revoke_api_token))
 }
@@ -66,43 +62,6 @@ async fn remove_own_model(State(app): State<App>, caller: Caller) -> Done {
 #[utoipa::path(post, path = "/me/model/test", responses((status = OK, body = TestPassed)))]
 async fn test_own_model(State(app): State<App>, caller: Caller) -> Result<Json<TestPassed>> {
     keys::test_model(&app, &Slot::Model(caller.user.id)).await.map(Json)
-}
-
-#[derive(Serialize, ToSchema)]
-struct StoredForgeToken {
-    host: String,
-    token: KeyState,
-}
-
-/// The GitHub hosts that you have tokens for.
-#[utoipa::path(get, path = "/me/forge-tokens", responses((status = OK, body = Vec<StoredForgeToken>)))]
-async fn forge_tokens(State(app): State<App>, caller: Caller) -> Result<Json<Vec<StoredForgeToken>>> {
-    let stored = app.store.db().forge_credentials(caller.user.id).await?.into_iter();
-    Ok(Json(
-        stored.map(|token| StoredForgeToken { host: token.endpoint, token: KeyState::Configured }).collect(),
-    ))
-}
-
-/// Sets your token for one GitHub host.
-#[utoipa::path(put, path = "/me/forge-tokens", request_body = ForgeToken, responses((status = NO_CONTENT)))]
-async fn save_forge_token(State(app): State<App>, caller: Caller, Json(token): Json<ForgeToken>) -> Done {
-    keys::save_forge_token(&app, &caller.user, token).await.map(done)
-}
-
-/// Removes your token for one GitHub host.
-#[utoipa::path(delete, path = "/me/forge-tokens", params(WhichForge), responses((status = NO_CONTENT)))]
-async fn remove_forge_token(State(app): State<App>, caller: Caller, Query(which): Query<WhichForge>) -> Done {
-    keys::remove_forge_token(&app, &caller.user, &which).await.map(done)
-}
-
-/// Asks GitHub whose token it is. 422 names what went wrong.
-#[utoipa::path(post, path = "/me/forge-tokens/test", params(WhichForge), responses((status = OK, body = TestPassed)))]
-async fn test_forge_token(
-    State(app): State<App>,
-    caller: Caller,
-    Query(which): Query<WhichForge>,
-) -> Result<Json<TestPassed>> {
-    keys::test_forge_token(&app, &caller.user, &which).await.map(Json)
 }
 
 /// Your API tokens.

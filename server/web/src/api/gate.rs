@@ -25,7 +25,7 @@ pub fn routes() -> OpenApiRouter<App> {
 /// The gate at the pull request's present head, merge base and rules. Read it until it is not `pending`.
 #[utoipa::path(get, path = "/repositories/{repo}/pulls/{pull}/gate", responses((status = OK, body = GateState)))]
 async fn show_gate(State(app): State<App>, target: PullAccess) -> Result<Json<GateState>> {
-    GateState::load(&app, &target.pull).await.map(Json)
+    gate::load(&app, &target.pull).await.map(Json)
 }
 
 /// Lets the gate pass despite some of its reasons, at this head. It takes a maintainer who is not the author.

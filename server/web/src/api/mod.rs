@@ -5,11 +5,16 @@ mod admin;
 mod advisory;
 mod changes;
 mod code;
+mod connections;
 mod description;
 mod findings;
 mod fixes;
+mod forge_tokens;
 mod gate;
+mod github_app;
 mod memories;
+mod notices;
+mod publishing;
 mod pulls;
 mod repositories;
 mod repository_map;
@@ -55,6 +60,11 @@ fn operations() -> OpenApiRouter<App> {
         memories::routes(),
         tools::routes(),
         changes::routes(),
+        connections::routes(),
+        forge_tokens::routes(),
+        github_app::routes(),
+        notices::routes(),
+        publishing::routes(),
         admin::routes(),
     ];
     let versioned =
@@ -63,6 +73,8 @@ fn operations() -> OpenApiRouter<App> {
         .routes(routes!(health::alive))
         .routes(routes!(health::ready))
         .routes(routes!(webhooks::github))
+        .routes(routes!(webhooks::github_app))
+        .routes(routes!(webhooks::gitea))
         .nest("/api/v1", versioned)
 }
 

@@ -2,8 +2,8 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde::Serialize;
-use tracegate_domain::{Budget, RepoId, ReviewPolicy, Role, Timestamp, UserId};
-use tracegate_store::{Delivery, Origin, Payer, Repository};
+use tracegate_domain::{Budget, Publishing, RepoId, ReviewPolicy, Role, Timestamp, UserId};
+use tracegate_store::{Installed, Origin, Payer, Repository};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -11,11 +11,9 @@ use utoipa_axum::routes;
 use super::{Done, done};
 use crate::App;
 use crate::actions::enrol::{self, Enrolled, Enrolment};
-use crate::actions::repositories::{self, Membership, PayerChange, Rules, Webhook};
+use crate::actions::repositories::{self, Membership, PayerChange, Rules};
 use crate::auth::{Access, Caller, Maintainer, Member};
 use crate::error::Result;
-
-const DELIVERIES_LISTED: u64 = 200;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -23,9 +21,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(show_repository, remove_repository))
         .routes(routes!(save_rules))
         .routes(routes!(choose_payer))
-        .routes(routes!(lend_token))
-        .routes(routes!(renew_webhook))
-        .routes(routes!(deliveries))
         .routes(routes!(sync))
         .routes(routes!(members, set_member))
         .routes(routes!(remove_member))
@@ -39,8 +34,13 @@ struct RepositoryInfo {
     /// Yours.
     role: Role,
     payer: Payer,
-    /// Whose GitHub token reads it.
+    /// Whose token reads it, unless a GitHub App does.
     token_owner_id: Option<UserId>,
+    installation: Option<Installed>,
+    publishing: Publishing,
+    follows_roles: bool,
+    /// Why the forge's permissions could not be read.
+    roles_problem: Option<String>,
     policy: ReviewPolicy,
     budget: Budget,
     synced_at: Option<Timestamp>,
@@ -49,11 +49,23 @@ struct RepositoryInfo {
 }
 
 impl RepositoryInfo {
-    fn new(repository: Repository, role: Role) -> Self {
-        let Repository {
-            id, name, origin, payer, token_owner_id, policy, budget, synced_at, problem, ..
-        } = repository;
-        Self { id, name, origin, role, payer, token_owner_id, policy, budget, synced_at, problem }
+    fn new(it: Repository, role: Role) -> Self {
+        Self {
+            id: it.id,
+            name: it.name,
+            origin: it.origin,
+            role,
+            payer: it.payer,
+            token_owner_id: it.token_owner_id,
+            installation: it.installation,
+            publishing: it.publishing,
+            follows_roles: it.follows_roles,
+            roles_problem: it.roles_problem,
+            policy: it.policy,
+            budget: it.budget,
+            synced_at: it.synced_at,
+            problem: it.problem,
+        }
     }
 }
 
@@ -100,24 +112,6 @@ async fn choose_payer(
     Json(change): Json<PayerChange>,
 ) -> Done {
     repositories::choose_payer(&app, &access, change).await.map(done)
-}
-
-/// Has the repository read with your GitHub token.
-#[utoipa::path(put, path = "/repositories/{repo}/token", responses((status = NO_CONTENT)))]
-async fn lend_token(State(app): State<App>, access: Access<Maintainer>) -> Done {
-    repositories::lend_token(&app, &access).await.map(done)
-}
-
-/// Makes a new webhook secret, and the webhook on GitHub if your token may.
-#[utoipa::path(post, path = "/repositories/{repo}/webhook", responses((status = OK, body = Webhook)))]
-async fn renew_webhook(State(app): State<App>, access: Access<Maintainer>) -> Result<Json<Webhook>> {
-    repositories::renew_webhook(&app, access.user(), &access.repository).await.map(Json)
-}
-
-/// The newest 200 webhook deliveries, each with its outcome.
-#[utoipa::path(get, path = "/repositories/{repo}/deliveries", responses((status = OK, body = Vec<Delivery>)))]
-async fn deliveries(State(app): State<App>, access: Access<Maintainer>) -> Result<Json<Vec<Delivery>>> {
-    Ok(Json(app.store.db().deliveries(access.repository.id, DELIVERIES_LISTED).await?))
 }
 
 /// Has a worker look at the repository's origin now.

@@ -37,11 +37,13 @@ pub struct Access<L = Viewer> {
     pub caller: Caller,
     pub repository: Repository,
     pub role: Role,
+    actor: Actor,
     level: PhantomData<L>,
 }
 
 impl<L: Level> Access<L> {
-    pub fn check(caller: Caller, repository: Repository, role: Role) -> Result<Self> {
+    pub fn check(caller: Caller, Standing(repository, actor): Standing) -> Result<Self> {
+        let role = actor.role;
         if role < L::LEAST {
             return Err(AppError::forbidden(format!(
                 "This takes a {} of {}; you are a {role}.",
@@ -49,7 +51,7 @@ impl<L: Level> Access<L> {
                 repository.name
             )));
         }
-        Ok(Self { caller, repository, role, level: PhantomData })
+        Ok(Self { caller, repository, role, actor, level: PhantomData })
     }
 
     pub fn user(&self) -> &User {
@@ -57,7 +59,7 @@ impl<L: Level> Access<L> {
     }
 
     pub fn actor(&self) -> Actor {
-        Actor { id: self.user().id, login: self.user().login.clone(), role: self.role }
+        self.actor.clone()
     }
 }
 
@@ -65,8 +67,8 @@ impl<L: Level> FromRequestParts<App> for Access<L> {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Standing(repository, role) = parts.extensions.get().cloned().found()?;
-        Self::check(Caller::from_request_parts(parts, app).await?, repository, role)
+        let standing = parts.extensions.get().cloned().found()?;
+        Self::check(Caller::from_request_parts(parts, app).await?, standing)
     }
 }
 

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum_htmx::{HX_REDIRECT, HX_REQUEST};
 use secrecy::{ExposeSecret, SecretString};
 use tower_sessions::Session;
-use tracegate_domain::{RepoId, Role};
+use tracegate_domain::{Actor, RepoId};
 use tracegate_store::{Db, Repository, User};
 
 use super::session::signed_in_user;
@@ -25,6 +25,8 @@ const PUBLIC: &[&str] = &[
     "/static/{*file}",
     "/api/v1/openapi.json",
     "/webhooks/github/{repo}",
+    "/webhooks/github/app",
+    "/webhooks/gitea/{repo}",
 ];
 
 pub fn is_public(route: &str) -> bool {
@@ -77,9 +79,17 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
-/// The repository in the path, and the caller's role in it.
+/// A repository, and who the caller is in it.
 #[derive(Clone)]
-pub struct Standing(pub Repository, pub Role);
+pub struct Standing(pub Repository, pub Actor);
+
+impl Standing {
+    pub async fn load(db: &mut Db, repo: RepoId, user: &User) -> Result<Self> {
+        let (role, repository) = db.role(repo, user).await?.zip(db.repository(repo).await?).found()?;
+        let actor = db.actor(&repository, user, role).await?;
+        Ok(Self(repository, actor))
+    }
+}
 
 pub async fn gate(
     State(app): State<App>,
@@ -104,8 +114,7 @@ pub async fn gate(
     let parameters: RawPathParams = request.extract_parts().await.map_err(|_| AppError::not_found())?;
     if let Some((_, id)) = parameters.iter().find(|(name, _)| *name == "repo") {
         let repo = RepoId(id.parse().ok().found()?);
-        let role = db.role(repo, &user).await?.found()?;
-        request.extensions_mut().insert(Standing(db.repository(repo).await?.found()?, role));
+        request.extensions_mut().insert(Standing::load(&mut db, repo, &user).await?);
     }
     request.extensions_mut().insert(Caller { user, proof });
     Ok(next.run(request).await)

@@ -8,5 +8,5 @@ pub use access::{
     Access, Admin, FindingAccess, FixAccess, Level, Maintainer, Member, PullAccess, RunAccess, SessionAccess,
 };
 pub use address::ClientAddress;
-pub use gate::{Caller, gate, is_public};
+pub use gate::{Caller, Standing, gate, is_public};
 pub use session::{session_layer, sign_in};

@@ -3,8 +3,8 @@
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
-use tracegate_domain::{Preset, ToolMode};
-use tracegate_store::{ApiToken, Credential, Slot};
+use tracegate_domain::{ForgeKind, Preset, ToolMode};
+use tracegate_store::{ApiToken, GitHubApp, Slot};
 
 use super::Page;
 use super::chrome::Chrome;
@@ -12,7 +12,8 @@ use super::forms::filled;
 use super::model_form::{self, ModelForm, ModelPanel};
 use crate::App;
 use crate::actions::accounts::{self, NewApiToken, PasswordChange};
-use crate::actions::keys::{self, ForgeToken, KeyState, WhichForge};
+use crate::actions::forge_tokens::{self, ForgeToken, StoredForgeToken, WhichForge};
+use crate::actions::keys::KeyState;
 use crate::auth::{self, ClientAddress};
 use crate::error::Found;
 use crate::routes::Routes;
@@ -26,9 +27,9 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/settings/model", save_model)
         .post("/settings/model/test", test_model)
         .post("/settings/model/remove", remove_model)
-        .post("/settings/github", save_forge_token)
-        .post("/settings/github/test", test_forge_token)
-        .post("/settings/github/remove", remove_forge_token)
+        .post("/settings/forges", save_forge_token)
+        .post("/settings/forges/test", test_forge_token)
+        .post("/settings/forges/remove", remove_forge_token)
         .post("/settings/api-tokens", create_api_token)
         .post("/settings/api-tokens/{id}/revoke", revoke_api_token)
         .post("/settings/password", change_password)
@@ -38,6 +39,7 @@ pub fn routes(routes: Routes) -> Routes {
 #[derive(Default)]
 struct Fresh {
     model: Option<ModelForm>,
+    forge: ForgeKind,
     forge_host: String,
     api_token: Option<String>,
 }
@@ -47,7 +49,8 @@ struct Fresh {
 struct Account {
     chrome: Chrome,
     model: ModelPanel,
-    forge_tokens: Vec<Credential>,
+    forge_tokens: Vec<StoredForgeToken>,
+    github_apps: Vec<GitHubApp>,
     api_tokens: Vec<ApiToken>,
     fresh: Fresh,
 }
@@ -56,7 +59,8 @@ async fn account(app: &App, chrome: Chrome, mut fresh: Fresh) -> Page {
     let mut db = app.store.db();
     respond!(Account {
         model: ModelPanel::load(app, &Slot::Model(chrome.user.id), fresh.model.take()).await?,
-        forge_tokens: db.forge_credentials(chrome.user.id).await?,
+        forge_tokens: forge_tokens::list(app, &chrome.user).await?,
+        github_apps: db.github_apps().await?,
         api_tokens: db.api_tokens(chrome.user.id).await?,
         fresh,
         chrome,
@@ -85,16 +89,18 @@ async fn remove_model(State(app): State<App>, chrome: Chrome) -> Page {
 }
 
 async fn save_forge_token(State(app): State<App>, chrome: Chrome, Form(form): Form<ForgeToken>) -> Page {
-    let forge_host = form.host.clone().unwrap_or_default();
-    match keys::save_forge_token(&app, &chrome.user, ForgeToken { host: filled(&forge_host), ..form }).await {
+    let (forge, forge_host) = (form.forge, form.host.clone().unwrap_or_default());
+    match forge_tokens::save(&app, &chrome.user, ForgeToken { host: filled(&forge_host), ..form }).await {
         Ok(()) => chrome.report(HERE, Ok("The token is saved.")).await,
-        Err(error) => account(&app, chrome.failing(error), Fresh { forge_host, ..Fresh::default() }).await,
+        Err(error) => {
+            account(&app, chrome.failing(error), Fresh { forge, forge_host, ..Fresh::default() }).await
+        }
     }
 }
 
 async fn test_forge_token(State(app): State<App>, chrome: Chrome, Form(which): Form<WhichForge>) -> Page {
     chrome
-        .report(HERE, keys::test_forge_token(&app, &chrome.user, &which).await.map(|passed| passed.message))
+        .report(HERE, forge_tokens::test(&app, &chrome.user, &which).await.map(|passed| passed.message))
         .await
 }
 
@@ -102,7 +108,7 @@ async fn remove_forge_token(State(app): State<App>, chrome: Chrome, Form(which):
     chrome
         .report(
             HERE,
-            keys::remove_forge_token(&app, &chrome.user, &which).await.map(|()| "The token is removed."),
+            forge_tokens::remove(&app, &chrome.user, &which).await.map(|()| "The token is removed."),
         )
         .await
 }

@@ -98,6 +98,13 @@ fn job_title(job: &Job) -> String {
         Job::PlaceSession { session, .. } => format!("Finding the pull requests of agent session {session}"),
         Job::CheckPolicy { repo } => format!("Checking the conduct policy of repository {repo}"),
         Job::Link { pull } => format!("Linking agent sessions to pull request {pull}"),
+        Job::Publish { .. } => "Publishing on a pull request".to_owned(),
+        Job::Commands { .. } => "Reading the commands on a pull request".to_owned(),
+        Job::MergeQueue { repo } => format!("Reporting on the merge queue of repository {repo}"),
+        Job::Roles { repo } => format!("Reading the permissions of repository {repo}"),
+        Job::Installations { .. } => "Following the GitHub App's installations".to_owned(),
+        Job::RenewToken { .. } => "Renewing a person's token".to_owned(),
+        Job::Notify { .. } => "Sending a notice to an outgoing webhook".to_owned(),
         Job::Sweep => "Deleting what has expired".to_owned(),
     }
 }

@@ -12,10 +12,10 @@ use crate::App;
 use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 
-const NOTICE: &str = "notice";
+const FLASH: &str = "flash";
 
 #[derive(Serialize, Deserialize)]
-pub struct Notice {
+pub struct Flash {
     pub text: String,
     pub failed: bool,
 }
@@ -23,7 +23,9 @@ pub struct Notice {
 /// What surrounds every page of a signed-in person.
 pub struct Chrome {
     pub user: User,
-    pub notice: Option<Notice>,
+    pub flash: Option<Flash>,
+    /// How many of the person's notices are new.
+    pub unseen: i64,
     pub status: StatusCode,
     pub session: Session,
 }
@@ -34,29 +36,30 @@ impl FromRequestParts<App> for Chrome {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let user = Caller::from_request_parts(parts, app).await?.user;
         let session: Session = parts.extensions.get().cloned().found()?;
-        // Removing marks the session as changed, and a poll from another tab would swallow the notice.
+        // Removing marks the session as changed, and a poll from another tab would swallow the flash.
         let Ok(HxRequest(is_fragment)) = HxRequest::from_request_parts(parts, app).await;
-        let notice = match session.get_value(NOTICE).await? {
-            Some(_) if !is_fragment => session.remove(NOTICE).await?,
+        let flash = match session.get_value(FLASH).await? {
+            Some(_) if !is_fragment => session.remove(FLASH).await?,
             _ => None,
         };
-        Ok(Self { user, notice, status: StatusCode::OK, session })
+        let unseen = if is_fragment { 0 } else { app.store.db().unseen_notices(&user).await? };
+        Ok(Self { user, flash, unseen, status: StatusCode::OK, session })
     }
 }
 
 impl Chrome {
     /// For showing a form again, with what was typed and what is wrong with it.
     pub fn failing(self, error: AppError) -> Self {
-        Self { notice: Some(Notice { text: error.message, failed: true }), status: error.status, ..self }
+        Self { flash: Some(Flash { text: error.message, failed: true }), status: error.status, ..self }
     }
 
     /// Goes on to `url`, and says there how an action went.
     pub async fn report(&self, url: &str, outcome: Result<impl ToString>) -> Page {
-        let notice = match outcome.map(|text| text.to_string()) {
-            Ok(text) => Notice { text, failed: false },
-            Err(error) => Notice { text: error.message, failed: true },
+        let flash = match outcome.map(|text| text.to_string()) {
+            Ok(text) => Flash { text, failed: false },
+            Err(error) => Flash { text: error.message, failed: true },
         };
-        self.session.insert(NOTICE, notice).await?;
+        self.session.insert(FLASH, flash).await?;
         Ok(Redirect::to(url).into_response())
     }
 }

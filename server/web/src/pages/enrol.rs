@@ -7,8 +7,9 @@ use tracegate_store::Slot;
 use super::Page;
 use super::chrome::Chrome;
 use crate::App;
+use crate::actions::connections::{ByHand, Webhook};
 use crate::actions::enrol::{self, Enrolment, HostKind};
-use crate::actions::repositories::{ByHand, PayerChoice, Webhook};
+use crate::actions::repositories::PayerChoice;
 use crate::error::Result;
 use crate::routes::Routes;
 
@@ -74,6 +75,6 @@ async fn submit(State(app): State<App>, chrome: Chrome, Form(draft): Form<Enrolm
 pub async fn show_webhook(chrome: Chrome, repo: RepoId, Webhook { url, by_hand }: Webhook) -> Page {
     match by_hand {
         Some(by_hand) => respond!(WebhookByHand { chrome, repo, url, by_hand }),
-        None => chrome.report(&format!("/repos/{repo}"), Ok("The webhook is set up on GitHub.")).await,
+        None => chrome.report(&format!("/repos/{repo}"), Ok("The webhook is set up.")).await,
     }
 }

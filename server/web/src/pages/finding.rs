@@ -5,7 +5,9 @@ use axum::Form;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
-use tracegate_domain::{AttributedLines, DecisionKind, FindingState, FixMode, Role, RunId, TraceEvent};
+use tracegate_domain::{
+    AttributedLines, DecisionKind, FindingState, FixMode, MAX_QUESTION_CHARACTERS, Role, RunId, TraceEvent,
+};
 use tracegate_store::{FindingEvent, Fix, Memory, MemoryState, Pull, QuestionStatus, Run, Slot};
 
 use super::Page;
@@ -13,7 +15,7 @@ use super::chrome::Chrome;
 use super::forms::local_path;
 use super::review::finding::{Card, Setting, quoted_lines};
 use crate::App;
-use crate::actions::findings::{self, FindingRecord, MAX_QUESTION_CHARACTERS, NewDecision, NewQuestion};
+use crate::actions::findings::{self, FindingRecord, NewDecision, NewQuestion};
 use crate::actions::reviews::offers_repository_key;
 use crate::auth::{Access, FindingAccess, Member};
 use crate::error::Found;

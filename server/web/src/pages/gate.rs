@@ -4,14 +4,14 @@ use askama::Template;
 use axum::extract::State;
 use axum_extra::extract::Form;
 use serde::Deserialize;
-use tracegate_domain::{GateRecord, GateRules, Role, Severity};
+use tracegate_domain::{GateRecord, GateRules, MAX_REASON_CHARACTERS, Role, Severity};
 use tracegate_store::{GateRulesVersion, Pull};
 
 use super::Page;
 use super::chrome::Chrome;
 use super::forms::{lines, list, whole_number};
 use crate::App;
-use crate::actions::gate::{self, GateState, MAX_REASON_CHARACTERS, NewLink, NewOverride};
+use crate::actions::gate::{self, GateState, NewLink, NewOverride};
 use crate::auth::{Access, Maintainer, Member, PullAccess};
 use crate::error::Result;
 use crate::routes::Routes;
@@ -49,7 +49,7 @@ impl GatePage {
 }
 
 async fn show(State(app): State<App>, chrome: Chrome, PullAccess { access, pull }: PullAccess) -> Page {
-    respond!(GatePage { state: GateState::load(&app, &pull).await?, chrome, access, pull })
+    respond!(GatePage { state: gate::load(&app, &pull).await?, chrome, access, pull })
 }
 
 async fn override_gate(

@@ -12,7 +12,7 @@ use super::{Page, forms};
 use crate::App;
 use crate::actions::reviews::{self, KeyChoice};
 use crate::api::{InboxQuery, PullPage, StateFilter};
-use crate::auth::{Access, Caller, Member};
+use crate::auth::{Access, Caller, Member, Standing};
 use crate::error::{AppError, Found, Result};
 use crate::routes::Routes;
 use crate::view::{Linked, When, counted, words};
@@ -84,7 +84,7 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
     let mut db = app.store.db();
     let has_model = db.credential(&Slot::Model(user.id)).await?.is_some()
         || db.credential(&Slot::SharedModel).await?.is_some();
-    let has_token = !db.forge_credentials(user.id).await?.is_empty();
+    let has_token = !db.forge_credentials(user.id).await?.is_empty() || !db.github_apps().await?.is_empty();
     let has_colleague = db.user_count().await? > 1 || !db.open_invitations().await?.is_empty();
     let task = |title, hint, url, done| Task { title, hint, url, done };
     let mut tasks = vec![
@@ -95,12 +95,12 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
             has_model,
         ),
         task(
-            "Add a GitHub token",
+            "Connect GitHub or Gitea",
             "For private repositories and webhooks. Public ones need none.",
-            "/settings#github",
+            "/settings#forges",
             has_token,
         ),
-        task("Enrol a repository", "From GitHub, or any git URL.", "/repos/new", has_repository),
+        task("Enrol a repository", "From GitHub, Gitea, or any git URL.", "/repos/new", has_repository),
     ];
     if user.is_admin {
         tasks.push(task("Invite a colleague", "You get a link to pass on.", "/admin#invite", has_colleague));
@@ -173,8 +173,7 @@ async fn apply(app: &App, caller: &Caller, action: BulkAction, target: &str) -> 
     let (repo, slug) =
         target.split_once('/').and_then(|(repo, slug)| Some((RepoId(repo.parse().ok()?), slug))).found()?;
     let mut db = app.store.db();
-    let role = db.role(repo, &caller.user).await?.found()?;
-    let access = Access::<Member>::check(caller.clone(), db.repository(repo).await?.found()?, role)?;
+    let access = Access::<Member>::check(caller.clone(), Standing::load(&mut db, repo, &caller.user).await?)?;
     let pull = db.pull_at(repo, slug).await?.found()?;
     match action {
         BulkAction::Review => reviews::start(app, &access, &pull, KeyChoice::Own).await.map(|_| true),

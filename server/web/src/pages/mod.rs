@@ -13,15 +13,21 @@ mod account;
 mod admin;
 mod chrome;
 mod code;
+mod connections;
+mod deliveries;
+mod device_flow;
 mod enrol;
 mod entry;
 mod finding;
 mod fix;
 mod forms;
 mod gate;
+mod github_app;
 mod inbox;
 mod memory;
 mod model_form;
+mod notices;
+mod publish;
 mod pull;
 mod repositories;
 mod repository_settings;
@@ -57,6 +63,12 @@ pub fn routes() -> Routes {
         repository_settings::routes,
         account::routes,
         usage::routes,
+        connections::routes,
+        deliveries::routes,
+        device_flow::routes,
+        github_app::routes,
+        notices::routes,
+        publish::routes,
         admin::routes,
     ]
     .into_iter()

@@ -126,7 +126,7 @@ async fn allow(State(app): State<App>, target: PullAccess<Member>) -> Page {
 
 async fn refresh(State(app): State<App>, chrome: Chrome, target: PullAccess<Member>) -> Page {
     let asked = reviews::refresh(&app, &target.access, &target.pull).await;
-    chrome.report(&target.pull.url(), asked.map(|()| "Asking GitHub. Reload in a moment.")).await
+    chrome.report(&target.pull.url(), asked.map(|()| "Asking the forge. Reload in a moment.")).await
 }
 
 async fn close(State(app): State<App>, chrome: Chrome, target: PullAccess<Member>) -> Page {

@@ -3,28 +3,24 @@ use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 use tracegate_domain::{Budget, RepoId, ReviewPolicy, Role, UserId};
-use tracegate_store::{Delivery, Funding, Origin, Payer, Repository, RunRequest};
+use tracegate_store::{Funding, Origin, Payer, Repository, RunRequest};
 
 use super::Page;
 use super::chrome::Chrome;
-use super::enrol::{Payers, show_webhook};
+use super::enrol::Payers;
 use super::forms::{list, whole_number};
 use crate::App;
 use crate::actions::repositories::{self, Membership, PayerChange, PayerChoice, Rules};
 use crate::auth::{Access, Maintainer};
 use crate::error::Result;
 use crate::routes::Routes;
-use crate::view::{When, grouped};
-
-const DELIVERIES_SHOWN: u64 = 25;
+use crate::view::grouped;
 
 pub fn routes(routes: Routes) -> Routes {
     routes
         .get("/repos/{repo}/settings", show)
         .post("/repos/{repo}/settings/rules", save_rules)
         .post("/repos/{repo}/settings/payer", choose_payer)
-        .post("/repos/{repo}/settings/token", lend_token)
-        .post("/repos/{repo}/settings/webhook", renew_webhook)
         .post("/repos/{repo}/settings/members", set_member)
         .post("/repos/{repo}/settings/members/{id}/remove", remove_member)
         .post("/repos/{repo}/settings/remove", remove)
@@ -102,23 +98,16 @@ struct Settings {
     /// Why automatic reviews cannot run now.
     blocked: Option<String>,
     spent_today: u64,
-    token_owner: Option<String>,
-    webhook_url: String,
-    deliveries: Vec<Delivery>,
     members: Vec<tracegate_store::Member>,
 }
 
 async fn settings(app: &App, chrome: Chrome, repository: Repository, rules: RulesForm) -> Page {
     let mut db = app.store.db();
-    let login = async |id: Option<UserId>| match id {
-        Some(id) => app.store.db().user(id).await.map(|user| user.map(|user| user.login)),
-        None => Ok(None),
-    };
     let (chosen, sponsor) = match repository.payer {
         Payer::Nobody => (Some(PayerChoice::Nobody), None),
         Payer::Shared => (Some(PayerChoice::Shared), None),
         Payer::Sponsor { user } if user == chrome.user.id => (Some(PayerChoice::Mine), None),
-        Payer::Sponsor { user } => (None, login(Some(user)).await?),
+        Payer::Sponsor { user } => (None, db.user(user).await?.map(|user| user.login)),
     };
     let blocked = match db.funding(&app.vault, &repository, RunRequest::Automatic).await? {
         Funding::Blocked(cause) => Some(cause.message),
@@ -127,9 +116,6 @@ async fn settings(app: &App, chrome: Chrome, repository: Repository, rules: Rule
     respond!(Settings {
         payers: Payers::load(app, &chrome).await?,
         spent_today: db.spent_today(repository.id).await?,
-        token_owner: login(repository.token_owner_id).await?,
-        webhook_url: repositories::webhook_url(app, &repository),
-        deliveries: db.deliveries(repository.id, DELIVERIES_SHOWN).await?,
         members: db.members(repository.id).await?,
         chosen,
         sponsor,
@@ -158,7 +144,7 @@ async fn save_rules(
     match async { repositories::save_rules(&app, &access, form.rules()?).await }.await {
         Ok(()) => {
             let saved = match access.repository.origin {
-                Origin::Github { .. } => "Saved. The filters apply from each pull request's next change.",
+                Origin::Forge(_) => "Saved. The filters apply from each pull request's next change.",
                 _ => "Saved.",
             };
             back(&chrome, access.repository.id, Ok(()), saved).await
@@ -175,25 +161,6 @@ async fn choose_payer(
 ) -> Page {
     back(&chrome, access.repository.id, repositories::choose_payer(&app, &access, change).await, "Saved.")
         .await
-}
-
-async fn lend_token(State(app): State<App>, chrome: Chrome, access: Access<Maintainer>) -> Page {
-    back(
-        &chrome,
-        access.repository.id,
-        repositories::lend_token(&app, &access).await,
-        "Your token now reads this repository.",
-    )
-    .await
-}
-
-async fn renew_webhook(State(app): State<App>, chrome: Chrome, access: Access<Maintainer>) -> Page {
-    show_webhook(
-        chrome,
-        access.repository.id,
-        repositories::renew_webhook(&app, access.user(), &access.repository).await?,
-    )
-    .await
 }
 
 async fn set_member(

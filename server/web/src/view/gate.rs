@@ -1,7 +1,5 @@
 use tracegate_domain::{AttributedLines, EventAddress, GateEffect, RepoId};
 
-use super::session;
-
 /// Its class among the states, and its word.
 pub fn effect_parts(effect: &GateEffect) -> (&'static str, &'static str) {
     match effect {
@@ -19,6 +17,6 @@ pub fn event_url(repo: &RepoId, lines: &AttributedLines, event: &Option<EventAdd
     format!(
         "/repos/{repo}/sessions/{}{}",
         lines.session,
-        event.as_ref().map(session::link).unwrap_or_default()
+        event.as_ref().map(EventAddress::link).unwrap_or_default()
     )
 }

@@ -2,6 +2,7 @@
 
 use askama::filters::Safe;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use tracegate_domain::COMMENT_MARKER;
 
 /// A link shows its address as text, since its label could say anything.
 pub fn to_html(text: &str) -> Safe<String> {
@@ -22,6 +23,22 @@ pub fn to_html(text: &str) -> Safe<String> {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, inert);
+    Safe(html)
+}
+
+/// A comment of ours as a forge would show it. Its links are ours, and so is the little HTML that is let through.
+pub fn published_to_html(comment: &str) -> Safe<String> {
+    const TAGS: [&str; 6] = ["details", "/details", "summary", "/summary", "sub", "/sub"];
+    let is_ours = |html: &str| {
+        html.split('<').skip(1).all(|tag| tag.split_once('>').is_some_and(|(name, _)| TAGS.contains(&name)))
+    };
+    let events = Parser::new(comment).filter_map(|event| match event {
+        Event::Html(html) if html.starts_with(COMMENT_MARKER) => None,
+        Event::Html(html) | Event::InlineHtml(html) if !is_ours(&html) => Some(Event::Text(html)),
+        other => Some(other),
+    });
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, events);
     Safe(html)
 }
 

@@ -15,9 +15,10 @@ use std::fmt::Display;
 
 use askama::filters::Safe;
 use tracegate_domain::Timestamp;
-use tracegate_store::{AgentSession, Fix, Pull, Run, TrackedFinding, now};
+use tracegate_store::now;
 
 pub use tracegate_domain::{counted, grouped};
+pub use tracegate_store::Linked;
 
 /// `no_model` as "no model".
 pub fn words(keyword: impl Display) -> String {
@@ -61,38 +62,4 @@ pub fn duration(millis: u64) -> String {
 /// An address from outside becomes a link only if following it can do nothing but navigate.
 pub fn web_link(url: &str) -> Option<&str> {
     (url.starts_with("https://") || url.starts_with("http://")).then_some(url)
-}
-
-pub trait Linked {
-    fn url(&self) -> String;
-}
-
-impl Linked for Pull {
-    fn url(&self) -> String {
-        format!("/repos/{}/pulls/{}", self.repo_id, self.slug)
-    }
-}
-
-impl Linked for TrackedFinding {
-    fn url(&self) -> String {
-        format!("/repos/{}/findings/{}", self.repo_id, self.id)
-    }
-}
-
-impl Linked for Run {
-    fn url(&self) -> String {
-        format!("/repos/{}/runs/{}", self.repo_id, self.id)
-    }
-}
-
-impl Linked for Fix {
-    fn url(&self) -> String {
-        format!("/repos/{}/fixes/{}", self.repo_id, self.id)
-    }
-}
-
-impl Linked for AgentSession {
-    fn url(&self) -> String {
-        format!("/repos/{}/sessions/{}", self.repo_id, self.id)
-    }
 }

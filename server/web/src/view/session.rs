@@ -1,8 +1,8 @@
 //! Arranges a session's verdicts, their evidence and its timeline for the page.
 
 use tracegate_domain::{
-    CallOutcome, Citations, ClaimOutcome, ClaimStatus, EventAddress, SessionEvent, SessionEventKind,
-    SessionEvidence, SessionGap, SessionLane, SessionSummary, Timestamp, Verdict,
+    CallOutcome, Citations, ClaimOutcome, ClaimStatus, SessionEvent, SessionEventKind, SessionEvidence,
+    SessionGap, SessionLane, SessionSummary, Timestamp, Verdict,
 };
 
 /// What quotes the transcript. It is empty for a reader who may not see that.
@@ -81,10 +81,6 @@ impl Proof {
     pub fn pages(&self) -> usize {
         self.evidence.as_ref().and_then(|evidence| evidence.lanes.get(self.lane)).map_or(0, |lane| lane.pages)
     }
-}
-
-pub fn link(at: &EventAddress) -> String {
-    format!("?lane={}&page={}#event-{}", at.lane, at.page, at.event)
 }
 
 /// `missing-delegate` as "missing delegate".

@@ -9,6 +9,7 @@
 mod bookshop;
 mod person;
 mod process;
+mod publishing;
 mod team;
 pub mod workshop;
 

@@ -6,8 +6,8 @@ use axum::Router;
 use axum::extract::RawQuery;
 use axum::http::StatusCode;
 use axum::routing::get;
-use tracegate_domain::{CauseKind, EgressPolicy};
-use tracegate_forge::{ForgeError, GitHub, GitHubHost, RemoteRepository};
+use tracegate_domain::{CauseKind, EgressPolicy, ForgeKind};
+use tracegate_forge::{ForgeError, connect};
 use tracegate_net::{Network, ProxySettings};
 use tracegate_testkit::github::Outage;
 use tracegate_testkit::proxy::{LoopbackServer, RecordingProxy, TlsFront};
@@ -18,25 +18,21 @@ use crate::{NAME, Scene, TOKEN, client, direct};
 async fn tokens_decide_what_is_seen() {
     let scene = Scene::start().await;
     let anonymous = client(&scene.fake.url(), None);
-    assert_eq!(scene.github.viewer().await.unwrap(), "maintainer");
-    assert!(matches!(anonymous.viewer().await, Err(ForgeError::TokenNeeded)));
+    assert_eq!(scene.github.viewer().await.unwrap().login, "maintainer");
+    assert!(matches!(anonymous.viewer().await, Err(ForgeError::TokenNeeded { .. })));
     assert!(!anonymous.repository(NAME).await.unwrap().private);
 
     scene.hosted.make_private(&["maintainer"]);
     scene.hosted.rename("acme/store");
     assert!(matches!(anonymous.repository(NAME).await, Err(ForgeError::NotFound { .. })));
+    let found = scene.github.repository(NAME).await.unwrap();
     assert_eq!(
-        scene.github.repository(NAME).await.unwrap(),
-        RemoteRepository {
-            id: scene.hosted.id(),
-            full_name: "acme/store".into(),
-            default_branch: "main".into(),
-            private: true
-        }
+        (found.id, &*found.full_name, found.private, found.may_write()),
+        (scene.hosted.id(), "acme/store", true, true)
     );
 
     scene.fake.revoke_token(TOKEN);
-    assert!(matches!(scene.github.repository(NAME).await, Err(ForgeError::BadToken)));
+    assert!(matches!(scene.github.repository(NAME).await, Err(ForgeError::BadToken { .. })));
     assert!(matches!(scene.github.repository("../user").await, Err(ForgeError::InvalidName(_))));
 }
 
@@ -73,7 +69,7 @@ async fn a_write_is_never_repeated() {
     let server = LoopbackServer::start(Router::new().fallback_service(hooks)).await;
     let outcome =
         client(&server.url(), Some(TOKEN)).ensure_webhook(NAME, "https://example.com", &"s".into()).await;
-    assert!(matches!(outcome, Err(ForgeError::Unavailable { status: 502 })));
+    assert!(matches!(outcome, Err(ForgeError::Unavailable { status: 502, .. })));
     assert_eq!(posts.load(Ordering::Relaxed), 1);
 }
 
@@ -97,13 +93,13 @@ async fn the_api_obeys_the_policy_the_proxy_and_the_ca_bundle() {
     let front = TlsFront::start(scene.fake.address(), &[]).await;
     let proxy = RecordingProxy::start(front.address()).await;
     let viewer =
-        async |client| GitHub::new(client, &GitHubHost::at(&front.url()), Some(TOKEN.into()))?.viewer().await;
+        async |client| connect(client, ForgeKind::Github, &front.url(), Some(TOKEN.into()))?.viewer().await;
     let refused = viewer(direct().client(&EgressPolicy::default()).unwrap()).await;
     assert_eq!(refused.unwrap_err().cause().kind, CauseKind::Egress);
 
     let settings = ProxySettings { https: Some(proxy.url()), ..Default::default() };
     let proxied = |bundle| Network::with_proxies(bundle, &settings).unwrap().unrestricted().unwrap();
-    assert_eq!(viewer(proxied(Some(front.ca_pem()))).await.unwrap(), "maintainer");
+    assert_eq!(viewer(proxied(Some(front.ca_pem()))).await.unwrap().login, "maintainer");
     assert_eq!(proxy.targets(), [front.address().to_string()]);
     assert!(viewer(proxied(None)).await.unwrap_err().to_string().contains("CA bundle"));
 }

@@ -47,7 +47,9 @@ async fn an_existing_hook_is_mended_and_others_are_left_alone() {
     scene.hosted.rename("acme/store");
 
     scene.github.ensure_webhook(NAME, URL, &"new".into()).await.unwrap();
-    let events = ["pull_request", "push", "check_run", "check_suite", "status"].map(String::from).into();
+    let events = "pull_request push check_run check_suite status issue_comment pull_request_review_comment member \
+        team_add repository";
+    let events = events.split(' ').map(String::from).collect();
     assert_eq!(scene.hosted.hooks(), [other, Hook { events, ..Hook::new(URL, "new") }]);
 }
 

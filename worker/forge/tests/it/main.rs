@@ -7,7 +7,8 @@ mod failures;
 mod hooks;
 mod pulls;
 
-use tracegate_forge::{GitHub, GitHubHost};
+use tracegate_domain::ForgeKind;
+use tracegate_forge::{Forge, connect};
 use tracegate_net::{Network, ProxySettings};
 use tracegate_testkit::github::{FakeGitHub, FakePull, HostedRepo, NewPull};
 use tracegate_testkit::repo::TestRepo;
@@ -21,7 +22,7 @@ struct Scene {
     repo: TestRepo,
     fake: FakeGitHub,
     hosted: HostedRepo,
-    github: GitHub,
+    github: Box<dyn Forge>,
 }
 
 impl Scene {
@@ -47,6 +48,6 @@ fn direct() -> Network {
     Network::with_proxies(None, &ProxySettings::default()).unwrap()
 }
 
-fn client(url: &Url, token: Option<&str>) -> GitHub {
-    GitHub::new(direct().unrestricted().unwrap(), &GitHubHost::at(url), token.map(Into::into)).unwrap()
+fn client(url: &Url, token: Option<&str>) -> Box<dyn Forge> {
+    connect(direct().unrestricted().unwrap(), ForgeKind::Github, url, token.map(Into::into)).unwrap()
 }

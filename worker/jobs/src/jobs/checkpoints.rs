@@ -37,7 +37,7 @@ struct Checkpoint {
 
 pub async fn perform(worker: &Worker, lease: &Lease, repo: RepoId) -> Result<Next, JobError> {
     let repository = worker.repository(repo).await?;
-    if repository.is_on_github() {
+    if repository.is_on_forge() {
         worker.confirm_name(&repository, &worker.forge(&repository).await?).await?;
     }
     let (source, checkpoints) = worker.with_git(&repository, newest).await?;

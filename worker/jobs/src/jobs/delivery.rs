@@ -3,17 +3,30 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use tracegate_domain::{Cause, CauseKind, CommitSha};
+use serde::de::IgnoredAny;
+use tracegate_domain::{CHECK_PREFIX, Cause, CauseKind, CommitSha};
+use tracegate_forge::QueuedCommit;
 use tracegate_git::CHECKPOINT_REFS;
-use tracegate_store::{Admission, DeliveryState, Job, Lease, Origin, Repository};
+use tracegate_publish::Command;
+use tracegate_store::{Admission, DeliveryState, Job, Lane, Lease, Repository, RunRequest};
 
-use super::Next;
 use super::index::follow_default_branch;
+use super::{Next, removed};
 use crate::{JobError, Worker};
 
 /// The actions that can change what is reviewed, or what is shown of a pull request.
-const ACTIONS: &[&str] = &["edited", "closed", "converted_to_draft", "labeled", "unlabeled"];
-const ANNOUNCING_ACTIONS: &[&str] = &["opened", "reopened", "synchronize", "ready_for_review"];
+const ACTIONS: &[&str] =
+    &["edited", "closed", "converted_to_draft", "labeled", "unlabeled", "label_updated", "label_cleared"];
+const ANNOUNCING_ACTIONS: &[&str] =
+    &["opened", "reopened", "synchronize", "synchronized", "ready_for_review"];
+/// The last three are Gitea's reviews, whose payloads leave their comments out.
+const COMMENT_EVENTS: &[&str] = &[
+    "issue_comment",
+    "pull_request_review_comment",
+    "pull_request_comment",
+    "pull_request_approved",
+    "pull_request_rejected",
+];
 
 #[derive(Deserialize)]
 struct Payload {
@@ -21,10 +34,13 @@ struct Payload {
     action: String,
     repository: Option<Identified>,
     pull_request: Option<Numbered>,
+    issue: Option<Issue>,
+    comment: Option<Comment>,
     #[serde(alias = "check_suite")]
     check_run: Option<Checked>,
     /// Of a commit status.
     sha: Option<CommitSha>,
+    context: Option<String>,
     /// Of a push.
     #[serde(rename = "ref")]
     pushed: Option<String>,
@@ -43,22 +59,55 @@ struct Numbered {
 #[derive(Deserialize)]
 struct Checked {
     head_sha: CommitSha,
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    number: i64,
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    body: Option<String>,
 }
 
 type Outcome = (DeliveryState, String);
 
+fn ignored(why: &str) -> Result<Outcome, JobError> {
+    Ok((DeliveryState::Ignored, why.to_owned()))
+}
+
 pub async fn perform(worker: &Worker, lease: &Lease, id: i64) -> Result<Next, JobError> {
-    let Some((delivery, payload)) = worker.store.db().delivery(id).await? else { return Ok(Next::Done) };
-    let repository = worker.repository(delivery.repo_id).await?;
-    if repository.hook_accepted_at.is_none() || repository.hook_accepted_at < repository.hook_refused_at {
-        worker.store.db().note_hook_accepted(repository.id).await?;
+    let mut db = worker.store.db();
+    let Some((delivery, payload)) = db.delivery(id).await? else { return Ok(Next::Done) };
+    let repository = match delivery.repo_id {
+        Some(repo) => Some(worker.repository(repo).await?),
+        None => None,
+    };
+    if let Some(it) = repository
+        .as_ref()
+        .filter(|it| it.hook_accepted_at.is_none() || it.hook_accepted_at < it.hook_refused_at)
+    {
+        db.note_hook_accepted(it.id).await?;
     }
-    let (state, outcome) = match delivery.event.as_str() {
-        "ping" => (DeliveryState::Done, "The webhook works.".to_owned()),
-        "pull_request" | "push" | "check_run" | "check_suite" | "status" => {
-            act(worker, lease, &repository, &payload).await?
+    let (state, outcome) = match (delivery.event.as_str(), repository, delivery.app_id) {
+        ("ping", ..) => (DeliveryState::Done, "The webhook works.".to_owned()),
+        ("installation" | "installation_repositories", _, Some(app)) => {
+            start(worker, lease, &[Job::Installations { app }], "Following the installations.").await?
         }
-        _ => (DeliveryState::Ignored, "TraceGate has no use for this event.".to_owned()),
+        ("membership" | "organization" | "team", None, Some(_)) => {
+            let jobs: Vec<_> = db
+                .repositories_following_roles()
+                .await?
+                .into_iter()
+                .map(|repo| Job::Roles { repo })
+                .collect();
+            start(worker, lease, &jobs, "Reading the permissions again.").await?
+        }
+        (event, Some(repository), _) => act(worker, lease, &repository, event, &payload).await?,
+        (_, None, _) => ignored("It is about no enrolled repository.")?,
     };
     let mut tx = worker.store.begin().await?;
     tx.settle_delivery(id, state, outcome).await?;
@@ -66,31 +115,112 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: i64) -> Result<Next, Jo
     Ok(Next::Done)
 }
 
+async fn start(worker: &Worker, lease: &Lease, jobs: &[Job], outcome: &str) -> Result<Outcome, JobError> {
+    let mut tx = worker.store.begin().await?;
+    for &job in jobs {
+        if job.lane() == Lane::Publishing { tx.follow(job) } else { tx.hasten(&job).await? }
+    }
+    tx.commit_under(lease).await?;
+    Ok((DeliveryState::Done, outcome.to_owned()))
+}
+
 async fn act(
     worker: &Worker,
     lease: &Lease,
     repository: &Repository,
+    event: &str,
     payload: &[u8],
 ) -> Result<Outcome, JobError> {
-    let payload: Payload = serde_json::from_slice(payload).map_err(malformed)?;
-    let sender = payload.repository.map(|repository| repository.id);
-    if !matches!(repository.origin, Origin::Github { forge_id, .. } if Some(forge_id) == sender) {
-        return Ok((DeliveryState::Ignored, "It is about another repository.".to_owned()));
-    }
-    if let Some(pushed) = payload.pushed {
+    let repo = repository.id;
+    let read = || {
+        let payload: Payload = serde_json::from_slice(payload).map_err(malformed)?;
+        let sender = payload.repository.as_ref().map(|repository| repository.id);
+        Ok::<_, JobError>((repository.hosted().map(|it| it.forge_id) == sender).then_some(payload))
+    };
+    let payload = match event {
+        "repository" => {
+            return start(worker, lease, &[Job::Sync { repo }], "Looking at the repository again.").await;
+        }
+        "member" | "team" | "team_add" if repository.follows_roles => {
+            return start(worker, lease, &[Job::Roles { repo }], "Reading the permissions again.").await;
+        }
+        "merge_group" => return look_at_queue(worker, lease, repository).await,
+        "pull_request" | "push" | "check_run" | "check_suite" | "status" => read()?,
+        _ if COMMENT_EVENTS.contains(&event) => read()?,
+        _ => return ignored("TraceGate has no use for this event."),
+    };
+    let Some(payload) = payload else { return ignored("It is about another repository.") };
+    if COMMENT_EVENTS.contains(&event) {
+        return look_at_comment(worker, lease, repository, payload).await;
+    } else if let Some(pushed) = payload.pushed {
         return look_at_push(worker, lease, repository, &pushed).await;
     }
+    let name = payload.check_run.as_ref().and_then(|check| check.name.clone()).or(payload.context);
     match (payload.pull_request, payload.check_run.map(|check| check.head_sha).or(payload.sha)) {
         (Some(pull), _) => look_at_pull(worker, lease, repository, pull.number, &payload.action).await,
+        (None, Some(head)) if name.is_some_and(|name| name.starts_with(CHECK_PREFIX)) => {
+            match payload.action.as_str() {
+                "rerequested" => review_again(worker, lease, repository, head).await,
+                _ => ignored("It is about TraceGate's own check."),
+            }
+        }
         (None, Some(head)) => refresh_checks(worker, lease, repository, head).await,
         (None, None) => Err(malformed("it names no pull request and no commit")),
     }
 }
 
+async fn look_at_queue(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Outcome, JobError> {
+    if !repository.publishing.reports_check() {
+        return ignored("The gate is not reported as a check.");
+    }
+    start(worker, lease, &[Job::MergeQueue { repo: repository.id }], "Reporting on the merge queue.").await
+}
+
+async fn look_at_comment(
+    worker: &Worker,
+    lease: &Lease,
+    repository: &Repository,
+    payload: Payload,
+) -> Result<Outcome, JobError> {
+    let on_issue = payload.issue.filter(|issue| issue.pull_request.is_some()).map(|issue| issue.number);
+    let Some(number) = payload.pull_request.map(|pull| pull.number).or(on_issue) else {
+        return ignored("The comment is not on a pull request.");
+    };
+    if payload.comment.is_some_and(|it| Command::parse(&it.body.unwrap_or_default(), None).is_none()) {
+        return ignored("The comment is no command.");
+    } else if !repository.publishing.takes_commands() {
+        return ignored("Commands are switched off.");
+    }
+    worker.observe(lease, repository, &worker.sighting(repository, number, false).await?).await?;
+    let pull = worker.store.db().pull_at(repository.id, &number.to_string()).await?.ok_or_else(removed)?;
+    start(worker, lease, &[Job::Commands { pull: pull.id }], &format!("Reading the commands on #{number}."))
+        .await
+}
+
+/// GitHub shows the button to those with write access alone.
+async fn review_again(
+    worker: &Worker,
+    lease: &Lease,
+    repository: &Repository,
+    head: CommitSha,
+) -> Result<Outcome, JobError> {
+    if !repository.publishing.takes_commands() {
+        return ignored("Commands are switched off.");
+    }
+    let mut tx = worker.store.begin().await?;
+    for pull in tx.open_pulls_with_head(repository.id, head).await? {
+        if let Some(pull) = tx.lock_pull(pull.id).await? {
+            tx.request_run(&pull, RunRequest::Command).await?;
+        }
+    }
+    tx.commit_under(lease).await?;
+    Ok((DeliveryState::Done, format!("Reviewing {} again, if it is still a head.", head.short())))
+}
+
 fn malformed(problem: impl std::fmt::Display) -> JobError {
     JobError::Permanent(Cause::new(
         CauseKind::Forge,
-        format!("The payload is not as GitHub describes it: {problem}."),
+        format!("The payload is not as the forge describes it: {problem}."),
     ))
 }
 
@@ -101,10 +231,15 @@ async fn look_at_push(
     pushed: &str,
 ) -> Result<Outcome, JobError> {
     if CHECKPOINT_REFS.iter().any(|refs| pushed.starts_with(refs.trim_end_matches('*'))) {
-        let mut tx = worker.store.begin().await?;
-        tx.hasten(&Job::Checkpoints { repo: repository.id }).await?;
-        tx.commit_under(lease).await?;
-        return Ok((DeliveryState::Done, "Picking up the checkpoints.".to_owned()));
+        return start(
+            worker,
+            lease,
+            &[Job::Checkpoints { repo: repository.id }],
+            "Picking up the checkpoints.",
+        )
+        .await;
+    } else if pushed.starts_with(QueuedCommit::BRANCHES) {
+        return look_at_queue(worker, lease, repository).await;
     }
     let default = worker.store.db().refs(repository.id).await?.default_branch;
     if default.is_none_or(|branch| pushed.strip_prefix("refs/heads/") != Some(&branch)) {
@@ -151,10 +286,6 @@ async fn refresh_checks(
             format!("No open pull request has {} as its head.", head.short()),
         ));
     }
-    let mut tx = worker.store.begin().await?;
-    for pull in &pulls {
-        tx.hasten(&Job::RefreshChecks { pull: pull.id }).await?;
-    }
-    tx.commit_under(lease).await?;
-    Ok((DeliveryState::Done, format!("Reading the checks of {} again.", head.short())))
+    let jobs: Vec<_> = pulls.iter().map(|pull| Job::RefreshChecks { pull: pull.id }).collect();
+    start(worker, lease, &jobs, &format!("Reading the checks of {} again.", head.short())).await
 }

@@ -54,7 +54,7 @@ pub(super) async fn fetch(
     repository: &Repository,
     revision: String,
 ) -> Result<(tracegate_git::Repository, CommitSha), JobError> {
-    if repository.is_on_github() {
+    if repository.is_on_forge() {
         worker.confirm_name(repository, &worker.forge(repository).await?).await?;
     }
     let mut db = worker.store.db();

@@ -1,25 +1,34 @@
 mod check_base;
 mod check_setup;
 mod checkpoints;
+mod commands;
 mod delivery;
 mod fix;
 mod index;
+mod installations;
 mod link;
+mod merge_queue;
+mod notify;
+mod publish;
 mod question;
 mod refresh_checks;
+mod renew_token;
 mod review;
+mod roles;
 mod sweep;
 mod sync;
 mod verify_session;
 
 use std::time::Duration;
 
-use tracegate_domain::{Cause, Check, PullId, RepoId, RunStatus};
+use tracegate_domain::{Cause, CauseKind, Check, PullId, RepoId, RunStatus};
 use tracegate_store::{
     Admission, Claim, DeliveryState, Job, Lease, Pull, QuestionStatus, Repository, Sighting, Tx,
 };
 
 use crate::{JobError, Worker};
+
+const ORIGIN_CAUSES: &[CauseKind] = &[CauseKind::Forge, CauseKind::Git];
 
 pub enum Next {
     Done,
@@ -43,6 +52,13 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::PlaceSession { session, .. } => link::place(worker, lease, session).await,
         Job::CheckPolicy { repo } => link::check_policy(worker, lease, repo).await,
         Job::Link { pull } => link::perform(worker, lease, pull).await,
+        Job::Publish { pull } => publish::perform(worker, lease, pull).await,
+        Job::Commands { pull } => commands::perform(worker, lease, pull).await,
+        Job::MergeQueue { repo } => merge_queue::perform(worker, lease, repo).await,
+        Job::Roles { repo } => roles::perform(worker, lease, repo).await,
+        Job::Installations { app } => installations::perform(worker, lease, app).await,
+        Job::RenewToken { account } => renew_token::perform(worker, account).await,
+        Job::Notify { notice } => notify::perform(worker, notice).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -57,12 +73,29 @@ pub async fn record_failure(
     match *job {
         Job::Delivery { delivery } => {
             let state = if retried { DeliveryState::Queued } else { DeliveryState::Failed };
+            let repo = tx.delivery(delivery).await?.and_then(|(delivery, _)| delivery.repo_id);
+            look_at_origin(tx, repo.filter(|_| !retried), cause).await?;
             tx.settle_delivery(delivery, state, cause.message.clone()).await
         }
         Job::Review { run } => {
             let status = if retried { RunStatus::Queued } else { RunStatus::Failed };
-            tx.move_run(run, status, Some(cause.clone())).await.map(drop)
+            if tx.move_run(run, status, Some(cause.clone())).await? && !retried {
+                let repo = tx.run(run).await?.map(|run| run.repo_id);
+                look_at_origin(tx, repo, cause).await?;
+                tx.notify_of_run(run).await?;
+            }
+            Ok(())
         }
+        Job::Publish { pull } | Job::Commands { pull } => {
+            tx.fail_publishing(pull, cause.message.clone(), retried).await
+        }
+        Job::MergeQueue { repo } if !retried => {
+            tx.note_problem(repo, format!("The merge queue has no check. {cause}")).await
+        }
+        Job::Notify { notice } => match tx.notice(notice).await? {
+            Some(notice) => tx.note_notice_sent(notice.repo_id, Some(cause.message.clone())).await,
+            None => Ok(()),
+        },
         Job::Index { request } => tx.fail_index(request, cause.message.clone(), retried).await,
         Job::Question { question } => {
             let status = if retried { QuestionStatus::Queued } else { QuestionStatus::Failed };
@@ -90,7 +123,28 @@ pub async fn record_failure(
         | Job::PlaceSession { .. }
         | Job::Link { .. }
         | Job::CheckPolicy { .. }
+        | Job::MergeQueue { .. }
+        | Job::Roles { .. }
+        | Job::Installations { .. }
+        | Job::RenewToken { .. }
         | Job::Sweep => Ok(()),
+    }
+}
+
+/// A poll puts the problem on the repository, and the first that succeeds again makes up for what was lost.
+async fn look_at_origin(tx: &mut Tx, repo: Option<RepoId>, cause: &Cause) -> tracegate_store::Result<()> {
+    match repo.filter(|_| ORIGIN_CAUSES.contains(&cause.kind)) {
+        Some(repo) => tx.hasten(&Job::Sync { repo }).await,
+        None => Ok(()),
+    }
+}
+
+/// How long a recurring job rests after `error`. It stops only if it has lost its lease.
+fn rest_after(error: &JobError, usually: Duration) -> Result<Duration, JobError> {
+    match error {
+        JobError::LeaseLost => Err(JobError::LeaseLost),
+        JobError::Postponed(_, wait) => Ok(*wait),
+        _ => Ok(usually),
     }
 }
 
@@ -119,5 +173,5 @@ impl Worker {
 }
 
 fn removed() -> JobError {
-    JobError::Permanent(Cause::new(tracegate_domain::CauseKind::Cancelled, "The repository was removed."))
+    JobError::Permanent(Cause::new(CauseKind::Cancelled, "The repository was removed."))
 }

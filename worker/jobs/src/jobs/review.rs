@@ -138,7 +138,10 @@ impl Attempt<'_> {
         let next = if matches!(ending, Ending::Waits(_)) { Next::Again(Duration::ZERO) } else { Next::Done };
         match ending {
             Ending::Reported(report) => tx.finish_run(self.run.id, &report).await?,
-            Ending::Waits(cause) => drop(tx.move_run(self.run.id, RunStatus::Waiting, Some(cause)).await?),
+            Ending::Waits(cause) => {
+                tx.move_run(self.run.id, RunStatus::Waiting, Some(cause)).await?;
+                tx.notify_of_run(self.run.id).await?;
+            }
             Ending::Filtered => {
                 let cause = Cause::new(CauseKind::Filtered, SkipCause::Paths.explanation());
                 tx.move_run(self.run.id, RunStatus::Skipped, Some(cause)).await?;
@@ -153,7 +156,7 @@ impl Attempt<'_> {
         let number = self.pull.request.as_ref().map_or(0, |request| request.number);
         let sighting = self.worker.sighting(&self.repository, number, false).await?;
         if Some(sighting.request.head_sha) == self.run.head_sha {
-            let message = "GitHub's API and its git server name different heads for this pull request.";
+            let message = "The forge's API and its git server name different heads for this pull request.";
             return Err(JobError::Transient(Cause::new(CauseKind::Forge, message)));
         }
         let mut tx = self.worker.store.begin().await?;

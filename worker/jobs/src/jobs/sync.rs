@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use tracegate_domain::{Check, CheckState, RepoId};
-use tracegate_forge::Poll;
-use tracegate_store::{Job, Lease, PollCursor, Refs, Repository, Sighting, now};
+use tracegate_forge::{Poll, Tagged};
+use tracegate_store::{Installed, Job, Lease, PollCursor, Refs, Repository, Sighting, now};
 
-use super::Next;
 use super::index::follow_default_branch;
+use super::{Next, ORIGIN_CAUSES, rest_after};
 use crate::origin::Forge;
 use crate::{JobError, Worker};
 
 /// Multiples of the poll interval. Without a token GitHub allows 60 requests an hour.
 const WITHOUT_TOKEN: u32 = 5;
 const AS_SAFETY_NET: u32 = 15;
-/// How far GitHub's clock may be behind ours.
+/// A missing permission can be granted without our hearing of it.
+const RETRY_PUBLISHING_AFTER: Duration = Duration::from_secs(15 * 60);
+/// How far the forge's clock may be behind ours.
 const CLOCK_SKEW: Duration = Duration::from_secs(600);
 /// Where no webhook reports on CI, it is watched for this long after a change, on this many pull requests.
 const CHECKS_WATCHED_FOR: Duration = Duration::from_secs(2 * 60 * 60);
@@ -25,23 +27,42 @@ const CHECKS_MAY_START_FOR: Duration = Duration::from_secs(15 * 60);
 pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next, JobError> {
     let repository = worker.repository(id).await?;
     let interval = worker.options.poll_interval;
-    let looked = if repository.is_on_github() {
+    let looked = if repository.is_on_forge() {
         poll(worker, lease, &repository).await
     } else {
         list_refs(worker, lease, &repository).await.map(|()| (None, AS_SAFETY_NET))
     };
 
+    if let (Err(_), Some(Installed { app, installation: Some(id) })) = (&looked, repository.installation) {
+        worker.installation_tokens.forget(app, id).await;
+    }
+
     let mut tx = worker.store.begin().await?;
     let wait = match looked {
         Ok((cursor, multiple)) => {
             tx.note_synced(id, cursor).await?;
+            let has_recovered = repository.problem.is_some();
+            tx.retry_publishing(
+                &repository,
+                if has_recovered { now() } else { now() - RETRY_PUBLISHING_AFTER },
+            )
+            .await?;
+            if has_recovered {
+                tx.retry_runs(id, ORIGIN_CAUSES).await?;
+            }
+            if has_recovered && repository.publishing.reports_check() {
+                tx.follow(Job::MergeQueue { repo: id });
+            }
             interval * multiple
         }
-        Err(JobError::LeaseLost) => return Err(JobError::LeaseLost),
         // Polling never gives up: the problem shows on the repository until a poll succeeds.
+        Err(JobError::Permanent(cause)) => {
+            tx.note_lasting_problem(&repository, cause.message).await?;
+            interval
+        }
         Err(error) => {
             tx.note_problem(id, error.to_string()).await?;
-            if let JobError::Postponed(_, wait) = error { wait } else { interval }
+            rest_after(&error, interval)?
         }
     };
     tx.commit_under(lease).await?;
@@ -69,44 +90,56 @@ async fn list_refs(worker: &Worker, lease: &Lease, repository: &Repository) -> R
     follow_default_branch(worker, lease, repository.id, Duration::ZERO).await
 }
 
+/// While nothing changes, every request is a conditional one.
 async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Looked, JobError> {
-    let forge = worker.forge(repository).await?;
-    let Forge { github, full_name, has_token } = &forge;
-    let asked_at = now();
-    let (changed, cursor) = match repository.poll_cursor.clone() {
-        None => (
-            github.open_pulls(full_name).await?,
-            PollCursor { updated_through: asked_at - CLOCK_SKEW, etag: None },
-        ),
-        Some(cursor) => match github
-            .pulls_updated_since(full_name, cursor.updated_through, cursor.etag.as_deref())
-            .await?
-        {
-            Poll::Unchanged => (Vec::new(), cursor),
-            Poll::Changed { pulls, etag } => {
-                let updated_through =
-                    pulls.iter().map(|pull| pull.updated_at).max().unwrap_or(cursor.updated_through);
-                (pulls, PollCursor { updated_through, etag })
-            }
-        },
+    let Forge { api, full_name } = &worker.forge(repository).await?;
+    let (asked_at, has_token) = (now(), api.has_token());
+    let mut cursor = repository.poll_cursor.clone().unwrap_or(PollCursor::at(asked_at - CLOCK_SKEW));
+    let mut changed = match &repository.poll_cursor {
+        None => api.open_pulls(full_name).await?,
+        Some(_) => Vec::new(),
     };
-    let has_news = !changed.is_empty() || repository.poll_cursor.as_ref() != Some(&cursor);
-    if has_news {
-        worker.confirm_name(repository, &forge).await?;
+    if let Poll::Changed { pulls, etag } =
+        api.pulls_updated_since(full_name, cursor.updated_through, cursor.etag.as_deref()).await?
+    {
+        cursor.updated_through =
+            pulls.iter().map(|pull| pull.updated_at).max().unwrap_or(cursor.updated_through);
+        cursor.etag = etag;
+        changed.extend(pulls);
+    }
+    // Without a token, a conditional request counts too.
+    let found = match has_token || repository.poll_cursor.as_ref() != Some(&cursor) {
+        true => api.repository_if_changed(full_name, cursor.repository_etag.as_deref()).await?,
+        false => None,
+    };
+    let known_etag = cursor.repository_etag.clone();
+    if let Some(Tagged { value, etag }) = found {
+        worker.follow_name(repository, value).await?;
+        cursor.repository_etag = etag;
     }
     for request in changed {
         worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
     }
-    if has_news {
+    let has_moved =
+        repository.poll_cursor.as_ref().is_none_or(|before| before.updated_through != cursor.updated_through);
+    if has_moved || cursor.repository_etag != known_etag {
         list_refs(worker, lease, repository).await?;
-    } else {
-        // A push that is no merge changes no pull request.
+    } else if !has_token || known_etag.is_none() {
+        // Nothing tells of a push that is no merge.
         follow_default_branch(worker, lease, repository.id, worker.options.poll_interval * AS_SAFETY_NET)
             .await?;
     }
+    if repository.publishing.reports_check()
+        && let Some(queue) = api.merge_queue(full_name, cursor.queue_etag.as_deref()).await?
+    {
+        cursor.queue_etag = queue.etag;
+        let mut tx = worker.store.begin().await?;
+        tx.follow(Job::MergeQueue { repo: repository.id });
+        tx.commit_under(lease).await?;
+    }
 
     let hook_works = repository.hook_accepted_at > repository.hook_refused_at;
-    if *has_token && (!hook_works || repository.poll_cursor.is_none()) {
+    if has_token && (!hook_works || repository.poll_cursor.is_none()) {
         watch_checks(worker, lease, repository).await?;
     }
     let multiple = match (hook_works, has_token) {

@@ -14,6 +14,8 @@ use crate::{JobError, Worker};
 const MAX_TRIES: i64 = 6;
 /// The waits between tries are 2, 6, 18, 54 and 162 seconds.
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
+/// After these, a job that never gives up is tried once a minute.
+const QUICK_TRIES: i64 = 3;
 const RECURRING_BACKOFF: Duration = Duration::from_secs(60);
 
 pub async fn run(worker: Worker, claim: Claim, shutdown: CancellationToken) {
@@ -60,7 +62,9 @@ async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -
         Ok(Next::Again(after)) => return store.db().repeat_job(lease, after).await,
         Err(JobError::LeaseLost) => return Ok(()),
         // Nothing would bring such a job back from the dead.
-        Err(JobError::Transient(cause)) if matches!(job, Job::Sync { .. } | Job::Sweep) => {
+        Err(JobError::Transient(cause))
+            if job.never_gives_up() && (*tries >= QUICK_TRIES || matches!(job, Job::Sync { .. })) =>
+        {
             JobError::Postponed(cause, RECURRING_BACKOFF)
         }
         Err(error) => error,

@@ -75,6 +75,7 @@ func TestQuits(t *testing.T) { os.Exit(3) }
             "skipped calc::TestLeft",
             "failed calc::TestQuits",
             "unloadable calc/broken",
+            "unloadable what follows the crash in calc::TestQuits",
         ],
     );
 }

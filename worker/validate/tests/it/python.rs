@@ -49,6 +49,7 @@ def test_z_crash(): os.abort()
             "passed tests/test_calc.py::test_locked",
             "failed tests/test_calc.py::test_z_crash",
             "unloadable tests/test_broken.py",
+            "unloadable what follows the crash in tests/test_calc.py::test_z_crash",
         ],
     );
 }

@@ -7,7 +7,7 @@ use tracegate_domain::{
     Attempt, Cause, CauseKind, Confirmation, FixAction, FixEvent, FixId, FixMode, FixNode, FixStatus,
     MAX_PATCH_BYTES, Role, StepOutcome,
 };
-use tracegate_store::{Db, Fix, Funding, KnownRequest, NewFix, RunRequest, StoredPatch, Tx, digest, now};
+use tracegate_store::{Db, Fix, KnownRequest, NewFix, RunRequest, StoredPatch, Tx, digest, now};
 use utoipa::ToSchema;
 
 pub use self::record::{FixRecord, patch_to_download};
@@ -16,7 +16,6 @@ use crate::App;
 use crate::auth::{Access, FindingAccess, FixAccess, Member};
 use crate::error::{AppError, Found, Result};
 
-const MAX_FIXES_OF_A_FINDING: usize = 50;
 /// A form or JSON may spell each byte of a patch in several.
 pub const MAX_BODY_BYTES: usize = 4 * MAX_PATCH_BYTES;
 
@@ -124,34 +123,17 @@ pub async fn start(
         return Ok(id);
     }
     let finding = tx.finding(finding.id).await?.found()?;
-    let run = tx.run(finding.last_run_id).await?.found()?;
-    if !finding.is_open() {
-        return Err(AppError::conflict("Only an open finding that nobody has dismissed can be fixed."));
-    }
-    let Some(head) = run.head_sha.filter(|head| pull.head_sha == Some(*head)) else {
-        return Err(AppError::conflict(
-            "The pull request has moved on. Wait until a review finds this at its new head.",
-        ));
-    };
-    if let Some(doubt) = finding.finding.doubt().filter(|_| !request.insist) {
-        return Err(AppError::conflict(format!("{doubt} Insist, to fix it all the same.")));
-    }
     let patch = request.patch.as_ref().map(|text| StoredPatch { bytes: text.clone().into(), is_hand_edited });
-    let earlier = tx.fixes_of(finding.id).await?;
-    if let Some(last) =
-        earlier.first().filter(|last| last.status == FixStatus::Proposing && last.version == 1)
-    {
-        let is_by_model = tx.last_attempt(last.id).await?.is_none_or(|attempt| attempt.author.is_none());
-        if (last.request, last.mode) == (payer, request.mode) && is_by_model && patch.is_none() {
-            return once.commit(tx, last.id).await;
-        }
-    }
-    if earlier.len() >= MAX_FIXES_OF_A_FINDING {
-        return Err(AppError::conflict(format!("A finding takes at most {MAX_FIXES_OF_A_FINDING} fixes.")));
-    }
-    let id = tx
-        .start_fix(NewFix { finding: &finding, head, by: access.actor(), request: payer, mode: request.mode })
-        .await?;
+    let FixRequest { insist, mode, .. } = *request;
+    let new = NewFix {
+        finding: &finding,
+        insist,
+        has_own_patch: patch.is_some(),
+        by: access.actor(),
+        request: payer,
+        mode,
+    };
+    let id = tx.start_fix(&pull, new).await?;
     match patch {
         Some(patch) => bring(app, &mut tx, access, (id, 1), patch).await?,
         None => require_model(app, &mut tx, access, payer).await?,
@@ -219,6 +201,8 @@ pub async fn act(
 fn payer_for(access: &Access<Member>, fix: &Fix) -> RunRequest {
     let user = access.user().id;
     match fix.request {
+        // The maintainers chose to pay for what is asked on the forge.
+        RunRequest::Command if access.repository.publishing.takes_commands() => RunRequest::Command,
         RunRequest::RepositoryKey { .. } if access.role == Role::Maintainer => {
             RunRequest::RepositoryKey { user }
         }
@@ -263,13 +247,8 @@ async fn bring(
 }
 
 async fn require_model(app: &App, db: &mut Db, access: &Access<Member>, payer: RunRequest) -> Result<()> {
-    match db.funding(&app.vault, &access.repository, payer).await? {
-        Funding::Ready { .. } => Ok(()),
-        Funding::Blocked(cause) => Err(AppError::conflict(cause)),
-        Funding::NoModel => {
-            Err(AppError::invalid("You have no model. Add one under Settings, or bring a patch of your own."))
-        }
-    }
+    let missing = "You have no model. Add one under Settings, or bring a patch of your own.";
+    Ok(db.require_model(&app.vault, &access.repository, payer, missing).await?)
 }
 
 pub async fn check_setup(app: &App, access: &Access<Member>) -> Result<()> {

@@ -32,7 +32,7 @@ pub async fn sign(
     PullAccess { access, pull }: &PullAccess,
     Expected { head: wanted, status }: Expected,
 ) -> Result<Vec<u8>> {
-    let GateState { gate, rules, records, findings, sessions, .. } = GateState::load(app, pull).await?;
+    let GateState { gate, rules, records, findings, sessions, .. } = super::load(app, pull).await?;
     let head = gate.head.filter(|head| wanted.is_none_or(|wanted| wanted == *head));
     let head =
         head.ok_or_else(|| AppError::conflict("The pull request's head is not known, or is another."))?;

@@ -1,20 +1,20 @@
 //! A pull request's gate: overriding it, linking sessions by hand, and its repository's rules.
 
 pub mod attestation;
-mod state;
 
 use serde::Deserialize;
-use tracegate_domain::{AgentSessionId, CommitSha, GateOverride, GateRecord, GateRules};
-use tracegate_store::{Pull, now};
+use tracegate_domain::{
+    AgentSessionId, CommitSha, GateOverride, GateRecord, GateRules, MAX_REASON_CHARACTERS,
+};
+pub use tracegate_store::GateState;
+use tracegate_store::{Audience, Pull, now};
 use utoipa::ToSchema;
 
-pub use self::state::GateState;
 use super::{one_line, some_lines};
 use crate::App;
 use crate::auth::{Access, Level, Maintainer, Member, PullAccess};
 use crate::error::{AppError, Found, Result};
 
-pub const MAX_REASON_CHARACTERS: usize = 500;
 const MAX_RECORDS: usize = 500;
 const MAX_LISTED: usize = 200;
 
@@ -37,7 +37,11 @@ pub struct NewLink {
     pub reason: Option<String>,
 }
 
-pub fn check_may_clear<L: Level>(access: &Access<L>, pull: &Pull, what: &str) -> Result<()> {
+pub async fn load(app: &App, pull: &Pull) -> Result<GateState> {
+    Ok(GateState::load(&mut app.store.db(), &app.vault, pull, Audience::Team).await?)
+}
+
+fn check_may_clear<L: Level>(access: &Access<L>, pull: &Pull, what: &str) -> Result<()> {
     let message = format!("{what} takes a maintainer who is not the pull request's author.");
     access
         .actor()
@@ -64,10 +68,8 @@ pub async fn override_gate(
     asked: NewOverride,
 ) -> Result<()> {
     check_may_clear(access, pull, "Overriding the gate")?;
-    let (reason, gate) = (
-        some_lines("The reason", &asked.reason, MAX_REASON_CHARACTERS)?,
-        GateState::load(app, pull).await?.gate,
-    );
+    let (reason, gate) =
+        (some_lines("The reason", &asked.reason, MAX_REASON_CHARACTERS)?, load(app, pull).await?.gate);
     let blocks = |key: &String| gate.reasons.iter().any(|it| it.key == *key && it.effect.can_be_overridden());
     if asked.keys.is_empty() {
         return Err(AppError::invalid("Choose the reasons to override."));
@@ -128,5 +130,7 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, mut rules: GateR
         *list = list.iter().map(|entry| one_line("An entry", entry, 200)).collect::<Result<_>>()?;
     }
     rules.transcript_authors.iter_mut().for_each(|login| *login = login.trim_start_matches('@').to_owned());
-    Ok(app.store.db().save_gate_rules(access.repository.id, rules, &access.user().login).await?)
+    let mut tx = app.store.begin().await?;
+    tx.save_gate_rules(access.repository.id, rules, &access.actor()).await?;
+    Ok(tx.commit().await?)
 }

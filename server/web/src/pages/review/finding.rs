@@ -6,13 +6,12 @@ use std::sync::Arc;
 use askama::Template;
 use tracegate_domain::{
     CheckKind, CheckOutcome, DecisionKind, Evidence, Finding, FindingCheck, FindingOrigin, FindingSource,
-    FindingState, Fold, Report,
+    FindingState, Fold, MAX_REASON_CHARACTERS, Report,
 };
 use tracegate_index::highlight;
 use tracegate_store::{Run, TrackedFinding};
 
 use super::Viewing;
-use crate::actions::findings::MAX_REASON_CHARACTERS;
 use crate::changes;
 use crate::error::Result;
 use crate::view::diff::DiffLink;

@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use tracegate_domain::{CoverageCounts, Gate, Role, RunStatus, SkipCause, keywords};
 use tracegate_store::{Pull, Run, RunRequest, Slot};
 
-use crate::actions::gate::GateState;
+use crate::actions::gate;
 use crate::actions::reviews::offers_repository_key;
 use crate::auth::Access;
 use crate::error::{AppError, Result};
@@ -107,6 +107,7 @@ pub struct Review {
     pub page: Viewing,
     pub run: Option<Run>,
     gate: Gate,
+    publish_problem: Option<String>,
     counts: CoverageCounts,
     /// Empty where the page does not show it.
     progress: Vec<NodeProgress>,
@@ -121,7 +122,8 @@ impl Review {
         let mut db = app.store.db();
         let mut review = Self {
             has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),
-            gate: GateState::load(&app, &pull).await?.gate,
+            gate: gate::load(&app, &pull).await?.gate,
+            publish_problem: db.publication(pull.id).await?.problem,
             page: Viewing::load(app, access, pull, place).await?,
             counts: CoverageCounts::default(),
             progress: Vec::new(),

@@ -3,26 +3,25 @@
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tracegate_domain::{
-    CommitSha, Discussion, DiscussionGap, DiscussionPart, IssueState, LineComment, LinkedIssue, Post,
-    PullCommit, PullReview, ReviewStance, Timestamp,
+    COMMENT_MARKER, CommitSha, Discussion, DiscussionGap, DiscussionPart, ForgeKind, IssueState, LineComment,
+    LinkedIssue, PullCommit, PullReview, ReviewStance,
 };
 
-use super::api::Resource;
-use super::pulls::{GHOST, PERMISSION, is_in_team, timestamp};
-use super::{GitHub, User};
-use crate::ForgeError;
+use crate::api::Resource;
+use crate::comments::{Comment, ISSUES_PERMISSION, Said, Time};
+use crate::forge::User;
+use crate::pulls::PERMISSION;
+use crate::{Forge, ForgeError};
 
 /// GitHub itself lists no more commits of a pull request.
 const MAX_POSTS: usize = 250;
 const MAX_ISSUES: usize = 10;
 const MAX_POSTS_PER_ISSUE: usize = 100;
-const MAX_TEXT_BYTES: usize = 16 << 10;
-const ISSUES_PERMISSION: &str = "\"Issues: read\"";
 
 /// What could be read of a list, and why that is not all.
 type Listed<T> = (Vec<T>, Option<String>);
 
-impl GitHub {
+impl dyn Forge + '_ {
     /// It cannot fail: a part that is absent or cut short is among the discussion's gaps.
     ///
     /// `issues` are the numbers to read besides, the most wanted first.
@@ -36,14 +35,23 @@ impl GitHub {
         let list = |path: String, what: &str| {
             Resource::in_repository(full_name, &path, &format!("the {what} of #{number} in"), PERMISSION)
         };
-        let (commits, comments, reviews, line_comments, checks, (issues, mut gaps)) = tokio::join!(
+        let on_lines = async {
+            let read = self.line_comments(full_name, number, MAX_POSTS).await;
+            let (items, problem) = read.map_or_else(|error| (Vec::new(), Some(error)), |items| (items, None));
+            capped(items, problem, MAX_POSTS, &format!("the line comments of #{number} in {full_name}"))
+        };
+        let (mut commits, comments, reviews, line_comments, checks, (issues, mut gaps), team) = tokio::join!(
             self.some::<Commit>(list(format!("/pulls/{number}/commits"), "commits"), MAX_POSTS),
             self.some::<Comment>(list(format!("/issues/{number}/comments"), "comments"), MAX_POSTS),
             self.some::<Review>(list(format!("/pulls/{number}/reviews"), "reviews"), MAX_POSTS),
-            self.some::<OnLine>(list(format!("/pulls/{number}/comments"), "line comments"), MAX_POSTS),
+            on_lines,
             self.checks(full_name, head),
             self.issues(full_name, issues),
+            self.team(full_name),
         );
+        if self.api().forge == ForgeKind::Gitea {
+            commits.0.reverse();
+        }
         let problems = [
             (DiscussionPart::Commits, commits.1),
             (DiscussionPart::Comments, comments.1),
@@ -57,7 +65,7 @@ impl GitHub {
         gaps.extend(
             problems.into_iter().filter_map(|(part, reason)| Some(DiscussionGap { part, reason: reason? })),
         );
-        Discussion {
+        let mut discussion = Discussion {
             commits: commits.0.into_iter().map(Into::into).collect(),
             comments: comments.0.into_iter().map(Into::into).collect(),
             reviews: reviews.0.into_iter().filter_map(Review::submitted).collect(),
@@ -69,7 +77,21 @@ impl GitHub {
             issues,
             checks: checks.unwrap_or_default(),
             gaps,
+        };
+        // Or a review would take its own earlier words for evidence.
+        discussion.comments.retain(|post| !post.text.starts_with(COMMENT_MARKER));
+        discussion.reviews.retain(|review| !review.post.text.starts_with(COMMENT_MARKER));
+        discussion.line_comments.retain(|comment| !comment.post.text.starts_with(COMMENT_MARKER));
+        let (team, Discussion { comments, reviews, line_comments, issues, .. }) =
+            (team.unwrap_or_default(), &mut discussion);
+        let on_issues =
+            issues.iter_mut().flat_map(|issue| issue.comments.iter_mut().chain([&mut issue.post]));
+        let in_reviews =
+            reviews.iter_mut().map(|it| &mut it.post).chain(line_comments.iter_mut().map(|it| &mut it.post));
+        for post in comments.iter_mut().chain(on_issues).chain(in_reviews) {
+            post.by_maintainer |= team.iter().any(|member| member.login == post.author);
         }
+        discussion
     }
 
     /// One after the other, which keeps clear of the limit on requests at once.
@@ -109,7 +131,7 @@ impl GitHub {
                 ISSUES_PERMISSION,
             )
         };
-        let issue: Issue = self.api.get(&resource("", "issue")?).await?;
+        let issue: Issue = self.api().get(&resource("", "issue")?).await?;
         let (comments, problem) = match issue.comments {
             0 => Listed::default(),
             _ => self.some::<Comment>(resource("/comments", "the comments of"), MAX_POSTS_PER_ISSUE).await,
@@ -117,6 +139,8 @@ impl GitHub {
         let state = match (issue.state.as_str(), &issue.pull_request, issue.state_reason.as_deref()) {
             ("open", ..) => IssueState::Open,
             (_, Some(AsPull { merged_at: Some(_) }), _) | (_, None, Some("completed")) => IssueState::Done,
+            // Gitea records no reason.
+            (_, None, None) if self.api().forge == ForgeKind::Gitea => IssueState::Done,
             _ => IssueState::Dropped,
         };
         let issue = LinkedIssue {
@@ -141,71 +165,22 @@ impl GitHub {
             Err(error) => return (Vec::new(), Some(error.to_string())),
         };
         let mut items = Vec::new();
-        let read = self.api.pages(&resource, None, |answer| {
+        let read = self.api().pages(&resource, None, |answer| {
             items.extend(resource.parse::<Vec<T>>(answer)?);
             Ok(items.len() < limit)
         });
-        let problem = match read.await {
-            Err(error) => Some(format!("TraceGate could not read {}. {error}", resource.what)),
-            Ok(()) => (items.len() >= limit)
-                .then(|| format!("TraceGate read only the first {limit} of {}.", resource.what)),
-        };
-        items.truncate(limit);
-        (items, problem)
+        let problem = read.await.err();
+        capped(items, problem, limit, &resource.what)
     }
 }
 
-#[derive(Deserialize)]
-struct Time(#[serde(deserialize_with = "timestamp")] Timestamp);
-
-#[derive(Deserialize)]
-struct Said {
-    user: Option<User>,
-    author_association: Option<String>,
-    body: Option<String>,
-    html_url: String,
-}
-
-impl Said {
-    fn at(self, Time(at): Time) -> Post {
-        let mut text = self.body.unwrap_or_default();
-        if text.len() > MAX_TEXT_BYTES {
-            // Between words, since half a key would no longer be masked.
-            text.truncate(
-                text[..text.floor_char_boundary(MAX_TEXT_BYTES)].rfind(char::is_whitespace).unwrap_or(0),
-            );
-            text.push_str(" […]");
-        }
-        Post {
-            by_bot: self.user.as_ref().is_some_and(User::is_bot),
-            by_maintainer: is_in_team(self.author_association.as_deref()),
-            author: self.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
-            at,
-            url: self.html_url,
-            text,
-        }
-    }
-}
-
-#[derive(Deserialize)]
-struct Comment {
-    #[serde(flatten)]
-    said: Said,
-    created_at: Time,
-}
-
-impl From<Comment> for Post {
-    fn from(comment: Comment) -> Self {
-        comment.said.at(comment.created_at)
-    }
-}
-
-#[derive(Deserialize)]
-struct OnLine {
-    #[serde(flatten)]
-    comment: Comment,
-    path: String,
-    line: Option<u32>,
+fn capped<T>(mut items: Vec<T>, problem: Option<ForgeError>, limit: usize, what: &str) -> Listed<T> {
+    let problem = match problem {
+        Some(error) => Some(format!("TraceGate could not read {what}. {error}")),
+        None => (items.len() >= limit).then(|| format!("TraceGate read only the first {limit} of {what}.")),
+    };
+    items.truncate(limit);
+    (items, problem)
 }
 
 #[derive(Deserialize)]
@@ -219,7 +194,11 @@ struct Review {
 
 impl Review {
     fn submitted(self) -> Option<PullReview> {
-        let stance = self.state.to_lowercase().parse().unwrap_or(ReviewStance::Commented);
+        let stance = match self.state.as_str() {
+            "PENDING" | "REQUEST_REVIEW" => return None,
+            "REQUEST_CHANGES" => ReviewStance::ChangesRequested,
+            other => other.to_lowercase().parse().unwrap_or(ReviewStance::Commented),
+        };
         Some(PullReview { stance, post: self.said.at(self.submitted_at?) })
     }
 }
@@ -270,7 +249,7 @@ struct Signature {
 impl From<Commit> for PullCommit {
     fn from(Commit { sha, html_url, author, commit }: Commit) -> Self {
         let login = author.and_then(|account| account.login).unwrap_or(commit.author.name);
-        let user = Some(User { kind: login.ends_with("[bot]").then(|| "Bot".to_owned()), login });
+        let user = Some(User { id: 0, kind: login.ends_with("[bot]").then(|| "Bot".to_owned()), login });
         Self {
             sha,
             post: Said { user, author_association: None, body: Some(commit.message), html_url }

@@ -1,12 +1,13 @@
+use http::Method;
 use serde::Deserialize;
-use tracegate_domain::{Check, CheckState, CommitSha};
+use serde_json::json;
+use tracegate_domain::{CHECK_PREFIX, Check, CheckResult, CheckState, CommitSha, ForgeKind, GateCheck};
 
-use super::GitHub;
-use super::api::Resource;
-use crate::ForgeError;
+use crate::api::{Api, Resource};
+use crate::{Forge, ForgeError};
 
-impl GitHub {
-    /// The latest check runs and commit statuses of `head`, by name.
+impl dyn Forge + '_ {
+    /// The latest check runs and commit statuses of `head`, by name, but for our own.
     ///
     /// A kind that the token may not read is one unknown check. Fine-grained tokens cannot read check runs.
     pub async fn checks(&self, full_name: &str, head: CommitSha) -> Result<Vec<Check>, ForgeError> {
@@ -16,14 +17,34 @@ impl GitHub {
         let runs =
             resource("check-runs", "the check runs of", "\"Checks: read\", or a classic token's scope repo")?;
         let statuses = resource("status", "the commit statuses of", "\"Commit statuses: read\"")?;
-        let (runs, statuses) = tokio::join!(
-            self.api.list(&runs, |page: RunPage| page.check_runs),
-            self.api.list(&statuses, |page: StatusPage| page.statuses),
-        );
+        let runs = async {
+            match self.api().forge {
+                ForgeKind::Github => self.api().list(&runs, |page: RunPage| page.check_runs).await,
+                ForgeKind::Gitea => Ok(Vec::new()),
+            }
+        };
+        let statuses = self.api().list(&statuses, |page: StatusPage| page.statuses.unwrap_or_default());
+        let (runs, statuses) = tokio::join!(runs, statuses);
         let mut checks = [or_unknown("Check runs", runs)?, or_unknown("Commit statuses", statuses)?].concat();
+        checks.retain(|check| !check.name.starts_with(CHECK_PREFIX));
         checks.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(checks)
     }
+}
+
+/// A status has no state that is neither green nor blocking, so a gate that only reports says how it is.
+pub async fn set_status(api: &Api, full_name: &str, check: &GateCheck) -> Result<(), ForgeError> {
+    let state = match check.result {
+        CheckResult::Passed => "success",
+        CheckResult::Pending => "pending",
+        CheckResult::Incomplete => "error",
+        CheckResult::Failed => "failure",
+    };
+    let (path, permission) = (format!("/statuses/{}", check.commit), "\"Commit statuses: read and write\"");
+    let resource = Resource::in_repository(full_name, &path, "setting a commit status in", permission)?;
+    let status =
+        json!({"state": state, "context": check.name, "description": check.title, "target_url": check.url});
+    api.write(Method::POST, &resource, &status).await.map(drop)
 }
 
 fn or_unknown(
@@ -51,12 +72,14 @@ struct CheckRun {
 
 #[derive(Deserialize)]
 struct StatusPage {
-    statuses: Vec<Status>,
+    /// Null on Gitea if there is none.
+    statuses: Option<Vec<Status>>,
 }
 
 #[derive(Deserialize)]
 struct Status {
     context: String,
+    #[serde(alias = "status")]
     state: String,
     target_url: Option<String>,
 }

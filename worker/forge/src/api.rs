@@ -1,9 +1,10 @@
 //! octocrab on our own client: time-outs, retries and pages.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, IF_NONE_MATCH, LINK};
+use http::header::{ACCEPT, ETAG, IF_NONE_MATCH, LINK};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
@@ -11,11 +12,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tower::BoxError;
+use tracegate_domain::ForgeKind;
 use tracegate_net::{Client, NetError, read_body};
 use url::Url;
 
-use super::failure;
-use crate::ForgeError;
+use crate::{ForgeError, Tagged, failure, pace};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
@@ -24,14 +25,19 @@ const MAX_PAGES: usize = 500;
 const API_VERSION: &str = "2022-11-28";
 
 /// Something to ask for, with the words for when that fails.
-pub(super) struct Resource {
+pub struct Resource {
     /// Below the API's address, with any query.
     pub path: String,
     pub what: String,
+    /// As GitHub names it. Gitea's refusals say what is missing.
     pub permission: &'static str,
 }
 
 impl Resource {
+    pub fn new(path: impl ToString, what: &str, permission: &'static str) -> Self {
+        Self { path: path.to_string(), what: what.to_owned(), permission }
+    }
+
     pub fn in_repository(
         full_name: &str,
         path: &str,
@@ -59,22 +65,53 @@ impl Resource {
 }
 
 #[derive(Clone)]
-pub(super) struct Api {
+pub struct Api {
     octocrab: Octocrab,
-    has_token: bool,
+    pub forge: ForgeKind,
+    /// A hash of the token, if there is one.
+    caller: Option<u64>,
+    accepts: &'static str,
 }
 
 impl Api {
-    pub fn new(client: Client, base: Url, token: Option<SecretString>) -> Result<Self, ForgeError> {
-        let has_token = token.is_some();
-        let auth = match token.as_ref().map(|token| token.expose_secret().trim()) {
-            Some(token) if HeaderValue::from_str(token).is_err() => return Err(ForgeError::BadToken),
+    pub fn new(
+        client: Client,
+        forge: ForgeKind,
+        base: Url,
+        token: Option<SecretString>,
+    ) -> Result<Self, ForgeError> {
+        let token = token.as_ref().map(|token| token.expose_secret().trim());
+        let caller = token.map(|token| BuildHasherDefault::<DefaultHasher>::new().hash_one((&base, token)));
+        let auth = match token {
+            Some(token) if HeaderValue::from_str(token).is_err() => {
+                return Err(ForgeError::BadToken { forge });
+            }
             Some(token) => AuthState::AccessToken { token: token.into() },
             None => AuthState::None,
         };
         let service = tower::service_fn(move |request| forward(client.clone(), base.clone(), request));
         let Ok(octocrab) = OctocrabBuilder::new_empty().with_service(service).with_auth(auth).build();
-        Ok(Self { octocrab, has_token })
+        Ok(Self { octocrab, forge, caller, accepts: "application/vnd.github+json" })
+    }
+
+    /// GitHub's sign-in answers with a form unless it is asked for exactly this.
+    pub fn for_sign_in(self) -> Self {
+        Self { accepts: "application/json", ..self }
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.caller.is_some()
+    }
+
+    /// `None` if it still has `etag`, an answer that costs none of the rate limit.
+    pub async fn get_if_changed<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        etag: Option<&str>,
+    ) -> Result<Option<Tagged<T>>, ForgeError> {
+        let answer = self.read(resource, &resource.path, etag).await?;
+        let tagged = || Ok(Tagged { value: resource.parse(&answer)?, etag: etag_of(&answer) });
+        (answer.status() != StatusCode::NOT_MODIFIED).then(tagged).transpose()
     }
 
     pub async fn get<T: DeserializeOwned>(&self, resource: &Resource) -> Result<T, ForgeError> {
@@ -104,7 +141,8 @@ impl Api {
         mut wants_more: impl FnMut(&Response<Bytes>) -> Result<bool, ForgeError>,
     ) -> Result<(), ForgeError> {
         let (path, query) = resource.path.split_once('?').unwrap_or((&resource.path, ""));
-        let mut query = format!("{query}&per_page=100").trim_start_matches('&').to_owned();
+        let size = if self.forge == ForgeKind::Gitea { "limit=50" } else { "per_page=100" };
+        let mut query = format!("{query}&{size}").trim_start_matches('&').to_owned();
         for _ in 0..MAX_PAGES {
             let answer = self.read(resource, &format!("{path}?{query}"), etag.take()).await?;
             match (wants_more(&answer)?, next_query(answer.headers())) {
@@ -116,8 +154,26 @@ impl Api {
     }
 
     /// Sent once only: after a failure nobody knows whether it took effect.
-    pub async fn write(&self, method: Method, resource: &Resource, body: &Value) -> Result<(), ForgeError> {
-        self.send(resource, Request::builder().method(method).uri(&resource.path), Some(body)).await.map(drop)
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        body: &Value,
+    ) -> Result<T, ForgeError> {
+        resource.parse(&self.send(resource, Request::post(&resource.path), Some(body)).await?)
+    }
+
+    /// The same for what others get to see, which GitHub wants paced.
+    pub async fn write(
+        &self,
+        method: Method,
+        resource: &Resource,
+        body: &Value,
+    ) -> Result<Response<Bytes>, ForgeError> {
+        let write = self.send(resource, Request::builder().method(method).uri(&resource.path), Some(body));
+        match self.caller.filter(|_| self.forge == ForgeKind::Github) {
+            Some(caller) => pace::in_turn(caller, write).await,
+            None => write.await,
+        }
     }
 
     async fn read(
@@ -148,17 +204,20 @@ impl Api {
         request: http::request::Builder,
         body: Option<&Value>,
     ) -> Result<Response<Bytes>, ForgeError> {
-        let request =
-            request.header(ACCEPT, "application/vnd.github+json").header("x-github-api-version", API_VERSION);
+        let request = request.header(ACCEPT, self.accepts).header("x-github-api-version", API_VERSION);
         let request = self.octocrab.build_request(request, body).map_err(from_octocrab)?;
         let (head, body) = self.octocrab.execute(request).await.map_err(from_octocrab)?.into_parts();
         let answer = Response::from_parts(head, body.collect().await.map_err(from_octocrab)?.to_bytes());
         if answer.status().is_success() || answer.status() == StatusCode::NOT_MODIFIED {
             Ok(answer)
         } else {
-            Err(failure::explain(&answer, resource, self.has_token))
+            Err(failure::explain(&answer, resource, self.forge, self.has_token()))
         }
     }
+}
+
+pub fn etag_of(answer: &Response<Bytes>) -> Option<String> {
+    Some(answer.headers().get(ETAG)?.to_str().ok()?.to_owned())
 }
 
 /// Sends to the API at `base`, whatever host the request names.

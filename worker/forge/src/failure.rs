@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use http::Response;
 use serde_json::Value;
+use tracegate_domain::ForgeKind;
 
-use super::api::Resource;
 use crate::ForgeError;
+use crate::api::Resource;
 
 /// What GitHub's documentation asks for when the answer names no time.
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
@@ -16,22 +17,33 @@ const MIN_WAIT: Duration = Duration::from_secs(1);
 const MAX_WAIT: Duration = Duration::from_secs(60 * 60);
 const MAX_MESSAGE_CHARS: usize = 300;
 
-pub(super) fn explain(answer: &Response<Bytes>, resource: &Resource, has_token: bool) -> ForgeError {
+pub fn explain(
+    answer: &Response<Bytes>,
+    resource: &Resource,
+    forge: ForgeKind,
+    has_token: bool,
+) -> ForgeError {
     let (status, what, message) = (answer.status().as_u16(), resource.what.clone(), message(answer));
     let says = |words: &str| message.to_lowercase().contains(words);
     let wait = announced_wait(answer);
-    match status {
-        403 | 429 if status == 429 || wait.is_some() || says("rate limit") => {
-            ForgeError::RateLimited { retry_after: wait.unwrap_or(DEFAULT_WAIT).clamp(MIN_WAIT, MAX_WAIT) }
+    let scope = message.split_once("required=[").and_then(|(_, rest)| rest.split_once(']'));
+    match (status, scope) {
+        (403 | 429, _) if status == 429 || wait.is_some() || says("rate limit") => ForgeError::RateLimited {
+            forge,
+            retry_after: wait.unwrap_or(DEFAULT_WAIT).clamp(MIN_WAIT, MAX_WAIT),
+        },
+        (401, _) if has_token => ForgeError::BadToken { forge },
+        (401, _) => ForgeError::TokenNeeded { forge },
+        // Gitea names the scope itself.
+        (403, Some((scope, _))) => {
+            ForgeError::MissingPermission { forge, what, permission: format!("the scope {scope}") }
         }
-        401 if has_token => ForgeError::BadToken,
-        401 => ForgeError::TokenNeeded,
-        403 if says("not accessible") || says("must have") => {
-            ForgeError::MissingPermission { what, permission: resource.permission }
+        (403, _) if forge == ForgeKind::Github && (says("not accessible") || says("must have")) => {
+            ForgeError::MissingPermission { forge, what, permission: resource.permission.to_owned() }
         }
-        404 => ForgeError::NotFound { what },
-        500.. => ForgeError::Unavailable { status },
-        _ => ForgeError::Rejected { what, status, message },
+        (404, _) => ForgeError::NotFound { forge, what },
+        (500.., _) => ForgeError::Unavailable { forge, status },
+        _ => ForgeError::Rejected { forge, what, status, message },
     }
 }
 
@@ -49,10 +61,10 @@ fn announced_wait(answer: &Response<Bytes>) -> Option<Duration> {
     })
 }
 
-/// GitHub's own words. Its `errors` hold strings or objects.
+/// The forge's own words. Its `errors` hold strings or objects.
 fn message(answer: &Response<Bytes>) -> String {
     let body: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
-    let summary = body["message"].as_str().or(answer.status().canonical_reason());
+    let summary = body["message"].as_str().or(body["error"].as_str()).or(answer.status().canonical_reason());
     let errors = body["errors"].as_array().into_iter().flatten();
     let details = errors.filter_map(|error| error.as_str().or(error["message"].as_str()));
     summary
@@ -73,7 +85,7 @@ mod tests {
         let answer =
             headers.iter().fold(Response::builder(), |answer, (name, value)| answer.header(*name, *value));
         let resource = Resource::in_repository("acme/shop", "", "the repository", "Metadata").unwrap();
-        explain(&answer.status(status).body(body.into()).unwrap(), &resource, true)
+        explain(&answer.status(status).body(body.into()).unwrap(), &resource, ForgeKind::Github, true)
     }
 
     #[test]

@@ -1,19 +1,18 @@
 use std::collections::HashSet;
 
 use http::StatusCode;
-use http::header::ETAG;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use tracegate_domain::{CommitSha, PullRequest, PullState, Timestamp};
+use tracegate_domain::{CommitSha, ForgeKind, PullRequest, PullState, Timestamp};
 
-use super::api::Resource;
-use super::{GitHub, User};
-use crate::ForgeError;
+use crate::api::{Resource, etag_of};
+use crate::forge::User;
+use crate::{Forge, ForgeError};
 
-pub(super) const PERMISSION: &str = "\"Pull requests: read\"";
+pub const PERMISSION: &str = "\"Pull requests: read\"";
 const TEAM_ASSOCIATIONS: &[&str] = &["OWNER", "MEMBER", "COLLABORATOR"];
 /// GitHub's own name for a deleted account.
-pub(super) const GHOST: &str = "ghost";
+pub const GHOST: &str = "ghost";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Poll {
@@ -21,15 +20,17 @@ pub enum Poll {
     Changed { pulls: Vec<PullRequest>, etag: Option<String> },
 }
 
-impl GitHub {
+impl dyn Forge + '_ {
     pub async fn pull(&self, full_name: &str, number: i64) -> Result<PullRequest, ForgeError> {
         let (path, what) = (format!("/pulls/{number}"), format!("pull request #{number} of"));
-        Ok(self.api.get::<Pull>(&Resource::in_repository(full_name, &path, &what, PERMISSION)?).await?.into())
+        let pull = self.api().get(&Resource::in_repository(full_name, &path, &what, PERMISSION)?).await?;
+        Ok(self.described(full_name, vec![pull]).await?.swap_remove(0))
     }
 
     /// Newest first.
     pub async fn open_pulls(&self, full_name: &str) -> Result<Vec<PullRequest>, ForgeError> {
-        Ok(distinct(self.api.list(&listing(full_name, "state=open")?, |page: Vec<Pull>| page).await?))
+        let pulls = self.api().list(&listing(full_name, "state=open")?, |page: Vec<Pull>| page).await?;
+        self.described(full_name, pulls).await
     }
 
     /// Pull requests in any state that changed at `since` or later, the latest change first.
@@ -41,37 +42,45 @@ impl GitHub {
         since: Timestamp,
         etag: Option<&str>,
     ) -> Result<Poll, ForgeError> {
-        let resource = listing(full_name, "state=all&sort=updated&direction=desc")?;
-        // GitHub's times are whole seconds.
+        let order =
+            if self.api().forge == ForgeKind::Gitea { "recentupdate" } else { "updated&direction=desc" };
+        let resource = listing(full_name, &format!("state=all&sort={order}"))?;
+        // A forge's times are whole seconds.
         let since = Timestamp(since.0 - since.0.rem_euclid(1000));
         let (mut pulls, mut first_etag) = (Vec::new(), None);
-        self.api
+        self.api()
             .pages(&resource, etag, |answer| {
                 if answer.status() == StatusCode::NOT_MODIFIED {
                     return Ok(false);
                 }
-                first_etag.get_or_insert(answer.headers().get(ETAG).cloned());
+                first_etag.get_or_insert(etag_of(answer));
                 let page: Vec<Pull> = resource.parse(answer)?;
                 let all_recent = page.iter().all(|pull| pull.updated_at >= since);
                 pulls.extend(page.into_iter().filter(|pull| pull.updated_at >= since));
                 Ok(all_recent)
             })
             .await?;
-        Ok(first_etag.map_or(Poll::Unchanged, |etag| Poll::Changed {
-            pulls: distinct(pulls),
-            etag: etag.and_then(|etag| Some(etag.to_str().ok()?.to_owned())),
-        }))
+        let Some(etag) = first_etag else { return Ok(Poll::Unchanged) };
+        Ok(Poll::Changed { pulls: self.described(full_name, pulls).await?, etag })
+    }
+
+    /// Each once: a list that grows while it is read shows an entry on two pages.
+    async fn described(&self, full_name: &str, pulls: Vec<Pull>) -> Result<Vec<PullRequest>, ForgeError> {
+        let mut seen = HashSet::new();
+        let mut pulls: Vec<_> =
+            pulls.into_iter().filter(|pull| seen.insert(pull.number)).map(PullRequest::from).collect();
+        if pulls.iter().any(|pull| pull.from_outsider) {
+            let team = self.team(full_name).await?;
+            for pull in &mut pulls {
+                pull.from_outsider &= team.iter().all(|member| member.login != pull.author);
+            }
+        }
+        Ok(pulls)
     }
 }
 
 fn listing(full_name: &str, query: &str) -> Result<Resource, ForgeError> {
     Resource::in_repository(full_name, &format!("/pulls?{query}"), "the pull requests of", PERMISSION)
-}
-
-/// A list that grows while it is read shows an entry on two pages.
-fn distinct(pulls: Vec<Pull>) -> Vec<PullRequest> {
-    let mut seen = HashSet::new();
-    pulls.into_iter().filter(|pull| seen.insert(pull.number)).map(PullRequest::from).collect()
 }
 
 #[derive(Deserialize)]
@@ -113,11 +122,11 @@ struct RepositoryId {
     id: i64,
 }
 
-pub(super) fn is_in_team(association: Option<&str>) -> bool {
+pub fn is_in_team(association: Option<&str>) -> bool {
     association.is_some_and(|role| TEAM_ASSOCIATIONS.contains(&role))
 }
 
-pub(super) fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
+pub fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp, D::Error> {
     let time: jiff::Timestamp = String::deserialize(deserializer)?.parse().map_err(D::Error::custom)?;
     Ok(Timestamp(time.as_millisecond()))
 }

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tracegate_domain::{
-    Actor, AgentSessionId, Attribution, ClaimOutcome, ClaimStatus, DiscussionPart, FindingState, Gate,
-    GateClaim, GateFacts, GateFinding, GateRecord, GateReview, GateRules, GateSession, RunStatus,
-    SessionStatus, SessionSummary,
+    Actor, AgentSessionId, Attribution, Cause, ClaimOutcome, ClaimStatus, DiscussionPart, EventAddress,
+    FindingState, Gate, GateClaim, GateFacts, GateFinding, GateRecord, GateReview, GateRules, GateSession,
+    RunStatus, SessionStatus, SessionSummary,
 };
-use tracegate_store::{AgentSession, Db, Job, Linking, Pull, Run, RunRequest, TrackedFinding};
 use utoipa::ToSchema;
 
-use crate::App;
-use crate::error::{Found, Result};
-use crate::view::{Linked, session};
+use crate::{AgentSession, Db, Error, Job, Linked, Linking, Pull, Result, Run, TrackedFinding, Vault};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Team,
+    /// Anyone who can read the pull request on its forge.
+    Forge,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct GateState {
@@ -33,17 +37,22 @@ pub struct GateState {
 }
 
 impl GateState {
-    pub async fn load(app: &App, pull: &Pull) -> Result<Self> {
+    pub async fn load(db: &mut Db, vault: &Vault, pull: &Pull, audience: Audience) -> Result<Self> {
+        let worded = |cause: &mut Option<Cause>| {
+            *cause = cause.take().map(|it| if audience == Audience::Forge { it.for_outsiders() } else { it });
+        };
         // What is under way is read before what it leaves behind, so that nothing ends unseen between two reads.
-        let mut db = app.store.db();
         let is_base_in_doubt = db.is_job_due(Job::CheckBase { pull: pull.id }).await?;
-        let (rules, runs) = (db.gate_rules_for(pull).await?, db.current_runs(pull).await?);
+        let (rules, mut runs) = (db.gate_rules_for(pull).await?, db.current_runs(pull).await?);
+        runs.iter_mut().for_each(|run| worded(&mut run.cause));
         let fetched = runs.iter().find(|run| run.merge_base.is_some());
-        let (linking, attribution) = linking(&mut db, pull, &runs).await?;
+        let (linking, attribution) = linking(db, pull, &runs).await?;
         let mut sessions = Vec::new();
         for linked in attribution.iter().flat_map(|it| &it.sessions) {
-            let session = db.agent_session(linked.session).await?.found()?;
-            sessions.push((session.clone(), session.summary(&app.vault)?));
+            let session = db.agent_session(linked.session).await?;
+            let mut session = session.ok_or_else(|| Error::corrupt("a linked session is missing"))?;
+            worded(&mut session.cause);
+            sessions.push((session.clone(), session.summary(vault)?));
         }
         let findings = db.findings_of(pull.id).await?;
         let discussion = match fetched.filter(|_| !rules.transcript_trailers.is_empty()) {
@@ -114,13 +123,12 @@ fn taken_off(records: &[GateRecord]) -> Vec<(AgentSessionId, &Actor, &str)> {
 }
 
 fn review(run: &Run) -> GateReview<'_> {
-    let is_private = matches!(run.request, RunRequest::OwnKey { .. });
     GateReview {
         url: run.url(),
         status: run.status,
         cause: run.cause.as_ref(),
         tally: run.tally.unwrap_or_default(),
-        is_private,
+        is_private: run.is_private(),
     }
 }
 
@@ -143,10 +151,15 @@ fn verdicts(it: &AgentSession, summary: Option<&SessionSummary>, policies: &[Str
         id: claim.id.clone(),
         says: claim.says.clone(),
         url: it.url()
-            + &claim.at.as_ref().filter(|_| it.files_text.is_some()).map(session::link).unwrap_or_default(),
+            + &claim
+                .at
+                .as_ref()
+                .filter(|_| it.files_text.is_some())
+                .map(EventAddress::link)
+                .unwrap_or_default(),
         line: claim.at.map(|at| at.line),
         violations: claim.violations,
-        gaps: claim.gaps.iter().map(|kind| session::spaced(kind)).collect(),
+        gaps: claim.gaps.iter().map(|kind| kind.replace('-', " ")).collect(),
     };
     GateSession {
         id: it.id,

@@ -1,0 +1,34 @@
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use tracegate_store::{Notice, User};
+use utoipa::ToSchema;
+
+use super::deliveries::Older;
+use crate::App;
+use crate::error::Result;
+
+pub const PAGE_SIZE: usize = 100;
+
+#[derive(Serialize, ToSchema)]
+pub struct OwnNotice {
+    #[serde(flatten)]
+    pub notice: Notice,
+    pub repository: String,
+    pub seen: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SeenThrough {
+    pub through: i64,
+}
+
+pub async fn list(app: &App, user: &User, older: &Older) -> Result<Vec<OwnNotice>> {
+    let mut db = app.store.db();
+    let names: HashMap<_, _> = db.repositories(user).await?.into_iter().map(|it| (it.id, it.name)).collect();
+    let own = |(notice, seen): (Notice, bool)| {
+        Some(OwnNotice { repository: names.get(&notice.repo_id)?.clone(), notice, seen })
+    };
+    Ok(db.notices(user, older.before, PAGE_SIZE as u64).await?.into_iter().filter_map(own).collect())
+}

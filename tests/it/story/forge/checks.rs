@@ -1,0 +1,59 @@
+//! The gate as a commit status.
+
+use super::*;
+
+#[tokio::test]
+async fn the_status_follows_the_gate_and_a_second_pull_request_cannot_clear_it() {
+    let team = automatic().await;
+    let pull = breaking(&team).await;
+    let failing = status(&team, &pull.head(), "failure").await;
+    assert_says(&failing["description"], "Gate fails. Open high static finding");
+    assert_eq!(failing["target_url"], format!("{}repos/1/pulls/1/gate", team.service.url));
+
+    team.source.branch("twin");
+    let twin = team.hosted.open_pull(&team.source, NewPull::from_branch("twin")).await;
+    team.published(&twin, 1).await;
+    let cleared = json!({"kind": "dismissed", "reason": "Fine."});
+    team.admin.put(&team.api("/findings/2/decision"), cleared).await.expect(200);
+    team.published(&twin, 1).await;
+    assert_eq!(team.hosted.statuses(&pull.head())[0]["state"], "failure");
+    pull.close().await;
+    status(&team, &pull.head(), "success").await;
+
+    team.admin.put(&team.api("/gate"), json!({"transcript_always": true})).await.expect(204);
+    assert_says(&status(&team, &pull.head(), "error").await["description"], "A transcript is required");
+}
+
+#[tokio::test]
+async fn a_skipped_pull_request_gets_a_check_that_is_not_green_under_the_name_of_its_base() {
+    let team = automatic().await;
+    team.source.branch("release");
+    team.hosted.push(&team.source, "release");
+    let pull = team.open(faulty().draft()).await;
+    assert_says(&status(&team, &pull.head(), "error").await["description"], "not been reviewed");
+    pull.retarget("release").await;
+    until("a second name", || {
+        team.hosted.statuses(&pull.head()).iter().any(|it| it["context"] == "TraceGate: release")
+    })
+    .await;
+    assert!(pull.comments().is_empty());
+}
+
+#[tokio::test]
+async fn a_merge_queues_commit_gets_the_worst_gate_in_it_also_without_a_webhook() {
+    let (team, sound) = published().await;
+    let first = sound.enqueue().await;
+    assert_says(&status(&team, &first, "success").await["description"], "pull request 1");
+    sound.close().await;
+
+    team.source.checkout("main").branch("notes").write("NOTES.md", "Soon.\n").commit("Notes");
+    let notes = team.hosted.open_pull(&team.source, NewPull::from_branch("notes")).await;
+    let broken = breaking(&team).await;
+    team.published(&notes, 1).await;
+    team.published(&broken, 1).await;
+    team.github.pause_deliveries();
+    broken.enqueue().await;
+    let last = notes.enqueue().await;
+    team.admin.post(&team.api("/sync"), json!({})).await.expect(204);
+    assert_says(&status(&team, &last, "failure").await["description"], "pull request 3");
+}
