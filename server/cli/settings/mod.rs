@@ -202,7 +202,7 @@ mod tests {
     #[test]
     fn every_setting_is_in_the_manual() {
         let manual = [
-            include_str!("../../../docs/deploy.md"),
+            include_str!("../../../docs/configuration.md"),
             include_str!("../../../docs/command-line.md"),
             include_str!("../../../docs/models.md"),
             include_str!("../../../docs/autofix.md"),
