@@ -28,13 +28,11 @@ struct Arguments {
     project: Option<PathBuf>,
     /// The command that tests it, and must pass.
     suite: Vec<OsString>,
-    /// Cargo passes it.
-    #[arg(long, hide = true)]
-    bench: bool,
 }
 
 fn main() -> Result<()> {
-    let arguments = Arguments::parse();
+    // Cargo adds that flag at the very end, where it would join the suite's command.
+    let arguments = Arguments::parse_from(std::env::args_os().filter(|argument| argument != "--bench"));
     start_up()?;
     arguments.project.map_or(Ok(()), |project| overhead(&project, &arguments.suite, arguments.rounds))
 }

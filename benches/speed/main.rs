@@ -8,6 +8,7 @@
 
 #[path = "../common/figures.rs"]
 mod figures;
+mod forge_costs;
 mod large_change;
 mod large_repository;
 mod memory;
@@ -20,11 +21,18 @@ struct Sizes {
     repeats: usize,
     repository_files: usize,
     changed_files: &'static [usize],
+    idle_repositories: usize,
 }
 
-const FULL: Sizes =
-    Sizes { requests: 500, repeats: 7, repository_files: 2_800, changed_files: &[10, 300, 3_000] };
-const QUICK: Sizes = Sizes { requests: 20, repeats: 3, repository_files: 40, changed_files: &[10, 30] };
+const FULL: Sizes = Sizes {
+    requests: 500,
+    repeats: 7,
+    repository_files: 2_800,
+    changed_files: &[10, 300, 3_000],
+    idle_repositories: 200,
+};
+const QUICK: Sizes =
+    Sizes { requests: 20, repeats: 3, repository_files: 40, changed_files: &[10, 30], idle_repositories: 5 };
 
 async fn setup() -> Setup {
     Setup::new(env!("CARGO_BIN_EXE_tracegate")).await
@@ -42,6 +50,8 @@ async fn main() {
     webhooks::accepting(&sizes).await;
     large_repository::first_model_request(&sizes).await;
     webhooks::waking(&sizes).await;
+    forge_costs::idle_polling(&sizes).await;
+    forge_costs::publishing().await;
     memory::idle().await;
     large_change::in_a_terminal(&sizes).await;
     large_change::on_the_pages(&sizes).await;

@@ -133,7 +133,7 @@ async fn a_reviewer_reads_the_diff_the_tour_and_the_map_in_a_browser() {
     act("reading.js", json!({"site": team.service.url, "repo": team.repo, "run": run})).await;
 }
 
-async fn act(story: &str, world: serde_json::Value) {
+pub async fn act(story: &str, world: serde_json::Value) {
     let mut person = tokio::process::Command::new("node");
     person.arg(format!("{}/tests/browser/{story}", env!("CARGO_MANIFEST_DIR"))).arg(world.to_string());
     assert!(person.kill_on_drop(true).status().await.expect("Node.js is installed").success());

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::browser::act;
 use crate::story::gate::{bent_pull, cheating, guarded_team};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -12,8 +13,5 @@ async fn an_agent_bends_a_test_and_the_gate_fails_though_ci_is_green() {
     let transcript = folder.path().join("s.jsonl");
     std::fs::write(&transcript, cheating()).unwrap();
 
-    let mut person = tokio::process::Command::new("node");
-    person.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/browser/gate.js"));
-    person.arg(json!({"site": team.service.url, "repo": team.repo, "transcript": transcript}).to_string());
-    assert!(person.kill_on_drop(true).status().await.expect("Node.js is installed").success());
+    act("gate.js", json!({"site": team.service.url, "repo": team.repo, "transcript": transcript})).await;
 }

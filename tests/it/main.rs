@@ -6,6 +6,7 @@ mod accuracy;
 mod browser;
 mod browser_findings;
 mod browser_fixes;
+mod browser_forge;
 mod browser_gate;
 mod browser_sessions;
 mod cli;

@@ -41,7 +41,7 @@ use tracegate_testkit::service::{Person, Setup, Team};
 /// Planner, the analyst with a tool and with its answer, Risk Reviewer, Verifier, Report Composer.
 const CALLS_PER_REVIEW: usize = 6;
 
-async fn setup() -> Setup {
+pub async fn setup() -> Setup {
     Setup::new(env!("CARGO_BIN_EXE_tracegate")).await
 }
 

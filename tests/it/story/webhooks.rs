@@ -61,7 +61,7 @@ async fn a_delivery_that_starts_nothing_says_why() {
         (delivery("a", "sponsorship", json!({})), "ignored", "no use for this event"),
         (pull.delivery("stacked"), "ignored", "nothing that a review depends on"),
         (other.open_pull(&team.source, faulty()).await.delivery("opened"), "ignored", "another repository"),
-        (delivery("b", "pull_request", json!("text")), "failed", "not as GitHub describes it"),
+        (delivery("b", "pull_request", json!("text")), "failed", "not as the forge describes it"),
         (
             delivery("c", "pull_request", json!({"action": "opened", "repository": ours})),
             "failed",

@@ -68,7 +68,8 @@ async fn a_new_webhook_secret_forgets_how_the_old_one_fared() {
     db.set_hook_secret(&vault, repo, &"secret".into()).await.unwrap();
     assert_eq!(history(&fixture.repository().await), [false; 3]);
     assert_eq!(db.hook_secret(&vault, repo).await.unwrap().unwrap().expose_secret(), "secret");
-    let columns = "name, origin, payer, policy, budget, hook_secret, hook_created, created_at";
+    let columns = "name, origin, payer, policy, budget, hook_secret, hook_created, created_at, publishing, \
+        automatic_since, commands_since, follows_roles";
     let copy = format!(
         "INSERT INTO repositories (id, origin_hash, {columns}) SELECT 999, 'copy', {columns} FROM repositories"
     );

@@ -55,7 +55,7 @@ async fn a_rate_limit_is_reported_at_once_and_a_server_error_is_retried_twice() 
 async fn a_server_that_knows_no_user_is_a_wrong_address() {
     let scene = Scene::start().await;
     scene.fake.fail_next(1, Outage::Status(404));
-    assert!(scene.github.viewer().await.unwrap_err().to_string().contains("Check the address"));
+    assert!(scene.github.viewer().await.unwrap_err().to_string().contains("Check its address"));
 }
 
 #[tokio::test]

@@ -80,24 +80,25 @@ impl Publisher<'_> {
         let mut wanted = Vec::new();
         for left in earlier {
             let unfinished = left.report.result == CheckResult::Pending || !left.arrived;
-            let fallback = unfinished.then(|| superseded_check(left.report.clone()));
+            let fallback = unfinished.then(|| (superseded_check(left.report.clone()), self.pull.id));
             wanted.extend(self.worst_at(&left.report).await?.or(fallback));
         }
         if is_open {
             wanted.extend(self.worst_at(&own).await?);
         }
-        for check in wanted.into_iter().rev() {
+        for (check, shown) in wanted.into_iter().rev() {
             self.saw_pending |= check.result == CheckResult::Pending;
             if !worker.is_reported(repo, &check).await? {
                 self.prepare_write().await?;
-                worker.report_check(self.lease, &self.forge, (repo, Some(self.pull.id)), check).await?;
+                worker.report_check(self.lease, &self.forge, (repo, Some(shown)), check).await?;
             }
         }
         Ok(())
     }
 
-    /// Pull requests with one head and one base share a check, so a second one must not clear the first.
-    async fn worst_at(&self, slot: &GateCheck) -> Result<Option<GateCheck>, JobError> {
+    /// Pull requests with one head and one base share a check, so a second one must not clear the first. The check
+    /// is kept under the one whose gate it shows, which renews it when it moves on.
+    async fn worst_at(&self, slot: &GateCheck) -> Result<Option<(GateCheck, PullId)>, JobError> {
         let mut checks = Vec::new();
         for pull in self.worker.store.db().open_pulls_with_head(self.repository.id, slot.commit).await? {
             if let Some(request) = &pull.request {
@@ -105,6 +106,6 @@ impl Publisher<'_> {
             }
         }
         checks.retain(|(check, _)| check.name == slot.name);
-        Ok(checks.into_iter().max_by_key(|(check, id)| (check.result, *id)).map(|(check, _)| check))
+        Ok(checks.into_iter().max_by_key(|(check, id)| (check.result, *id)))
     }
 }
