@@ -8,7 +8,8 @@ use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SE
 
 const SETTINGS_NOTE: &str = "\
 Each setting is also a variable and a key of the settings file: --data-dir, TRACEGATE_DATA_DIR, data_dir.
-Keys are never flags: set TRACEGATE_MASTER_KEY, TRACEGATE_LLM_API_KEY and TRACEGATE_API_TOKEN.";
+Keys are never flags: set TRACEGATE_MASTER_KEY, TRACEGATE_LLM_API_KEY and TRACEGATE_API_TOKEN.
+A variable with _FILE at its end names a file that holds the value.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = SETTINGS_NOTE)]

@@ -51,6 +51,8 @@ macro_rules! settings {
         pub struct Settings {
             /// The settings file, if there is one.
             pub file: Option<PathBuf>,
+            /// Those that a `NAME_FILE` named.
+            pub value_files: Vec<PathBuf>,
             $($(pub $name: $type,)+)+
             $(pub $secret: $secret_type,)+
         }
@@ -64,6 +66,7 @@ macro_rules! settings {
                     $($($name: sources.read(stringify!($name), flags.$name.as_deref(), $parse)?
                         $(.map_or_else(|| Given::by_default($default).parse($parse), Ok)?)?,)+)+
                     $($secret: sources.read(stringify!($secret), None, $parse_secret)?,)+
+                    value_files: sources.value_files(),
                     file: sources.into_file(),
                 })
             }
@@ -160,6 +163,7 @@ settings! {
     }
     ; never flags {
         master_key: Option<MasterKey> = values::master_key;
+        database_password: Option<SecretString> = values::secret;
         llm_api_key: Option<SecretString> = values::secret;
         llm_headers: Option<CustomHeaders> = values::headers;
         api_token: Option<SecretString> = values::secret;

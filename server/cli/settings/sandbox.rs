@@ -30,7 +30,7 @@ impl Settings {
 
     pub fn sandbox_config(&self) -> Result<Config> {
         let named = [self.data_dir().ok(), self.master_key_file.clone(), self.file.clone()];
-        let mut hidden: Vec<PathBuf> = named.into_iter().flatten().collect();
+        let mut hidden: Vec<PathBuf> = named.into_iter().flatten().chain(self.value_files.clone()).collect();
         if self.database_url.is_some()
             && let Some(file) = database::sqlite_file(self)?
         {

@@ -1,7 +1,9 @@
 //! Where a setting comes from: its flag, else its variable, else the file.
+//! In the last two, `NAME_FILE` stands for `NAME`, and names a file that holds the value, such as a mounted secret.
 //!
 //! No error repeats a value or a line of the file, since either may hold a secret.
 
+use std::cell::RefCell;
 use std::env::{self, VarError};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -52,6 +54,7 @@ impl Given<'_> {
 #[derive(Default)]
 pub struct Sources {
     file: Option<(PathBuf, Table)>,
+    value_files: RefCell<Vec<PathBuf>>,
 }
 
 impl Sources {
@@ -74,7 +77,7 @@ impl Sources {
             }
             Err(error) => return Err(unusable(format!("cannot be read: {error}"))),
         };
-        Ok(Self { file: Some((path, table)) })
+        Ok(Self { file: Some((path, table)), ..before_file })
     }
 
     pub fn read<T>(
@@ -84,11 +87,38 @@ impl Sources {
         parser: impl Parser<T>,
     ) -> Result<Option<T>, UsageError> {
         let flag = flag.map(|text| Given::new(text, format!("--{}", name.replace('_', "-"))));
-        let first = [flag, variable(name)?, self.in_file(name)]
-            .into_iter()
-            .flatten()
-            .find(|given| !given.text.is_empty());
-        first.map(|given| given.parse(parser)).transpose()
+        let indirect = file_form(name);
+        let places = [
+            [flag, None],
+            [variable(name)?, indirect.as_deref().map(variable).transpose()?.flatten()],
+            [self.in_file(name), indirect.and_then(|name| self.in_file(&name))],
+        ];
+        for place in places {
+            match place.map(|given| given.filter(|given| !given.text.is_empty())) {
+                [None, None] => {}
+                [Some(value), None] => return value.parse(parser).map(Some),
+                [None, Some(file)] => return self.contents(&file)?.parse(parser).map(Some),
+                [Some(value), Some(file)] => {
+                    return Err(UsageError(format!("Set only one of {} and {}.", value.label, file.label)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The path is not repeated either: it may be the secret itself, given to the wrong variable.
+    fn contents(&self, file: &Given) -> Result<Given<'static>, UsageError> {
+        let (path, label) = (file.parse(values::path)?, format!("The file that {} names", file.label));
+        let text = read_file(&path).map_err(|error| UsageError(format!("{label} cannot be read: {error}.")))?;
+        if text.trim().is_empty() {
+            return Err(UsageError(format!("{label} is empty.")));
+        }
+        self.value_files.borrow_mut().push(path);
+        Ok(Given::new(&text, label))
+    }
+
+    pub fn value_files(&self) -> Vec<PathBuf> {
+        self.value_files.take()
     }
 
     fn in_file(&self, name: &str) -> Option<Given<'_>> {
@@ -110,10 +140,20 @@ pub fn variable_name(name: &str) -> String {
     format!("{PREFIX}{}", name.to_uppercase())
 }
 
+/// None for a setting that names a file already, or has such a one beside it.
+fn file_form(name: &str) -> Option<String> {
+    let form = format!("{name}_file");
+    (NAMES.contains(&name) && !name.ends_with("_file") && !NAMES.contains(&form.as_str())).then_some(form)
+}
+
+fn keys() -> impl Iterator<Item = String> {
+    NAMES.iter().flat_map(|name| [Some((*name).to_owned()), file_form(name)]).flatten()
+}
+
 /// Those that look like settings and are none.
 pub fn unknown_variables() -> Vec<String> {
     let is_known =
-        |variable: &String| NAMES.iter().chain([&CONFIG]).any(|name| variable_name(name) == *variable);
+        |variable: &String| keys().chain([CONFIG.to_owned()]).any(|name| variable_name(&name) == *variable);
     let variables = env::vars_os().map(|(variable, _)| variable.to_string_lossy().into_owned());
     variables
         .filter(|variable| {
@@ -148,7 +188,7 @@ fn parse_file(text: &str) -> Result<Table, String> {
         )
     })?;
     for (key, value) in &table {
-        if !NAMES.contains(&key.as_str()) {
+        if !keys().any(|known| known == *key) {
             return Err(format!("has the unknown key `{key}`. The keys are {}", NAMES.join(", ")));
         }
         text_of(value).ok_or_else(|| format!("must give `{key}` a string or a number"))?;

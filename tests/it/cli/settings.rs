@@ -77,3 +77,24 @@ async fn neither_help_nor_a_database_error_shows_a_secret() {
         .never_says("--llm-api-key");
     shell.run(&["review", "--help"]).await.exits(0).prints("--llm-model").never_says("--database-url");
 }
+
+#[tokio::test]
+async fn a_value_can_come_from_a_mounted_file() {
+    let mut shell = Shell::new();
+    fs::create_dir(shell.home().join("etc")).unwrap();
+    let write = |name: &str, text: &str| fs::write(shell.home().join("etc").join(name), text).unwrap();
+    write("own.toml", "database_url_file = 'first'");
+    write("first", "sqlite:first.db\n");
+    write("second", "sqlite:second.db\r\n");
+    write("blank", "\n");
+    shell.set("TRACEGATE_CONFIG", "etc/own.toml").run(&["migrate"]).await.exits(0);
+    shell.set("TRACEGATE_DATABASE_URL_FILE", "etc/second").run(&["migrate"]).await.exits(0);
+    assert!(["first.db", "second.db"].iter().all(|name| shell.home().join(name).exists()));
+    shell.run(&["doctor"]).await.never_says("No setting is called");
+
+    for (file, problem) in [(PASSWORD, "URL_FILE names cannot be read"), ("etc/blank", "URL_FILE names is empty")] {
+        shell.set("TRACEGATE_DATABASE_URL_FILE", file);
+        shell.run(&["migrate"]).await.exits(2).notes(problem).never_says(PASSWORD);
+    }
+    shell.set("TRACEGATE_DATABASE_URL", "sqlite:third.db").run(&["migrate"]).await.exits(2).notes("Set only one");
+}
