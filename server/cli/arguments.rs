@@ -81,6 +81,8 @@ pub enum Command {
     /// Shows what a conduct policy or an agent framework asks
     #[command(subcommand)]
     Mandate(mandate::Task),
+    /// Prints the script with which a shell completes these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Arguments {
@@ -105,7 +107,7 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
     command.mut_subcommands(|command| {
         let unused: &[&str] = match command.get_name() {
             "doctor" => &[],
-            "verify" | "attest" | "policy" | "mandate" => {
+            "verify" | "attest" | "policy" | "mandate" | "completions" => {
                 &[GENERAL_HEADING, SERVICE_HEADING, SANDBOX_HEADING, MODEL_HEADING]
             }
             "review" | "advise" => &[SERVICE_HEADING, SANDBOX_HEADING],

@@ -47,7 +47,8 @@ pub fn sqlite_file(settings: &Settings) -> Result<Option<PathBuf>> {
 fn database(settings: &Settings) -> Result<Database> {
     Ok(match (&settings.database_url, &settings.database_password) {
         (url, Some(password)) => Database::Url(with_password(url.as_ref(), password).ok_or_else(|| {
-            let needed = "a TRACEGATE_DATABASE_URL with a host and no password, such as postgres://USER@HOST/NAME";
+            let needed =
+                "a TRACEGATE_DATABASE_URL with a host and no password, such as postgres://USER@HOST/NAME";
             UsageError(format!("TRACEGATE_DATABASE_PASSWORD needs {needed}."))
         })?),
         (Some(url), None) => Database::Url(url.clone()),
@@ -80,7 +81,9 @@ mod tests {
 
     #[test]
     fn a_password_is_encoded_into_a_url_that_has_none() {
-        let joined = |url: &str| Some(with_password(Some(&url.into()), &"a@/#%41 é".into())?.expose_secret().to_owned());
+        let joined = |url: &str| {
+            Some(with_password(Some(&url.into()), &"a@/#%41 é".into())?.expose_secret().to_owned())
+        };
         assert_eq!(
             joined("mysql://me@db/name?ssl-mode=required").as_deref(),
             Some("mysql://me:a%40%2F%23%2541%20%C3%A9@db/name?ssl-mode=required")

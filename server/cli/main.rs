@@ -14,6 +14,7 @@ mod laptop;
 mod master_key;
 mod outside;
 mod platform;
+mod provision;
 mod runtime;
 mod service;
 mod settings;
@@ -51,6 +52,7 @@ fn main() -> ExitCode {
         Command::Hooks(task) => hooks::run(&flags, task),
         Command::Policy(task) => verify::conclude(policy::run(task)),
         Command::Mandate(task) => verify::conclude(mandate::run(task)),
+        Command::Completions { shell } => commands::completions::run(shell),
         Command::Sandbox(arguments) => Ok(sandbox::run(&flags, arguments)),
         Command::Search(arguments) => {
             runtime::run(&flags, async |settings| search::run(settings, &arguments).await)

@@ -18,7 +18,7 @@ use tracegate_web::{App, Codebases, link_url};
 use crate::outside::ThroughNetwork;
 use crate::platform::{StopSignals, create_private_dir, keep_returning_freed_memory};
 use crate::settings::Settings;
-use crate::{master_key, terminal};
+use crate::{master_key, provision, terminal};
 
 /// Less than the ten seconds after which Docker kills.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(8);
@@ -51,7 +51,7 @@ impl<'a> Service<'a> {
         tx.save_service_url(&public_url).await?;
         tx.catch_up().await?;
         tx.commit().await?;
-        let router = tracegate_web::router(App {
+        let app = App {
             store: self.store.clone(),
             vault: self.vault.clone(),
             codebases: Codebases::new(self.store.clone()),
@@ -67,7 +67,9 @@ impl<'a> Service<'a> {
                 .into(),
             trusted_proxies: self.settings.trusted_proxies.clone().unwrap_or_default().into(),
             shutdown: self.shutdown.clone(),
-        });
+        };
+        provision::run(self.settings, &app, &self.network).await?;
+        let router = tracegate_web::router(app);
 
         let mut greeting =
             format!("Listening on {address}\nTraceGate is running at {}", Endpoint::of(&public_url));
@@ -90,6 +92,7 @@ impl<'a> Service<'a> {
         let options = WorkerOptions {
             mirrors: self.settings.data_dir()?.join("mirrors"),
             autofix: self.settings.autofix("autofix")?,
+            cache_bytes: self.settings.cache_mb << 20,
             parallel_fixes: self.settings.parallel_fixes,
             parallel_reviews: self.settings.parallel_reviews,
             lease: self.settings.lease_seconds,

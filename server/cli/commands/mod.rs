@@ -1,5 +1,6 @@
 pub mod admin;
 pub mod attest;
+pub mod completions;
 pub mod doctor;
 pub mod findings;
 pub mod fix;

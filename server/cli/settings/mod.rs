@@ -12,7 +12,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use ipnet::IpNet;
 use secrecy::SecretString;
-use tracegate_domain::{CustomHeaders, Preset, ToolMode};
+use tracegate_domain::{CustomHeaders, Endpoint, Preset, ToolMode};
 use tracegate_net::Network;
 use tracegate_store::MasterKey;
 use tracing_subscriber::filter::Targets;
@@ -96,6 +96,16 @@ settings! {
         master_key_file("FILE"): Option<PathBuf> = values::path;
         "Addresses and ranges whose X-Forwarded-For is believed, separated by commas"
         trusted_proxies("RANGES"): Option<Vec<IpNet>> = values::address_ranges;
+        "The only endpoints that may be contacted, whatever administrators list, separated by commas"
+        allowed_endpoints("URLS"): Option<Vec<Endpoint>> = values::endpoints;
+        "The login of the first administrator, who is made from TRACEGATE_ADMIN_PASSWORD if that is set"
+        admin_login("LOGIN"): String = values::text, or "admin";
+        "The id of a GitHub App that exists, whose secrets are among the settings"
+        github_app_id("ID"): Option<i64> = values::number(1..=i64::MAX);
+        "The GitHub that this App is on"
+        github_app_host("URL"): Url = values::origin, or "https://github.com";
+        "The size to which a worker trims its mirrors and fetched dependencies, in MiB"
+        cache_mb("MB"): u64 = values::mebibytes, or "20480";
         "How many reviews one worker runs at once"
         parallel_reviews("COUNT"): usize = values::number(1..=1_000), or "8";
         "How many Fix Sessions one worker has at once"
@@ -164,6 +174,10 @@ settings! {
     ; never flags {
         master_key: Option<MasterKey> = values::master_key;
         database_password: Option<SecretString> = values::secret;
+        admin_password: Option<SecretString> = values::secret;
+        github_app_key: Option<SecretString> = values::secret;
+        github_app_client_secret: Option<SecretString> = values::secret;
+        github_app_webhook_secret: Option<SecretString> = values::secret;
         llm_api_key: Option<SecretString> = values::secret;
         llm_headers: Option<CustomHeaders> = values::headers;
         api_token: Option<SecretString> = values::secret;
@@ -195,7 +209,8 @@ impl Settings {
         let read = |path: &PathBuf| {
             std::fs::read(path).with_context(|| format!("The CA bundle {} cannot be read", path.display()))
         };
-        Ok(Network::new(self.ca_bundle.as_ref().map(read).transpose()?.as_deref())?)
+        let network = Network::new(self.ca_bundle.as_ref().map(read).transpose()?.as_deref())?;
+        Ok(network.confined_to(self.allowed_endpoints.clone()))
     }
 }
 

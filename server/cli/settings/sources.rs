@@ -109,7 +109,8 @@ impl Sources {
     /// The path is not repeated either: it may be the secret itself, given to the wrong variable.
     fn contents(&self, file: &Given) -> Result<Given<'static>, UsageError> {
         let (path, label) = (file.parse(values::path)?, format!("The file that {} names", file.label));
-        let text = read_file(&path).map_err(|error| UsageError(format!("{label} cannot be read: {error}.")))?;
+        let text =
+            read_file(&path).map_err(|error| UsageError(format!("{label} cannot be read: {error}.")))?;
         if text.trim().is_empty() {
             return Err(UsageError(format!("{label} is empty.")));
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use secrecy::SecretString;
-use tracegate_domain::{CustomHeaders, HeaderError, ModelProfile, Prices};
+use tracegate_domain::{CustomHeaders, Endpoint, HeaderError, ModelProfile, Prices};
 use tracegate_store::MasterKey;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
@@ -99,10 +99,18 @@ pub fn origin(given: &Given) -> Parsed<Url> {
     is_origin.then_some(url).ok_or("an address without a path, such as https://tracegate.example.com".into())
 }
 
+fn items<'a>(given: &'a Given) -> impl Iterator<Item = &'a str> {
+    given.text.split([',', ' ', '\n']).filter(|text| !text.is_empty())
+}
+
+pub fn endpoints(given: &Given) -> Parsed<Vec<Endpoint>> {
+    let endpoints: Option<_> = items(given).map(|text| text.parse().ok()).collect();
+    endpoints.ok_or("a list of addresses, such as https://github.com,https://api.github.com".into())
+}
+
 pub fn address_ranges(given: &Given) -> Parsed<Vec<IpNet>> {
     let range = |text: &str| text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
-    let ranges: Option<_> =
-        given.text.split([',', ' ', '\n']).filter(|text| !text.is_empty()).map(range).collect();
+    let ranges: Option<_> = items(given).map(range).collect();
     ranges.ok_or("a list of IP addresses and ranges, such as 10.0.0.0/8,::1".into())
 }
 

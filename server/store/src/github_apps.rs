@@ -3,12 +3,12 @@
 use sea_query::{Expr, ExprTrait, Order};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{CreatedApp, ForgeUser, RepoId, Timestamp};
+use tracegate_domain::{AppSecrets, CreatedApp, ForgeUser, RepoId, Timestamp};
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::forge_accounts::host_hash;
-use crate::sql::{is, select};
+use crate::sql::{Values, is, select};
 use crate::{Db, Hosted, Job, NewRepository, Origin, Payer, Repository, Result, Tx, Vault, now};
 
 const TABLE: &str = "github_apps";
@@ -64,6 +64,15 @@ record!(
 
 fn context(host: &Url, github_id: i64, what: &str) -> String {
     format!("app {github_id} on {host}: {what}")
+}
+
+fn sealed(vault: &Vault, host: &Url, github_id: i64, secrets: &AppSecrets) -> Result<Values> {
+    let seal = |secret, what| vault.seal(secret, &context(host, github_id, what));
+    Ok(values![
+        "sealed_key" => seal(&secrets.pem, "key")?,
+        "sealed_client_secret" => seal(&secrets.client_secret, "client")?,
+        "sealed_hook_secret" => secrets.webhook_secret.as_ref().map(|it| seal(it, "webhook")).transpose()?,
+    ])
 }
 
 impl GitHubApp {
@@ -129,24 +138,31 @@ impl Tx {
         app: &CreatedApp,
         payer: Payer,
     ) -> Result<i64> {
-        let seal = |secret, what| vault.seal(secret, &context(host, app.id, what));
-        let row = values![
+        let mut row = values![
             "host_hash" => host_hash(host),
             "host" => *host,
             "github_id" => app.id,
             "slug" => app.slug,
             "url" => app.html_url,
             "client_id" => app.client_id,
-            "sealed_key" => seal(&app.secrets.pem, "key")?,
-            "sealed_client_secret" => seal(&app.secrets.client_secret, "client")?,
-            "sealed_hook_secret" => app.secrets.webhook_secret.as_ref().map(|it| seal(it, "webhook")).transpose()?,
             "payer" => payer,
             "accounts" => vec![app.owner.id],
             "installations" => Vec::<AppInstallation>::new(),
         ];
+        row.extend(sealed(vault, host, app.id, &app.secrets)?);
         let id = self.insert(TABLE, row).await?;
         self.hasten(&Job::Installations { app: id }).await?;
         Ok(id)
+    }
+
+    pub async fn replace_app_secrets(
+        &mut self,
+        vault: &Vault,
+        app: &GitHubApp,
+        new: &AppSecrets,
+    ) -> Result<()> {
+        self.update(TABLE, is("id", &app.id), sealed(vault, &app.host, app.github_id, new)?).await?;
+        self.hasten(&Job::Installations { app: app.id }).await
     }
 
     pub async fn configure_github_app(&mut self, id: i64, payer: Payer, accounts: Vec<i64>) -> Result<()> {

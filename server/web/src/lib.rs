@@ -30,6 +30,7 @@ use tracegate_store::{Store, Vault};
 use url::Url;
 
 pub use actions::accounts::link_url;
+pub use actions::first_administrator::make_first_administrator;
 pub use changes::ChangeSets;
 pub use codebase::{Codebase, Codebases};
 pub use outside::{ForgeAccess, ForgeRepository, Outside};

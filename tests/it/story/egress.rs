@@ -1,9 +1,12 @@
 //! Where the service may connect. Every address here is a server of the test's own.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use tracegate_testkit::github::FakeGitHub;
 use tracegate_testkit::provider::{Answer, ScriptedProvider};
 use tracegate_testkit::proxy::{RecordingProxy, TlsFront};
-use tracegate_testkit::service::{FAULT_TITLE, FORGE_TOKEN, MODEL_KEY, id, reviewer, shop};
+use tracegate_testkit::service::{FAULT_TITLE, FORGE_TOKEN, MODEL_KEY, eventually, id, reviewer, shop};
+use tracegate_testkit::slack::FakeSlack;
 
 use super::*;
 
@@ -71,50 +74,73 @@ async fn a_stored_key_is_not_sent_to_a_new_address() {
 }
 
 #[tokio::test]
-async fn the_whole_story_works_through_proxies_and_private_authorities() {
+async fn no_administrator_opens_more_than_the_settings_allow() {
+    let allowed = ScriptedProvider::start(reviewer().script()).await;
+    let other = ScriptedProvider::start(reviewer().script()).await;
+    let service = setup().await.with("TRACEGATE_ALLOWED_ENDPOINTS", allowed.base_url().as_str()).up().await;
+    let admin = service.first_administrator().await;
+    admin.use_model(&allowed, MODEL_KEY).await;
+    admin.post("/api/v1/me/model/test", json!({})).await.expect(200);
+
+    let mut settings = admin.read(SETTINGS).await;
+    settings["egress"] = json!({"listed": [other.base_url()], "listed_only": false});
+    admin.put(SETTINGS, settings).await.expect(204);
+    for list_endpoint in [false, true] {
+        let refusal =
+            admin.put("/api/v1/me/model", model_at(other.base_url(), list_endpoint)).await.expect(422);
+        assert!(!refusal.says("TRACEGATE_ALLOWED_ENDPOINTS").text.contains("tick the box"));
+    }
+    assert!(other.requests().is_empty());
+}
+
+#[tokio::test]
+async fn the_whole_story_works_through_a_proxy_and_private_authorities() {
     let (github, provider, source) =
         (FakeGitHub::start().await, ScriptedProvider::start(reviewer().script()).await, shop());
+    let slack = FakeSlack::start().await;
     github.add_token(FORGE_TOKEN, "maintainer");
     let hosted = github.add_repository("acme/shop", &source);
     hosted.make_private(&["maintainer"]);
-    let forge_front = TlsFront::start(github.address(), &[]).await;
-    let model_front =
-        TlsFront::start(provider.base_url().socket_addrs(|| None).unwrap()[0], &["localhost"]).await;
-    let proxy = RecordingProxy::start(forge_front.address()).await;
-    // This server speaks no TLS, so its address can only work as a name that the proxy is asked for.
-    let forge_host = format!("https://{}", github.address());
 
+    // None of these servers speaks TLS, so its https address works only as a name that the proxy is asked for.
+    let plain = [github.url(), provider.base_url(), slack.url()];
+    let [forge_url, model_url, slack_url] =
+        plain.each_ref().map(|url| url.as_str().replace("http:", "https:"));
+    let (mut fronts, mut routes) = (Vec::new(), BTreeMap::new());
+    for url in &plain {
+        let address = url.socket_addrs(|| None).unwrap()[0];
+        let front = TlsFront::start(address, &[]).await;
+        routes.insert(address.to_string(), front.address());
+        fronts.push(front);
+    }
+    let expected: BTreeSet<_> = routes.keys().cloned().collect();
+    let proxy = RecordingProxy::choosing(move |target| routes.get(target).copied()).await;
     let bundle = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&bundle, [forge_front.ca_pem(), model_front.ca_pem()].concat()).unwrap();
-    let setup = setup().await.with("TRACEGATE_CA_BUNDLE", bundle.path()).with("HTTPS_PROXY", proxy.url());
-    let service = setup.with("NO_PROXY", "localhost").up().await;
+    std::fs::write(&bundle, fronts.iter().map(TlsFront::ca_pem).collect::<Vec<_>>().concat()).unwrap();
+    let service =
+        setup().await.with("TRACEGATE_CA_BUNDLE", bundle.path()).with("HTTPS_PROXY", proxy.url()).up().await;
 
     let admin = service.first_administrator().await;
-    admin
-        .put(
-            "/api/v1/me/model",
-            model_at(format!("https://localhost:{}/v1", model_front.address().port()), true),
-        )
-        .await
-        .expect(204);
-    admin
-        .put(
-            "/api/v1/me/forge-tokens",
-            json!({"host": forge_host, "token": FORGE_TOKEN, "list_endpoint": true}),
-        )
-        .await
-        .expect(204);
+    admin.put("/api/v1/me/model", model_at(model_url, true)).await.expect(204);
+    let token = json!({"host": forge_url, "token": FORGE_TOKEN, "list_endpoint": true});
+    admin.put("/api/v1/me/forge-tokens", token).await.expect(204);
     let repo =
-        id(&admin.enrol(json!({"repository": format!("{forge_host}/acme/shop"), "payer": "mine"})).await);
+        id(&admin.enrol(json!({"repository": format!("{forge_url}acme/shop"), "payer": "mine"})).await);
     let team = Team { service, admin, github, provider, source, hosted, repo };
+    team.publish("automatic").await;
+    let hook = json!({"url": slack_url, "kinds": ["findings"], "list_endpoint": true});
+    team.admin.put(&team.api("/notice-hook"), hook).await.expect(204);
 
-    assert_eq!(
-        each(&team.review_of(&team.open(faulty()).await, "complete").await["findings"], "title"),
-        [FAULT_TITLE]
-    );
-    let targets = proxy.targets();
-    assert!(
-        !targets.is_empty() && targets.iter().all(|target| *target == team.github.address().to_string()),
-        "{targets:?}"
-    );
+    let pull = team.open(faulty()).await;
+    assert_eq!(each(&team.review_of(&pull, "complete").await["findings"], "title"), [FAULT_TITLE]);
+    assert_eq!(team.published(&pull, 1).await["problem"], Value::Null);
+    assert_says(&pull.comments()[0]["body"], "tracegate:summary");
+    assert!(!team.hosted.statuses(&pull.head()).is_empty());
+    eventually(async || {
+        let said = Value::from(slack.messages()).to_string();
+        said.contains("Tidy the totals: 1 finding.").then_some(()).ok_or(said)
+    })
+    .await;
+    assert!(team.github.requests().iter().any(|request| request.path.ends_with("/git-upload-pack")));
+    assert_eq!(BTreeSet::from_iter(proxy.targets()), expected);
 }

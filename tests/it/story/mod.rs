@@ -3,6 +3,7 @@
 mod access;
 mod admission;
 mod advisor;
+mod caches;
 mod checks;
 mod code;
 mod decisions;
@@ -22,6 +23,7 @@ mod moving_commits;
 mod outages;
 mod people;
 mod provider_failures;
+mod provisioning;
 mod questions;
 mod reading;
 mod routes;

@@ -54,7 +54,7 @@ impl LoopbackServer {
     }
 }
 
-/// An HTTP proxy that notes where it is asked to go, and always goes to one upstream server.
+/// An HTTP proxy that notes where it is asked to go, and goes only to the upstream servers that it was given.
 pub struct RecordingProxy {
     server: LoopbackServer,
     heads: Arc<Mutex<Vec<String>>>,
@@ -62,9 +62,15 @@ pub struct RecordingProxy {
 
 impl RecordingProxy {
     pub async fn start(upstream: SocketAddr) -> Self {
+        Self::choosing(move |_| Some(upstream)).await
+    }
+
+    /// `choose` gets a target, as in [`Self::targets`]. Without an upstream, the connection is closed.
+    pub async fn choosing(choose: impl Fn(&str) -> Option<SocketAddr> + Clone + Send + 'static) -> Self {
         let heads = Arc::<Mutex<Vec<String>>>::default();
         let log = heads.clone();
-        let server = LoopbackServer::for_each_connection(move |stream| relay(stream, upstream, log.clone()));
+        let server =
+            LoopbackServer::for_each_connection(move |stream| relay(stream, choose.clone(), log.clone()));
         Self { server: server.await, heads }
     }
 
@@ -84,10 +90,15 @@ impl RecordingProxy {
     }
 }
 
-async fn relay(client: TcpStream, upstream: SocketAddr, log: Arc<Mutex<Vec<String>>>) -> io::Result<()> {
+async fn relay(
+    client: TcpStream,
+    choose: impl FnOnce(&str) -> Option<SocketAddr>,
+    log: Arc<Mutex<Vec<String>>>,
+) -> io::Result<()> {
     let (mut client, mut head) = (BufReader::new(client), String::new());
     while client.read_line(&mut head).await? > "\r\n".len() {}
     log.lock().expect("the log").push(head.clone());
+    let upstream = head.split(' ').nth(1).and_then(choose).ok_or(io::ErrorKind::HostUnreachable)?;
     let mut upstream = TcpStream::connect(upstream).await?;
     if head.starts_with("CONNECT ") {
         client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;

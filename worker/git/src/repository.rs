@@ -1,4 +1,5 @@
 use std::fmt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -12,7 +13,7 @@ use crate::setup::configure_libgit2;
 
 /// A repository that many threads can read at once.
 #[derive(Clone)]
-pub struct Repository(Arc<Shared>);
+pub struct Repository(Arc<Shared>, Option<Arc<File>>);
 
 struct Shared {
     location: PathBuf,
@@ -36,12 +37,21 @@ impl Repository {
 
     fn of(handle: git2::Repository, is_mirror: bool) -> Result<Self, GitError> {
         let location = canonical(handle.path())?;
-        Ok(Self(Arc::new(Shared { location, is_mirror, scratch: None, idle: Mutex::new(vec![handle]) })))
+        Ok(Self(
+            Arc::new(Shared { location, is_mirror, scratch: None, idle: Mutex::new(vec![handle]) }),
+            None,
+        ))
+    }
+
+    /// `lock` stays open for as long as any copy of this repository, or one made from it, can be read.
+    pub fn holding(self, lock: File) -> Self {
+        Self(self.0, Some(Arc::new(lock)))
     }
 
     pub(crate) fn beside(&self, scratch: TempDir) -> Self {
         let location = self.location().to_owned();
-        Self(Arc::new(Shared { location, is_mirror: false, scratch: Some(scratch), idle: Mutex::default() }))
+        let shared = Shared { location, is_mirror: false, scratch: Some(scratch), idle: Mutex::default() };
+        Self(Arc::new(shared), self.1.clone())
     }
 
     fn another_handle(&self) -> Result<git2::Repository, GitError> {

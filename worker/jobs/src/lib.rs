@@ -7,6 +7,7 @@
 
 mod access;
 mod background;
+mod caches;
 pub mod conduct;
 pub mod discussion;
 mod error;
@@ -36,6 +37,8 @@ pub use indexing::{Indexed, index_commit};
 pub struct WorkerOptions {
     pub mirrors: PathBuf,
     pub autofix: tracegate_fix::Host,
+    /// For mirrors and dependencies together.
+    pub cache_bytes: u64,
     pub parallel_reviews: usize,
     pub parallel_fixes: usize,
     /// How long a killed worker's jobs wait before another takes them.

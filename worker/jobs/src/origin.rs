@@ -130,7 +130,11 @@ impl Worker {
         blocking(move || {
             let repository = match &remote {
                 Remote::Local(path) => tracegate_git::Repository::open(path)?,
-                Remote::Http { .. } => tracegate_git::Repository::mirror(&mirror)?,
+                Remote::Http { .. } => {
+                    let in_use = tracegate_validate::cache::hold(&mirror)
+                        .map_err(|source| GitError::MirrorUnwritable { path: mirror.clone(), source })?;
+                    tracegate_git::Repository::mirror(&mirror)?.holding(in_use)
+                }
             };
             work(repository, &remote)
         })

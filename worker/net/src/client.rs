@@ -60,6 +60,9 @@ impl Client {
             "http" => false,
             scheme => return Err(NetError::Scheme { scheme: scheme.to_owned() }),
         };
+        if self.policy.is_some() && !self.network.allows(url) {
+            return Err(NetError::refused(url, Refusal::NotAllowed));
+        }
         let proxied = self.network.0.proxies.intercept(url);
         match self.policy.as_ref().filter(|policy| !policy.lists(url)) {
             None if proxied => Ok(Route::Proxied),

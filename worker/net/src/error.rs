@@ -11,14 +11,22 @@ pub enum Refusal {
     NotHttps,
     #[error("it is not a public address")]
     NotPublic,
+    #[error("it is not among TRACEGATE_ALLOWED_ENDPOINTS")]
+    NotAllowed,
+}
+
+impl Refusal {
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::NotAllowed => "Whoever runs TraceGate can add it there.",
+            _ => "An administrator can list this endpoint under Administration.",
+        }
+    }
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum NetError {
-    #[error(
-        "TraceGate may not contact {endpoint}, because {reason}. \
-         An administrator can list this endpoint under Administration."
-    )]
+    #[error("TraceGate may not contact {endpoint}, because {reason}. {}", .reason.remedy())]
     Refused { endpoint: Endpoint, reason: Refusal },
     #[error("An address must begin with https:// or http://, not with {scheme}:.")]
     Scheme { scheme: String },

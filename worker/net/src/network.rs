@@ -3,7 +3,8 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use reqwest::{Certificate, ClientBuilder, redirect};
-use tracegate_domain::EgressPolicy;
+use tracegate_domain::{EgressPolicy, Endpoint};
+use url::Url;
 
 use crate::error::root_cause;
 use crate::proxy::Proxies;
@@ -25,7 +26,7 @@ pub(crate) enum Route {
 
 /// Trusted roots, proxies and open connections, shared by every [`Client`] that it makes.
 #[derive(Clone)]
-pub struct Network(pub(crate) Arc<Shared>);
+pub struct Network(pub(crate) Arc<Shared>, Option<Arc<[Endpoint]>>);
 
 pub(crate) struct Shared {
     pub proxies: Proxies,
@@ -42,12 +43,22 @@ impl Network {
     }
 
     pub fn with_proxies(ca_bundle_pem: Option<&[u8]>, proxies: &ProxySettings) -> Result<Self, NetError> {
-        Ok(Self(Arc::new(Shared {
+        let shared = Shared {
             proxies: Proxies::new(proxies)?,
             resolver: PublicResolver::SYSTEM,
             added_roots: ca_bundle_pem.map(parse_bundle).transpose()?.unwrap_or_default(),
             pools: Default::default(),
-        })))
+        };
+        Ok(Self(Arc::new(shared), None))
+    }
+
+    /// No policy then opens more than these. Clients without a policy are not bound.
+    pub fn confined_to(self, endpoints: Option<Vec<Endpoint>>) -> Self {
+        Self(self.0, endpoints.map(Arc::from))
+    }
+
+    pub(crate) fn allows(&self, url: &Url) -> bool {
+        self.1.as_ref().is_none_or(|endpoints| endpoints.contains(&Endpoint::of(url)))
     }
 
     pub fn client(&self, policy: &EgressPolicy) -> Result<Client, NetError> {
@@ -104,7 +115,6 @@ mod tests {
     use axum::Router;
     use reqwest::{Method, Request};
     use tracegate_testkit::proxy::{LoopbackServer, RecordingProxy, TlsFront};
-    use url::Url;
 
     use super::*;
     use crate::Refusal;

@@ -17,6 +17,7 @@ macro_rules! regex {
     }};
 }
 
+pub mod cache;
 mod ecosystem;
 mod mirrors;
 mod plan;

@@ -31,17 +31,19 @@ pub async fn admit(app: &App, user: &User, url: &Url, list_it: bool) -> Result<E
         return Err(AppError::forbidden("Only an administrator can list an endpoint."));
     }
     let mut settings = app.store.db().settings().await?;
-    match app.outside.check_address(&settings.egress, url).await {
-        Ok(()) => {}
-        Err(_) if list_it => {
-            settings.egress.listed.push(Endpoint::of(url));
-            app.store.db().save_settings(&settings).await?;
-        }
-        Err(refusal) if user.is_admin && refusal.kind == CauseKind::Egress => {
-            let shortcut = "Or tick the box that lists it (`list_endpoint`), and send this again.";
-            return Err(Cause::new(refusal.kind, format!("{} {shortcut}", refusal.message)).into());
-        }
-        Err(refusal) => return Err(refusal.into()),
+    let Err(refusal) = app.outside.check_address(&settings.egress, url).await else {
+        return Ok(settings.egress);
+    };
+    settings.egress.listed.push(Endpoint::of(url));
+    // Listing is neither done nor suggested where it would not help.
+    app.outside.check_address(&settings.egress, url).await?;
+    if list_it {
+        app.store.db().save_settings(&settings).await?;
+        Ok(settings.egress)
+    } else if user.is_admin && refusal.kind == CauseKind::Egress {
+        let shortcut = "Or tick the box that lists it (`list_endpoint`), and send this again.";
+        Err(Cause::new(refusal.kind, format!("{} {shortcut}", refusal.message)).into())
+    } else {
+        Err(refusal.into())
     }
-    Ok(settings.egress)
 }

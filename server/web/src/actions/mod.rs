@@ -9,6 +9,7 @@ pub mod deliveries;
 pub mod device_flow;
 pub mod enrol;
 pub mod findings;
+pub mod first_administrator;
 pub mod fixes;
 pub mod forge_tokens;
 pub mod gate;

@@ -164,6 +164,18 @@ impl World {
 }
 
 impl FakeGitHub {
+    /// An App that `acme` made by hand, with its `id`, `pem`, `client_secret` and `webhook_secret`.
+    pub async fn register_app(&self, manifest: impl ToString) -> Value {
+        self.submit_manifest(format!("{}settings/apps/new", self.url()), manifest).await;
+        let answer = {
+            let mut world = self.shared.lock();
+            let code = world.apps.last().and_then(|app| app.code.clone()).expect("a new App");
+            world.convert_manifest(&code).unwrap_or_else(|_| panic!("its credentials"))
+        };
+        let body = axum::body::to_bytes(answer.into_body(), usize::MAX).await.expect("a body");
+        serde_json::from_slice(&body).expect("JSON")
+    }
+
     /// Posts the form as a browser does, and returns where GitHub sends the browser next. The App belongs
     /// to the organisation in `action_url`, or else to `acme`.
     pub async fn submit_manifest(&self, action_url: impl AsRef<str>, manifest: impl ToString) -> String {

@@ -84,28 +84,39 @@ impl Setup {
 
     /// Web and worker in one process.
     pub async fn up(self) -> Service {
-        self.serve("up").await
+        self.serve(&["up"]).await
     }
 
     /// The web tier alone. See [`Service::worker`].
     pub async fn server(self) -> Service {
         let mut migration = self.spawn(&["migrate"]);
         assert!(migration.exit().await.success(), "{}", migration.output());
-        self.serve("server").await
+        self.serve(&["server"]).await
     }
 
-    async fn serve(self, command: &str) -> Service {
-        let mut process = self.spawn(&[command]);
+    /// In place of all others.
+    pub fn with_only(self, variables: impl IntoIterator<Item = (String, OsString)>) -> Self {
+        Self { variables: variables.into_iter().collect(), ..self }
+    }
+
+    pub async fn serve(self, arguments: &[&str]) -> Service {
+        let mut process = self.spawn(arguments);
         let ready = process.line_with(READY).await;
         let url = ready.split_once(READY).and_then(|(_, url)| url.trim().parse().ok()).expect("a URL");
-        let first_link = process.line_with("/join/").await.trim().to_owned();
+        let has_administrator =
+            self.variables.keys().any(|name| name.starts_with("TRACEGATE_ADMIN_PASSWORD"));
+        let first_link = if has_administrator {
+            String::new()
+        } else {
+            process.line_with("/join/").await.trim().to_owned()
+        };
         Service { url, first_link, process, setup: self }
     }
 }
 
 pub struct Service {
     pub url: Url,
-    /// Makes the first administrator.
+    /// Makes the first administrator. Empty if the settings do.
     pub first_link: String,
     pub process: Process,
     pub setup: Setup,
@@ -122,8 +133,13 @@ impl Service {
         Person::at(self.url.clone())
     }
 
-    /// Uses up the first link, as `admin`.
+    /// Uses up the first link, as `admin`. Without one, signs in as that with [`PASSWORD`].
     pub async fn first_administrator(&self) -> Person {
+        if self.first_link.is_empty() {
+            let admin = self.stranger();
+            admin.sign_in("admin", PASSWORD).await.expect(303);
+            return admin;
+        }
         self.stranger().join(&self.first_link, "admin").await
     }
 }

@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tracegate_domain::{CreatedApp, ForgeUser, Timestamp};
+use tracegate_domain::{AppSecrets, CreatedApp, ForgeUser, Timestamp};
 use tracegate_net::Client;
 use url::Url;
 
@@ -53,6 +53,21 @@ impl AppClient {
             .and_then(|key| octocrab::auth::create_jwt(app_id.cast_unsigned().into(), &key))
             .map_err(|error| ForgeError::Request(format!("the App's private key cannot sign ({error})")))?;
         Ok(Self(api(client, host, Some(jwt.into()))?))
+    }
+
+    /// All that a manifest would have given, for an App that was made in another way.
+    pub async fn describe(&self, secrets: AppSecrets) -> Result<CreatedApp> {
+        #[derive(Deserialize)]
+        struct Public {
+            id: i64,
+            slug: String,
+            html_url: Url,
+            owner: ForgeUser,
+            client_id: String,
+        }
+        let Public { id, slug, html_url, owner, client_id } =
+            self.0.get(&Resource::new("/app", "the App", AS_APP)).await?;
+        Ok(CreatedApp { id, slug, html_url, owner, client_id, secrets })
     }
 
     pub async fn installations(&self) -> Result<Vec<Installation>> {

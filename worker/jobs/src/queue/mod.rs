@@ -46,7 +46,10 @@ impl Worker {
                     Ok::<_, WorkerError>(())
                 })
         });
-        try_join_all(lanes).await.map(drop).map_err(JobError::internal)
+        tokio::select! {
+            stopped = try_join_all(lanes) => stopped.map(drop).map_err(JobError::internal),
+            never = self.tend_caches() => match never {},
+        }
     }
 }
 

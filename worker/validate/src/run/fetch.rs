@@ -6,7 +6,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
@@ -17,6 +17,7 @@ use walkdir::WalkDir;
 use super::execute::{Launch, Places, ended};
 use super::files::{is_real, move_tree};
 use super::{Observer, Prepared, Validator};
+use crate::cache;
 use crate::ecosystem::Inputs;
 use crate::results::{Format, Reader};
 use crate::step::{Setup, Step};
@@ -76,11 +77,8 @@ impl Validator {
     ) -> io::Result<CommandResult> {
         fs::create_dir_all(&self.cache)?;
         let entry = self.cache.canonicalize()?.join(self.key(step, inputs));
-        let open =
-            |extension| File::options().create(true).append(true).open(entry.with_extension(extension));
-        let (in_use, turn) = (open("lock")?, open("turn")?);
-        in_use.lock_shared()?;
-        in_use.set_modified(SystemTime::now())?;
+        let in_use = cache::hold(&entry)?;
+        let turn = File::options().create(true).append(true).open(entry.with_extension("turn"))?;
         while let Err(error) = turn.try_lock() {
             match error {
                 TryLockError::Error(error) => return Err(error),
@@ -94,7 +92,7 @@ impl Validator {
             ended(&step.command, Ending::Succeeded, "The cache had it all, so nothing was fetched.");
         if !entry.exists() {
             self.evict()?;
-            let partial = entry.with_extension("partial");
+            let partial = entry.with_extension(cache::PARTIAL);
             remove_tree(&partial)?;
             result = self.download(step, inputs, &partial.join("files"), prepared, observer)?;
             for (folder, kept) in setup.ecosystem.kept_of_fetch() {
@@ -168,16 +166,8 @@ impl Validator {
     fn evict(&self) -> io::Result<()> {
         let locks = fs::read_dir(&self.cache)?.flatten().map(|entry| entry.path());
         for path in locks.filter(|path| path.extension().is_some_and(|it| it == "lock")) {
-            let lock = File::open(&path)?;
-            if lock.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR)
-                && lock.try_lock().is_ok()
-            {
-                // By way of the other name, so that a crash leaves no half of an entry.
-                let (entry, partial) = (path.with_extension(""), path.with_extension("partial"));
-                if entry.exists() {
-                    move_tree(&entry, &partial)?;
-                }
-                remove_tree(&partial)?;
+            if path.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+                cache::evict(&path.with_extension(""))?;
             }
         }
         Ok(())
