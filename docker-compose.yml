@@ -1,37 +1,39 @@
-# PostgreSQL, one server and any number of workers, which share only the database. See docs/deploy.md.
+# PostgreSQL, one server and any number of workers, which share only the database.
+# Run deploy/make-secrets first. More settings go into .env. See docs/deploy.md.
 name: tracegate
 
+x-environment: &environment
+  TRACEGATE_DATABASE_URL: postgres://tracegate@database/tracegate
+  TRACEGATE_DATABASE_PASSWORD_FILE: /run/secrets/database-password
+  TRACEGATE_MASTER_KEY_FILE: /run/secrets/master-key
+
 x-tracegate: &tracegate
-  build: .
-  environment:
-    TRACEGATE_DATABASE_URL: postgres://tracegate@postgres/tracegate
-    # Apart from the URL, so that it needs no percent-encoding.
-    PGPASSWORD: &password ${POSTGRES_PASSWORD:?set it in .env, such as from openssl rand -hex 24}
-    TRACEGATE_MASTER_KEY: ${TRACEGATE_MASTER_KEY:?set it in .env, such as from openssl rand -hex 32}
-    TRACEGATE_PUBLIC_URL: ${TRACEGATE_PUBLIC_URL:-}
-    TRACEGATE_TRUSTED_PROXIES: ${TRACEGATE_TRUSTED_PROXIES:-}
-    TRACEGATE_LOG: ${TRACEGATE_LOG:-}
+  build: {context: ., target: server}
+  env_file: [{path: .env, required: false}]
+  environment: *environment
+  secrets: [database-password, master-key]
+  init: true
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped
   depends_on:
-    migrate:
-      condition: service_completed_successfully
+    migrate: {condition: service_completed_successfully}
 
 services:
-  postgres:
+  database:
     image: postgres:17
     environment:
       POSTGRES_USER: tracegate
-      POSTGRES_PASSWORD: *password
-    volumes:
-      - database:/var/lib/postgresql/data
+      POSTGRES_PASSWORD_FILE: /run/secrets/database-password
+    secrets: [database-password]
+    volumes: ["database:/var/lib/postgresql/data"]
+    shm_size: 256m
     healthcheck:
       # Over TCP, which the temporary server of the first start does not answer.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=tracegate]
       interval: 2s
-      retries: 30
+      retries: 90
     restart: unless-stopped
 
   migrate:
@@ -39,18 +41,35 @@ services:
     command: [migrate]
     restart: "no"
     depends_on:
-      postgres:
-        condition: service_healthy
+      database: {condition: service_healthy}
 
   server:
     <<: *tracegate
     command: [server]
-    ports:
-      - 127.0.0.1:8080:8080
+    environment:
+      <<: *environment
+      TRACEGATE_ADMIN_PASSWORD_FILE: /run/secrets/admin-password
+    secrets: [database-password, master-key, admin-password]
+    ports: ["127.0.0.1:8080:8080"]
+    healthcheck:
+      # The image has no HTTP client.
+      test:
+        - CMD
+        - bash
+        - -c
+        - exec 3<>/dev/tcp/127.0.0.1/8080 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && head -n 1 <&3 | grep -q ' 200 '
+      interval: 5s
 
   worker:
     <<: *tracegate
+    build: {context: ., target: worker}
     command: [worker]
+    pids_limit: 16384
+
+secrets:
+  admin-password: {file: .secrets/admin-password}
+  database-password: {file: .secrets/database-password}
+  master-key: {file: .secrets/master-key}
 
 volumes:
   database:

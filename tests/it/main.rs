@@ -11,6 +11,8 @@ mod browser_gate;
 mod browser_sessions;
 mod cli;
 mod conduct_shared;
+#[cfg(target_os = "linux")]
+mod deploy;
 mod incremental;
 mod layout;
 mod real_fixes;

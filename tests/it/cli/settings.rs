@@ -92,9 +92,16 @@ async fn a_value_can_come_from_a_mounted_file() {
     assert!(["first.db", "second.db"].iter().all(|name| shell.home().join(name).exists()));
     shell.run(&["doctor"]).await.never_says("No setting is called");
 
-    for (file, problem) in [(PASSWORD, "URL_FILE names cannot be read"), ("etc/blank", "URL_FILE names is empty")] {
+    for (file, problem) in
+        [(PASSWORD, "URL_FILE names cannot be read"), ("etc/blank", "URL_FILE names is empty")]
+    {
         shell.set("TRACEGATE_DATABASE_URL_FILE", file);
         shell.run(&["migrate"]).await.exits(2).notes(problem).never_says(PASSWORD);
     }
-    shell.set("TRACEGATE_DATABASE_URL", "sqlite:third.db").run(&["migrate"]).await.exits(2).notes("Set only one");
+    shell
+        .set("TRACEGATE_DATABASE_URL", "sqlite:third.db")
+        .run(&["migrate"])
+        .await
+        .exits(2)
+        .notes("Set only one");
 }

@@ -14,6 +14,7 @@ mod first_review;
 mod fixes;
 pub mod forge;
 mod funding;
+mod fuzzing;
 pub mod gate;
 mod indexing;
 mod laptop;
