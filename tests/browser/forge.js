@@ -34,7 +34,7 @@ await tell(async () => {
   await shows(page, "The summary there is of");
 
   await page.goto(`${home}/pulls/1`);
-  await press(page, "Review with the repository's key");
+  await press(page, "Review again with my key");
   while (!(await page.getByText("Tidy the totals").and(page.locator(".rows a")).count())) {
     await page.goto(`${world.site}notices`);
   }

@@ -92,7 +92,9 @@ async fn a_delivery_that_starts_nothing_says_why() {
         assert_says(&outcome["outcome"], why);
     }
     team.page("/deliveries").await.says("another repository");
-    assert_eq!(team.admin.read("/api/v1/pulls").await["items"], json!([]));
+    // What a failed delivery may have been about is found by a poll.
+    team.review_of(&pull, "complete").await;
+    assert_eq!(items(&team.admin.read("/api/v1/pulls").await["items"]).len(), 1);
 }
 
 #[tokio::test]

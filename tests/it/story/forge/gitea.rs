@@ -141,7 +141,7 @@ async fn a_pull_request_is_reviewed_published_commanded_and_reviewed_again_after
         )
         .await;
     forge.status(&source.sha("outside"), "error").await;
-    assert_eq!(admin.read(&api("/pulls/2")).await["skip_cause"], "outsider");
+    assert_eq!(admin.read(&api("/pulls/2")).await["pull"]["skip_cause"], "outsider");
 
     forge.send(&forge.token, Method::PATCH, "", json!({"name": "store"})).await;
     admin.post(&api("/sync"), json!({})).await.expect(204);
