@@ -33,9 +33,27 @@ pub fn apply(schema: &mut Schema) {
                 number("tries"),
                 number("again"),
                 text("last_error").nullable(),
+                number("repo_id").nullable(),
+                text("provider").nullable(),
+                number("worker_id").nullable(),
+                key("trace").nullable(),
                 number("created_at"),
             ],
         )
         .primary_key(["id"])
-        .index(["lane", "due"]);
+        .index(["lane", "due"])
+        .index(["state"]);
+    schema
+        .table(
+            "workers",
+            [
+                number("id"),
+                text("name"),
+                key("version"),
+                number("parallel_reviews"),
+                number("started_at"),
+                number("seen_at"),
+            ],
+        )
+        .primary_key(["id"]);
 }

@@ -18,6 +18,7 @@ mod provision;
 mod runtime;
 mod service;
 mod settings;
+mod telemetry;
 mod terminal;
 
 use std::process::ExitCode;
@@ -31,9 +32,9 @@ use commands::{
 fn main() -> ExitCode {
     let Arguments { command, flags } = Arguments::read();
     let outcome = match command.unwrap_or(Command::Up) {
-        Command::Up => runtime::run(&flags, up::run),
-        Command::Server => runtime::run(&flags, server::run),
-        Command::Worker => runtime::run(&flags, worker::run),
+        Command::Up => runtime::serve(&flags, up::run),
+        Command::Server => runtime::serve(&flags, server::run),
+        Command::Worker => runtime::serve(&flags, worker::run),
         Command::Migrate => runtime::run(&flags, migrate::run),
         Command::Doctor => doctor::run(&flags),
         Command::Admin(task) => admin::run(&flags, task),

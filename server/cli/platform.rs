@@ -28,6 +28,13 @@ pub fn private_dirs(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
+/// The host and the process id, such as `worker-2:41`.
+pub fn process_name() -> String {
+    let from_environment = || ["HOSTNAME", "COMPUTERNAME"].iter().find_map(|name| std::env::var(name).ok());
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").ok().or_else(from_environment);
+    format!("{}:{}", host.as_deref().unwrap_or("process").trim(), std::process::id())
+}
+
 /// The process will outlive this one, its process group and its terminal.
 pub fn detach(command: &mut Command) -> &mut Command {
     #[cfg(unix)]

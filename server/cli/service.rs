@@ -12,16 +12,17 @@ use tokio_util::sync::CancellationToken;
 use tracegate_domain::Endpoint;
 use tracegate_jobs::{Worker, WorkerOptions};
 use tracegate_net::Network;
-use tracegate_store::{Grants, Store, Vault};
-use tracegate_web::{App, Codebases, link_url};
+use tracegate_store::{Concurrency, Grants, Store, Vault};
+use tracegate_web::{App, Codebases, Rations, link_url};
 
 use crate::outside::ThroughNetwork;
-use crate::platform::{StopSignals, create_private_dir, keep_returning_freed_memory};
+use crate::platform::{StopSignals, create_private_dir, keep_returning_freed_memory, process_name};
 use crate::settings::Settings;
-use crate::{master_key, provision, terminal};
+use crate::{master_key, provision, telemetry, terminal};
 
 /// Less than the ten seconds after which Docker kills.
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(8);
+const OPEN_FILES: u64 = 65_536;
 
 pub async fn bind(settings: &Settings) -> Result<TcpListener> {
     let failed =
@@ -56,6 +57,8 @@ impl<'a> Service<'a> {
             vault: self.vault.clone(),
             codebases: Codebases::new(self.store.clone()),
             changes: Default::default(),
+            lookout: Default::default(),
+            rations: Rations::per_minute(self.settings.requests_per_minute),
             outside: Arc::new(ThroughNetwork(self.network.clone())),
             tools: [tracegate_review::tools(), vec![tracegate_fix::tool()]].concat().into(),
             confirmation_lifetime: self.settings.fix_confirmation_seconds,
@@ -90,6 +93,11 @@ impl<'a> Service<'a> {
     /// Fails at once if it could not work, and otherwise returns the work.
     pub fn worker(&self) -> Result<impl Future<Output = Result<()>>> {
         let options = WorkerOptions {
+            name: process_name(),
+            concurrency: Concurrency {
+                per_repository: self.settings.jobs_per_repository,
+                per_provider: self.settings.jobs_per_provider.clone(),
+            },
             mirrors: self.settings.data_dir()?.join("mirrors"),
             autofix: self.settings.autofix("autofix")?,
             cache_bytes: self.settings.cache_mb << 20,
@@ -113,6 +121,9 @@ impl<'a> Service<'a> {
     /// Runs `tiers` until a signal, and then gives them a while to finish. A second signal ends the wait.
     pub async fn run(&self, tiers: impl Future<Output = Result<()>>) -> Result<()> {
         keep_returning_freed_memory();
+        // Each event stream takes one, and the usual soft limit is 1,024.
+        rlimit::increase_nofile_limit(OPEN_FILES).ok();
+        let _reporting = telemetry::report_on(&self.store, self.settings).await?;
         let (mut signals, mut tiers) = (StopSignals::listen()?, pin!(tiers));
         tokio::select! {
             outcome = &mut tiers => return outcome,

@@ -26,6 +26,7 @@ const IO_LIBRARIES: &[&str] = &[
     "hyper-util",
     "ignore",
     "octocrab",
+    "opentelemetry",
     "rand",
     "reqwest",
     "sqlx",

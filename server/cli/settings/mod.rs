@@ -14,13 +14,14 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use tracegate_domain::{CustomHeaders, Endpoint, Preset, ToolMode};
 use tracegate_net::Network;
-use tracegate_store::MasterKey;
+use tracegate_store::{MasterKey, ProviderLimits};
 use tracing_subscriber::filter::Targets;
 use url::Url;
 
 pub use self::sources::unknown_variables;
 use self::sources::{Given, Sources};
 use crate::failure::UsageError;
+use crate::telemetry::LogFormat;
 
 pub const GENERAL_HEADING: &str = "Settings";
 pub const SERVICE_HEADING: &str = "Settings of the service";
@@ -84,6 +85,8 @@ settings! {
         model_timeout_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "600";
         "What is logged: off, error, warn, info, debug or trace"
         log("LEVEL"): Targets = values::log_filter, or "warn";
+        "text, or json for one object a line"
+        log_format("FORMAT"): LogFormat = values::word(&[LogFormat::Text, LogFormat::Json]), or "text";
     }
     SERVICE_HEADING {
         "A sqlite:, postgres: or mysql: URL [default: tracegate.db in the data directory]"
@@ -110,6 +113,14 @@ settings! {
         parallel_reviews("COUNT"): usize = values::number(1..=1_000), or "8";
         "How many Fix Sessions one worker has at once"
         parallel_fixes("COUNT"): usize = values::number(1..=1_000), or "2";
+        "How many jobs of one repository run at once in each lane, on all workers together"
+        jobs_per_repository("COUNT"): usize = values::number(1..=values::MAX_JOBS), or "100";
+        "How many jobs use one model provider at once, on all workers together; ADDRESS=COUNT makes an exception"
+        jobs_per_provider("LIMITS"): ProviderLimits = values::provider_limits, or "200";
+        "How many requests one person, or one stranger's address, may send to one server; 0 sets no limit"
+        requests_per_minute("COUNT"): u32 = values::number(0..=10_000_000), or "12000";
+        "Where /metrics, /healthz and /readyz are served with no sign-in, also by a worker [default: nowhere]"
+        metrics_listen("HOST:PORT"): Option<SocketAddr> = values::socket_address;
         "How long a confirmation of a patch is good for"
         fix_confirmation_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "900";
         "How long the jobs of a killed worker wait before another takes them"
@@ -223,6 +234,8 @@ mod tests {
         let manual = [
             include_str!("../../../docs/configuration.md"),
             include_str!("../../../docs/command-line.md"),
+            include_str!("../../../docs/limits.md"),
+            include_str!("../../../docs/telemetry.md"),
             include_str!("../../../docs/models.md"),
             include_str!("../../../docs/autofix.md"),
             include_str!("../../../docs/sandbox.md"),

@@ -10,13 +10,15 @@ use std::time::Duration;
 use ipnet::IpNet;
 use secrecy::SecretString;
 use tracegate_domain::{CustomHeaders, Endpoint, HeaderError, ModelProfile, Prices};
-use tracegate_store::MasterKey;
+use tracegate_store::{MasterKey, ProviderLimits};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
 
 use super::sources::{Given, Parser};
 
 type Parsed<T> = Result<T, String>;
+
+pub const MAX_JOBS: usize = 100_000;
 
 pub fn text(given: &Given) -> Parsed<String> {
     Ok(given.text.clone())
@@ -112,6 +114,20 @@ pub fn address_ranges(given: &Given) -> Parsed<Vec<IpNet>> {
     let range = |text: &str| text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
     let ranges: Option<_> = items(given).map(range).collect();
     ranges.ok_or("a list of IP addresses and ranges, such as 10.0.0.0/8,::1".into())
+}
+
+pub fn provider_limits(given: &Given) -> Parsed<ProviderLimits> {
+    let read = || {
+        let mut parts = given.text.split([',', ' ', '\n']).filter(|part| !part.is_empty());
+        let count = |text: &str| number(1..=MAX_JOBS)(&given.part(text)).ok();
+        let exception =
+            |part: &str| part.split_once('=').and_then(|(url, most)| url.parse().ok().zip(count(most)));
+        Some(ProviderLimits {
+            usual: count(parts.next()?)?,
+            exceptions: parts.map(exception).collect::<Option<_>>()?,
+        })
+    };
+    read().ok_or("a number from 1, and then any exceptions, such as 200,http://127.0.0.1:11434=2".into())
 }
 
 /// A plain level is TraceGate's own. Libraries stay at `warn`, since below it they may log what is sent.

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 pub struct EndpointError(String);
 
 /// A scheme, host and port.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String", into = "String")]
 pub struct Endpoint(String);
 

@@ -9,7 +9,7 @@ use sqlx::{ConnectOptions, Executor};
 
 use crate::signal::{Signal, Signals, Subscription};
 use crate::sql::{Dialect, Handle, Pools};
-use crate::{Db, Error, Result, Tx};
+use crate::{Db, Error, Lane, Result, Tx};
 
 const SERVER_CONNECTIONS: u32 = 16;
 const SQLITE_READERS: u32 = 4;
@@ -122,6 +122,11 @@ impl Store {
     /// Signals reach this process from itself and, on PostgreSQL, from every other.
     pub fn subscribe(&self, signal: Signal) -> Subscription {
         self.signals.subscribe(signal)
+    }
+
+    /// A place is free in this process, which a job that a limit held back may take.
+    pub fn wake_lane(&self, lane: Lane) {
+        self.signals.send_within_process(Signal::JobDue(lane));
     }
 
     /// Lets SQLite fold its log into the database and delete it.

@@ -93,7 +93,7 @@ impl Store {
         let mut tx = self.begin().await?;
         match tx.insert(TABLE, row).await {
             Ok(delivery) => {
-                tx.hasten(&Job::Delivery { delivery }).await?;
+                tx.hasten_for(Job::Delivery { delivery }, new.hook.repo());
                 tx.commit().await?;
                 Ok(Receipt::Accepted)
             }

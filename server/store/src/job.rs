@@ -7,8 +7,9 @@ use utoipa::ToSchema;
 /// Room for kinds of job in an id. Stored ids depend on it.
 const KINDS: i64 = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(tag = "kind", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Job {
     /// Acts on a stored webhook delivery.
     Delivery {
@@ -106,6 +107,10 @@ json_fields!(Job);
 word_fields!(Lane);
 
 impl Job {
+    pub fn kind(&self) -> &'static str {
+        self.into()
+    }
+
     pub fn lane(&self) -> Lane {
         match self {
             Self::Delivery { .. } => Lane::Deliveries,

@@ -1,20 +1,22 @@
 //! The job queue. A lease is a `due` time in the future, so an abandoned job is simply due again.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Order};
 use serde::Serialize;
-use tracegate_domain::{JobId, Timestamp, keywords};
+use tracegate_domain::{Endpoint, JobId, RepoId, Timestamp, keywords};
 use utoipa::ToSchema;
 
-use crate::sql::{Values, is, not_after, select};
+use crate::sql::{Values, is, is_any, not_after, select};
 use crate::token::random_bytes;
-use crate::{Db, Error, Job, Lane, Result, Signal, Tx, now};
+use crate::{Db, Error, Job, Result, Signal, Store, Tx, now};
 
-const TABLE: &str = "jobs";
+pub(crate) const TABLE: &str = "jobs";
 const NEVER: Timestamp = Timestamp(i64::MAX);
-/// How many due jobs a claim tries, in case other workers win the first.
-const CANDIDATES: u64 = 4;
+/// The subjects of jobs that have a `repo_id`.
+const OF_A_REPOSITORY: &[&str] =
+    &["agent_sessions", "deliveries", "fixes", "index_requests", "notices", "pulls", "questions", "runs"];
 
 keywords! {
     /// A job that is done, or cancelled, is deleted.
@@ -24,7 +26,7 @@ keywords! {
 word_fields!(JobState);
 
 impl Job {
-    fn row(&self) -> Result<Values> {
+    fn row(&self, repo: Option<RepoId>) -> Result<Values> {
         Ok(values![
             "id" => self.id(),
             "lane" => self.lane(),
@@ -36,6 +38,10 @@ impl Job {
             "tries" => 0i64,
             "again" => true,
             "last_error" => None::<String>,
+            "repo_id" => repo,
+            "provider" => None::<Endpoint>,
+            "worker_id" => None::<i64>,
+            "trace" => tracegate_telemetry::traceparent(),
             "created_at" => now(),
         ])
     }
@@ -43,7 +49,7 @@ impl Job {
 
 pub(crate) enum JobChange {
     Renew(Lease),
-    Start(Job),
+    Start(Job, Option<RepoId>),
     Follow(Job),
     Cancel(Job),
 }
@@ -63,12 +69,17 @@ record!(
         /// Claims since the job last got anywhere.
         pub tries: i64,
         pub last_error: Option<String>,
+        pub repo_id: Option<RepoId>,
+        /// The model provider that it has turned out to need.
+        pub provider: Option<Endpoint>,
+        #[serde(skip)]
+        trace: Option<String>,
         pub created_at: Timestamp,
     }
 );
 
 /// The right to work on a job, until it is cancelled or another worker takes it over.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lease {
     pub job: JobId,
     pub attempt: i64,
@@ -76,7 +87,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    fn held(&self) -> Expr {
+    pub(crate) fn held(&self) -> Expr {
         is("id", &self.job).and(is("attempt", &self.attempt)).and(is("state", &JobState::Running))
     }
 }
@@ -87,36 +98,76 @@ pub struct Claim {
     pub lease: Lease,
     /// This one included.
     pub tries: i64,
+    pub repo: Option<RepoId>,
+    /// Since it was due.
+    pub waited: Duration,
+    /// The span that queued it.
+    pub trace: Option<String>,
 }
 
 fn still_held(matched: bool) -> Result<()> {
     if matched { Ok(()) } else { Err(Error::LeaseLost) }
 }
 
-impl Db {
-    pub async fn claim(&mut self, lane: Lane, term: Duration) -> Result<Option<Claim>> {
-        let mut due = select::<JobRow>();
-        due.and_where(is("lane", &lane).and(not_after("due", &now())))
-            .order_by("due", Order::Asc)
-            .limit(CANDIDATES);
-        loop {
-            let candidates: Vec<JobRow> = self.all(&due).await?;
-            if candidates.is_empty() {
-                return Ok(None);
-            }
-            for row in candidates {
-                let (attempt, tries) = (row.attempt + 1, row.tries + 1);
-                let unchanged = is("id", &row.id).and(is("attempt", &row.attempt)).and(is("due", &row.due));
-                let ours = values!["state" => JobState::Running, "due" => now() + term, "attempt" => attempt, "tries" => tries, "again" => false];
-                if self.update(TABLE, unchanged, ours).await? {
-                    return Ok(Some(Claim {
-                        job: row.job,
-                        lease: Lease { job: row.id, attempt, term },
-                        tries,
-                    }));
-                }
-            }
+impl Store {
+    /// Renews those that still hold, and returns the others.
+    pub async fn renew_all(&self, leases: &[Lease], term: Duration) -> Result<Vec<Lease>> {
+        if leases.is_empty() {
+            return Ok(Vec::new());
         }
+        let mut tx = self.begin().await?;
+        let rows: Vec<JobRow> = tx.lock(is_any("id", leases.iter().map(|lease| &lease.job))).await?;
+        let holders: HashSet<_> = rows
+            .iter()
+            .filter(|row| row.state == JobState::Running)
+            .map(|row| (row.id, row.attempt))
+            .collect();
+        let (held, lost): (Vec<Lease>, _) =
+            leases.iter().partition(|lease| holders.contains(&(lease.job, lease.attempt)));
+        tx.update(TABLE, is_any("id", held.iter().map(|lease| &lease.job)), values!["due" => now() + term])
+            .await?;
+        tx.commit().await?;
+        Ok(lost)
+    }
+}
+
+impl Db {
+    /// `None` if the row has changed since it was read.
+    pub(crate) async fn take(
+        &mut self,
+        row: &JobRow,
+        term: Duration,
+        worker: Option<i64>,
+    ) -> Result<Option<Claim>> {
+        let (attempt, tries) = (row.attempt + 1, row.tries + 1);
+        let unchanged = is("id", &row.id).and(is("attempt", &row.attempt)).and(is("due", &row.due));
+        let ours = values![
+            "state" => JobState::Running,
+            "due" => now() + term,
+            "attempt" => attempt,
+            "tries" => tries,
+            "again" => false,
+            "worker_id" => worker,
+        ];
+        Ok(self.update(TABLE, unchanged, ours).await?.then(|| Claim {
+            job: row.job,
+            lease: Lease { job: row.id, attempt, term },
+            tries,
+            repo: row.repo_id,
+            waited: now().since(row.due),
+            trace: row.trace.clone(),
+        }))
+    }
+
+    /// Undoes [`Self::take`], so that the job keeps its place in the line.
+    pub(crate) async fn put_back(&mut self, row: &JobRow, lease: &Lease) -> Result<()> {
+        let before = values!["state" => JobState::Queued, "due" => row.due, "tries" => row.tries];
+        self.update(TABLE, lease.held(), before).await.map(drop)
+    }
+
+    /// The job's next run starts a trace of its own.
+    pub async fn end_trace(&mut self, lease: &Lease) -> Result<()> {
+        still_held(self.update(TABLE, lease.held(), values!["trace" => None::<String>]).await?)
     }
 
     pub async fn check_lease(&mut self, lease: &Lease) -> Result<()> {
@@ -182,8 +233,24 @@ impl Tx {
     /// Makes sure that exactly one such job exists, and that it runs now. One that is running, or dead,
     /// starts over.
     pub async fn hasten(&mut self, job: &Job) -> Result<()> {
-        self.job_changes.push(JobChange::Start(*job));
+        let repo = self.repository_of(job).await?;
+        self.hasten_for(*job, repo);
         Ok(())
+    }
+
+    /// The same, for a caller that knows the job's repository.
+    pub(crate) fn hasten_for(&mut self, job: Job, repo: Option<RepoId>) {
+        self.job_changes.push(JobChange::Start(job, repo));
+    }
+
+    async fn repository_of(&mut self, job: &Job) -> Result<Option<RepoId>> {
+        Ok(match job.subject().1 {
+            Some(("repositories", id)) => Some(RepoId(id)),
+            Some((table, id)) if OF_A_REPOSITORY.contains(&table) => {
+                self.column(table, "repo_id", is("id", &id)).await?.pop().flatten()
+            }
+            _ => None,
+        })
     }
 
     /// Makes sure that such a job starts after this transaction. One that is running ends first, and one that
@@ -218,17 +285,19 @@ impl Tx {
         let mut changes = std::mem::take(&mut self.job_changes);
         changes.sort_by_key(|change| match change {
             JobChange::Renew(lease) => lease.job,
-            JobChange::Start(job) | JobChange::Follow(job) | JobChange::Cancel(job) => job.id(),
+            JobChange::Start(job, _) | JobChange::Follow(job) | JobChange::Cancel(job) => job.id(),
         });
+        changes.dedup_by(|a, b| matches!((a, b), (JobChange::Follow(a), JobChange::Follow(b)) if a == b));
         for change in changes {
             match change {
                 JobChange::Renew(lease) => self.renew(&lease).await?,
-                JobChange::Start(job) => {
-                    self.upsert(TABLE, &["id"], job.row()?).await?;
+                JobChange::Start(job, repo) => {
+                    self.upsert(TABLE, &["id"], job.row(repo)?).await?;
                     self.signal(Signal::JobDue(job.lane()));
                 }
                 JobChange::Follow(job) => {
-                    self.upsert_only(TABLE, &["id"], job.row()?, vec!["again"]).await?;
+                    let row = job.row(self.repository_of(&job).await?)?;
+                    self.upsert_only(TABLE, &["id"], row, vec!["again", "trace"]).await?;
                     self.signal(Signal::JobDue(job.lane()));
                 }
                 JobChange::Cancel(job) => {

@@ -1,11 +1,13 @@
 //! Wake-ups. They carry no data and may be lost: whoever waits also looks again after a while.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use sqlx::postgres::PgListener;
-use tokio::sync::{broadcast, mpsc};
+use tokio::sync::{mpsc, watch};
 use tracegate_domain::{FixId, JobId, RunId};
 
 use crate::Lane;
@@ -14,7 +16,7 @@ const CHANNEL: &str = "tracegate";
 /// Keeps a notification under PostgreSQL's 8,000 bytes.
 const SIGNALS_PER_NOTIFICATION: usize = 100;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Signal {
     JobDue(Lane),
     JobCancelled(JobId),
@@ -22,15 +24,29 @@ pub enum Signal {
     FixChanged(FixId),
 }
 
+/// Those who wait in this process, by signal, so that a signal wakes nobody else.
+#[derive(Clone, Default)]
+struct Waiters(Arc<Mutex<HashMap<Signal, watch::Sender<()>>>>);
+
+impl Waiters {
+    fn all(&self) -> MutexGuard<'_, HashMap<Signal, watch::Sender<()>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wake(&self, signal: Signal) {
+        self.all().get(&signal).inspect(|waiters| waiters.send_replace(()));
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Signals {
-    local: broadcast::Sender<Signal>,
+    local: Waiters,
     other_processes: Option<mpsc::UnboundedSender<Signal>>,
 }
 
 impl Signals {
     pub(crate) fn within_process() -> Self {
-        Self { local: broadcast::channel(256).0, other_processes: None }
+        Self { local: Waiters::default(), other_processes: None }
     }
 
     /// Notifies after the commit, not inside it, where PostgreSQL would make all commits take turns.
@@ -46,16 +62,20 @@ impl Signals {
 
     pub(crate) fn send(&self, signals: Vec<Signal>) {
         for signal in signals {
-            // An error only says that nobody listens.
-            self.local.send(signal).ok();
+            self.local.wake(signal);
             if let Some(other_processes) = &self.other_processes {
                 other_processes.send(signal).ok();
             }
         }
     }
 
+    pub(crate) fn send_within_process(&self, signal: Signal) {
+        self.local.wake(signal);
+    }
+
     pub(crate) fn subscribe(&self, signal: Signal) -> Subscription {
-        Subscription { signal, receiver: self.local.subscribe() }
+        let receiver = self.local.all().entry(signal).or_default().subscribe();
+        Subscription { receiver, _entry: Entry(self.local.clone(), signal) }
     }
 }
 
@@ -73,13 +93,13 @@ async fn relay_out(mut queue: mpsc::UnboundedReceiver<Signal>, pool: PgPool) {
     }
 }
 
-async fn relay_in(mut listener: PgListener, local: broadcast::Sender<Signal>) {
+async fn relay_in(mut listener: PgListener, local: Waiters) {
     loop {
         match listener.recv().await {
             Ok(notification) => {
                 for signal in serde_json::from_str::<Vec<Signal>>(notification.payload()).unwrap_or_default()
                 {
-                    local.send(signal).ok();
+                    local.wake(signal);
                 }
             }
             Err(sqlx::Error::PoolClosed) => return,
@@ -93,17 +113,31 @@ async fn relay_in(mut listener: PgListener, local: broadcast::Sender<Signal>) {
 
 /// Subscribe first and look second, so that no change falls between the two.
 pub struct Subscription {
-    signal: Signal,
-    receiver: broadcast::Receiver<Signal>,
+    receiver: watch::Receiver<()>,
+    /// Dropped after the receiver.
+    _entry: Entry,
+}
+
+struct Entry(Waiters, Signal);
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let mut all = self.0.all();
+        if all.get(&self.1).is_some_and(watch::Sender::is_closed) {
+            all.remove(&self.1);
+        }
+    }
 }
 
 impl Subscription {
+    /// Returns at the signal. One look serves all that have piled up.
+    pub async fn next(&mut self) {
+        // The sender stays for as long as it has a receiver.
+        self.receiver.changed().await.ok();
+    }
+
     /// Returns at the signal, or after `patience`.
     pub async fn wait(&mut self, patience: Duration) {
-        let signalled =
-            async { while self.receiver.recv().await.is_ok_and(|signal| signal != self.signal) {} };
-        tokio::time::timeout(patience, signalled).await.ok();
-        // One look serves every signal that has piled up.
-        self.receiver = self.receiver.resubscribe();
+        tokio::time::timeout(patience, self.next()).await.ok();
     }
 }

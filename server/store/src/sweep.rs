@@ -12,6 +12,7 @@ impl Db {
     pub async fn sweep(&mut self) -> Result<()> {
         self.delete("sessions", not_after("expires_at", &now())).await?;
         self.sweep_requests().await?;
+        self.sweep_workers().await?;
         self.delete("device_flows", not_after("expires_at", &now())).await?;
         self.delete("notices", not_after("created_at", &(now() - NOTICE_LIFETIME))).await?;
         self.delete("links", not_after("expires_at", &now())).await?;

@@ -122,7 +122,7 @@ struct ErrorDetail {
 }
 
 pub fn is_for_programs(path: &str) -> bool {
-    ["/api/", "/webhooks/", "/healthz", "/readyz"].iter().any(|prefix| path.starts_with(prefix))
+    ["/api/", "/webhooks/", "/healthz", "/readyz", "/metrics"].iter().any(|prefix| path.starts_with(prefix))
 }
 
 pub async fn dress(request: Request, next: Next) -> Response {

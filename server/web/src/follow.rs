@@ -7,14 +7,15 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
-use tracegate_store::{Db, Fix, Run, Signal, Subscription};
+use tracegate_store::{Db, Fix, Run, Subscription, Topic, Watch};
 
 use crate::App;
 use crate::auth::Access;
 use crate::error::{AppError, Result};
+use crate::lookout::Watcher;
 
-/// How soon a change is seen that sends no signal to this process.
-const LOOK_AGAIN: Duration = Duration::from_secs(1);
+/// A stream that nothing wakes checks its reader this often all the same.
+const LOOK_AGAIN: Duration = Duration::from_secs(300);
 /// The least time between two pictures of a run. One that is slow to draw waits longer.
 const FRAME_INTERVAL: Duration = Duration::from_millis(150);
 
@@ -26,7 +27,7 @@ pub fn last_seen(headers: &HeaderMap, asked: Option<i64>) -> i64 {
 
 /// What has a numbered event log.
 pub trait Followed: Clone + Send + Sync + 'static {
-    fn signal(&self) -> Signal;
+    fn topic(&self) -> Topic;
     fn reload(&self, db: &mut Db) -> impl Future<Output = tracegate_store::Result<Option<Self>>> + Send;
     fn last_event(&self) -> i64;
     /// Its status, once no worker has it any more.
@@ -34,8 +35,8 @@ pub trait Followed: Clone + Send + Sync + 'static {
 }
 
 impl Followed for Run {
-    fn signal(&self) -> Signal {
-        Signal::RunChanged(self.id)
+    fn topic(&self) -> Topic {
+        Topic::Run(self.id)
     }
 
     async fn reload(&self, db: &mut Db) -> tracegate_store::Result<Option<Self>> {
@@ -52,8 +53,8 @@ impl Followed for Run {
 }
 
 impl Followed for Fix {
-    fn signal(&self) -> Signal {
-        Signal::FixChanged(self.id)
+    fn topic(&self) -> Topic {
+        Topic::Fix(self.id)
     }
 
     async fn reload(&self, db: &mut Db) -> tracegate_store::Result<Option<Self>> {
@@ -75,6 +76,7 @@ struct Follower<T> {
     subject: T,
     seen: i64,
     changes: Subscription,
+    watcher: Watcher,
 }
 
 impl<T: Followed> Follower<T> {
@@ -85,9 +87,10 @@ impl<T: Followed> Follower<T> {
             let Some(user) = self.access.caller.refresh(&mut db).await? else { return Ok(None) };
             let allowed = db.role(self.access.repository.id, &user).await?.is_some();
             match self.subject.reload(&mut db).await?.filter(|_| allowed) {
-                Some(now) if now.last_event() <= self.seen && now.ending().is_none() => {
-                    self.changes.wait(LOOK_AGAIN).await
-                }
+                Some(now) if now.last_event() <= self.seen && now.ending().is_none() => tokio::select! {
+                    () = self.changes.wait(LOOK_AGAIN) => {}
+                    () = self.watcher.changed() => {}
+                },
                 news => return Ok(news),
             }
         }
@@ -125,8 +128,11 @@ where
     Frames: Future<Output = Result<Vec<Event>>> + Send + 'static,
 {
     let shutdown = app.shutdown.clone().cancelled_owned();
-    let changes = app.store.subscribe(subject.signal());
-    let frames = stream::unfold(Some(Follower { app, access, subject, seen, changes }), move |follower| {
+    let changes = app.store.subscribe(subject.topic().signal());
+    let watch = Watch { topic: subject.topic(), repo: access.repository.id, user: access.user().id };
+    let watcher = app.lookout.watch(&app.store, watch);
+    let follower = Follower { app, access, subject, seen, changes, watcher };
+    let frames = stream::unfold(Some(follower), move |follower| {
         let render = render.clone();
         async move {
             let mut follower = follower?;

@@ -1,5 +1,6 @@
 use axum::extract::State;
 use axum::http::StatusCode;
+use tracegate_store::Store;
 
 use crate::App;
 use crate::error::{AppError, Result};
@@ -13,7 +14,11 @@ pub async fn alive() -> &'static str {
 /// Whether the database answers. 503 if not.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = String)))]
 pub async fn ready(State(app): State<App>) -> Result<&'static str> {
-    match app.store.db().has_master_key().await {
+    readiness(&app.store).await
+}
+
+pub async fn readiness(store: &Store) -> Result<&'static str> {
+    match store.db().has_master_key().await {
         Ok(_) => Ok("ok\n"),
         Err(error) => {
             tracing::warn!(%error, "not ready");

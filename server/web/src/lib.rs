@@ -15,8 +15,11 @@ mod codebase;
 mod error;
 mod follow;
 mod health;
+mod lookout;
+mod monitoring;
 mod outside;
 mod pages;
+mod rationing;
 mod routes;
 mod view;
 mod webhooks;
@@ -33,7 +36,10 @@ pub use actions::accounts::link_url;
 pub use actions::first_administrator::make_first_administrator;
 pub use changes::ChangeSets;
 pub use codebase::{Codebase, Codebases};
+pub use lookout::Lookout;
+pub use monitoring::monitoring_router;
 pub use outside::{ForgeAccess, ForgeRepository, Outside};
+pub use rationing::Rations;
 pub use routes::{Route, route_table, router};
 pub use view::advisory::advisory_markdown;
 
@@ -43,6 +49,8 @@ pub struct App {
     pub vault: Vault,
     pub codebases: Codebases,
     pub changes: ChangeSets,
+    pub lookout: Lookout,
+    pub rations: Rations,
     pub outside: Arc<dyn Outside>,
     /// All that administrators can switch.
     pub tools: Arc<[ToolInfo]>,

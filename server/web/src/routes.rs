@@ -12,7 +12,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use tracegate_domain::Endpoint;
 
 use crate::error::{self, AppError};
-use crate::{App, api, assets, auth, pages};
+use crate::{App, api, assets, auth, monitoring, pages, rationing};
 
 const MAX_BODY_BYTES: usize = 256 * 1024;
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -79,7 +79,9 @@ pub fn router(app: App) -> Router {
 
     all()
         .router
+        .route_layer(middleware::from_fn_with_state(app.clone(), rationing::ration))
         .route_layer(middleware::from_fn_with_state(app.clone(), auth::gate))
+        .route_layer(middleware::from_fn_with_state(app.clone(), rationing::ration_the_refused))
         .fallback(async || AppError::not_found())
         .layer(auth::session_layer(&app))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
@@ -91,5 +93,6 @@ pub fn router(app: App) -> Router {
         .layer(fixed(header::REFERRER_POLICY, "same-origin"))
         .layer(fixed(header::CACHE_CONTROL, "no-store"))
         .layer(CompressionLayer::new().quality(CompressionLevel::Fastest))
+        .layer(middleware::from_fn(monitoring::observe))
         .with_state(app)
 }

@@ -1,14 +1,16 @@
 //! Takes the forges' deliveries: check the signature, store, answer. A worker does the rest.
 
 use axum::Json;
-use axum::body::Bytes;
+use axum::RequestExt;
+use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, Path, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
-use axum::{RequestExt, body};
+use futures::StreamExt;
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sha2::Sha256;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tracegate_domain::{ForgeKind, RepoId};
 use tracegate_store::{Hook, Hosted, NewDelivery, Origin, Receipt, now};
 use utoipa::ToSchema;
@@ -18,6 +20,11 @@ use crate::error::{AppError, Result};
 
 /// GitHub sends nothing larger.
 const MAX_PAYLOAD_BYTES: usize = 25 << 20;
+/// Anyone can send a body, since its signature is known only at its end. So the large ones take turns.
+const LARGE_PAYLOAD_BYTES: usize = 1 << 20;
+static LARGE_PAYLOADS: Semaphore = Semaphore::const_new(8);
+/// GitHub gives up after ten seconds, and Gitea after five.
+const PAYLOAD_PATIENCE: std::time::Duration = std::time::Duration::from_secs(30);
 const MAX_HEADER_CHARACTERS: usize = 100;
 /// Strangers can cause the note of a wrong signature, so it is written at most this often.
 const REFUSAL_RESOLUTION: std::time::Duration = std::time::Duration::from_secs(10);
@@ -38,6 +45,22 @@ fn is_signed(secret: &SecretString, body: &[u8], signature: &[u8]) -> bool {
 
 fn refused() -> AppError {
     AppError::new(StatusCode::UNAUTHORIZED, "The signature does not match the webhook's secret.")
+}
+
+async fn read_payload(body: Body) -> Result<(Bytes, Option<SemaphorePermit<'static>>)> {
+    let (mut chunks, mut payload, mut turn) = (body.into_data_stream(), Vec::new(), None);
+    while let Some(chunk) = chunks.next().await {
+        payload.extend_from_slice(
+            &chunk.map_err(|_| AppError::new(StatusCode::BAD_REQUEST, "The payload broke off."))?,
+        );
+        if payload.len() > MAX_PAYLOAD_BYTES {
+            return Err(AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "A payload may have up to 25 MiB."));
+        }
+        if payload.len() > LARGE_PAYLOAD_BYTES && turn.is_none() {
+            turn = LARGE_PAYLOADS.acquire().await.ok();
+        }
+    }
+    Ok((payload.into(), turn))
 }
 
 impl FromRequest<App> for Signed {
@@ -62,8 +85,10 @@ impl FromRequest<App> for Signed {
             return Err(refused());
         }
         let (parts, body) = request.into_parts();
-        let too_large = |_| AppError::new(StatusCode::PAYLOAD_TOO_LARGE, "A payload may have up to 25 MiB.");
-        let body = body::to_bytes(body, MAX_PAYLOAD_BYTES).await.map_err(too_large)?;
+        let too_slow =
+            |_| AppError::new(StatusCode::REQUEST_TIMEOUT, "A payload must arrive within 30 seconds.");
+        let (body, _turn) =
+            tokio::time::timeout(PAYLOAD_PATIENCE, read_payload(body)).await.map_err(too_slow)??;
         let signature = parts.headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
         if let Some((hook, _)) = secrets.iter().find(|(_, secret)| is_signed(secret, &body, signature)) {
             return Ok(Self { hook: *hook, headers: parts.headers, body });

@@ -132,6 +132,8 @@ async fn doctor_passes_a_sound_set_up_and_finds_each_fault() {
     shell.start_and_stop(&["up"]).await.exits(0);
     let store = shell.store().await;
     store.db().create_user("maintainer", String::new(), true).await.unwrap();
+    assert_eq!(state_of(&shell.run(&["doctor"]).await, "workers"), "warning");
+    store.db().note_worker(&tracegate_store::WorkerRow::new("host:1".into(), 8).unwrap()).await.unwrap();
     let sound = shell.run(&["doctor", "--public-url", "https://tracegate.example.com"]).await.exits(0);
     assert!(sound.stdout.lines().all(|line| line.starts_with("ok ")), "{sound:#?}");
 

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use tracegate_store::{Database, Lane, Store};
-use tracegate_testkit::github::Outage;
-use tracegate_testkit::service::id;
+use tracegate_testkit::github::{Delivery, Outage};
+use tracegate_testkit::service::{Process, id};
 
 use super::*;
 
@@ -36,8 +36,8 @@ async fn use_up_five_tries(team: &Team, lane: Lane) {
     }
 }
 
-#[tokio::test]
-async fn work_that_keeps_failing_ends_visibly_dead_and_a_redelivery_revives_it() {
+/// GitHub is still down, and a review and this delivery are dead of it.
+async fn with_dead_jobs() -> (Team, Process, FakePull, Delivery) {
     let service = setup().await.server().await;
     let mut worker = service.worker().await;
     let team = Team::around(service).await;
@@ -50,13 +50,48 @@ async fn work_that_keeps_failing_ends_visibly_dead_and_a_redelivery_revives_it()
     let (run, ready) = (start_review(&team, &team.admin, &pull).await, pull.mark_ready().await);
     use_up_five_tries(&team, Lane::Deliveries).await;
     use_up_five_tries(&team, Lane::Reviews).await;
-    let _worker = team.service.worker().await;
+    let worker = team.service.worker().await;
 
     assert_says(&team.admin.report(&run, "failed").await["cause"]["message"], "503");
     assert_eq!(team.outcome(&ready).await["state"], "failed");
+    team.admin.read_when(JOBS, |jobs| jobs["dead"] == 2).await;
+    (team, worker, pull, ready)
+}
+
+#[tokio::test]
+async fn an_administrator_sees_lanes_and_workers_and_retries_dead_jobs() {
+    let (team, mut worker, pull, ready) = with_dead_jobs().await;
     let jobs = team.admin.read(JOBS).await;
-    assert_eq!(jobs["dead"], 2);
-    team.admin.get("/admin").await.expect(200).says("503");
+    let with_dead =
+        items(&jobs["lanes"]).iter().filter(|lane| lane["dead"] == 1).map(|lane| text(&lane["lane"]));
+    assert_eq!(with_dead.collect::<Vec<_>>(), ["deliveries", "reviews"]);
+    let [name] = each(&jobs["workers"], "name")[..] else {
+        panic!("the one that was stopped has signed off")
+    };
+    assert!(name.ends_with(&format!(":{}", worker.id())));
+    team.admin.get("/admin/jobs").await.expect(200).says("503").says(name).says("Retry");
+
+    team.github.recover();
+    let job =
+        |kind: &str| id(items(&jobs["troubled"]).iter().find(|row| row["job"]["kind"] == kind).unwrap());
+    team.admin.form(&format!("/admin/jobs/{}/retry", job("review")), &[]).await.expect(303);
+    team.admin.report(&team.run(&pull, 2).await, "complete").await;
+    team.admin.post(&format!("{JOBS}/{}/retry", job("review")), json!({})).await.expect(404);
+    team.admin.post(&format!("{JOBS}/{}/retry", job("delivery")), json!({})).await.expect(204);
+    assert_eq!(team.outcome(&ready).await["state"], "done");
+    assert_eq!(
+        (team.run(&pull, 1).await["status"].clone(), team.admin.read(JOBS).await["dead"].clone()),
+        (json!("failed"), json!(0))
+    );
+
+    worker.terminate().await;
+    team.admin.get("/admin").await.expect(200).says("No worker runs");
+}
+
+#[tokio::test]
+async fn work_that_keeps_failing_ends_visibly_dead_and_a_redelivery_revives_it() {
+    let (team, _worker, pull, ready) = with_dead_jobs().await;
+    let jobs = team.admin.read(JOBS).await;
     for dead in items(&jobs["troubled"]).iter().filter(|job| job["state"] == "dead") {
         team.admin.delete(&format!("{JOBS}/{}", id(dead))).await.expect(204);
     }

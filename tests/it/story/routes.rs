@@ -49,7 +49,7 @@ fn assert_refused(route: &Route, reply: &Reply, status: u16) {
 }
 
 fn is_for_admins(route: &Route) -> bool {
-    route.path.starts_with("/admin") || route.path.starts_with("/api/v1/admin")
+    route.path.starts_with("/admin") || route.path.starts_with("/api/v1/admin") || route.path == "/metrics"
 }
 
 #[tokio::test]
@@ -104,7 +104,8 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     for route in &closed {
         let (reads, in_repository) = (route.method == Method::GET, route.path.contains("{repo}"));
         let stranger = ask(&team.service.stranger(), route, ids).await;
-        assert_refused(route, &stranger, if route.path.starts_with("/api/") { 401 } else { 303 });
+        let is_for_programs = route.path.starts_with("/api/") || route.path == "/metrics";
+        assert_refused(route, &stranger, if is_for_programs { 401 } else { 303 });
         assert!(stranger.status == 401 || stranger.header("location").starts_with("/sign-in"), "{route:?}");
 
         if in_repository {
@@ -163,7 +164,9 @@ fn assert_references_resolve(document: &Value, part: &Value) {
 fn assert_describes_every_operation(document: &Value) {
     let mut operation_ids = HashSet::new();
     let is_for_programs = |route: &Route| {
-        ["/api/", "/webhooks/", "/healthz", "/readyz"].iter().any(|start| route.path.starts_with(start))
+        ["/api/", "/webhooks/", "/healthz", "/readyz", "/metrics"]
+            .iter()
+            .any(|start| route.path.starts_with(start))
     };
     for Route { method, path } in route_table().into_iter().filter(is_for_programs) {
         let operation = &document["paths"][&path][method.as_str().to_lowercase()];

@@ -64,6 +64,13 @@ impl TestDatabase {
         query(&self.url, statement.to_owned()).await
     }
 
+    /// Has `tests/databases` crash its server and start it again, which it does once. It returns at once, and
+    /// false if the server is not that script's.
+    pub fn restart_server(&self) -> bool {
+        let pipe = std::env::var_os("TRACEGATE_TEST_DATABASE_RESTART");
+        pipe.map(|pipe| std::fs::write(pipe, "\n").expect("the script listens")).is_some()
+    }
+
     /// Every table, with its rows.
     pub async fn contents(&self) -> Vec<(String, Vec<Texts>)> {
         let tables = match self.kind() {

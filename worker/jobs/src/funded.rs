@@ -1,8 +1,9 @@
 //! A model that somebody's key pays for, behind its journal.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use tracegate_domain::{ModelProfile, ModelSecrets};
+use tracegate_domain::{Cause, CauseKind, Endpoint, ModelProfile, ModelSecrets};
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_review::PROMPT_VERSION;
 use tracegate_store::{Lease, Purse, ReplyOwner, Repository, RunModel, digest};
@@ -26,6 +27,12 @@ impl Worker {
         profile: ModelProfile,
         secrets: ModelSecrets,
     ) -> Result<Funded, JobError> {
+        let provider = Endpoint::of(&profile.base_url);
+        let limit = self.options.concurrency.per_provider.of(&provider);
+        if !self.store.db().take_provider(lease, &provider, limit).await? {
+            let message = format!("It waits its turn at {provider}, whose limit of jobs at once is {limit}.");
+            return Err(JobError::Postponed(Cause::new(CauseKind::RateLimited, message), Duration::ZERO));
+        }
         let token_budget = repository.budget.run_tokens;
         let used = RunModel {
             // Every viewer sees this, and a query may hold a key.

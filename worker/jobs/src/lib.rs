@@ -26,7 +26,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use tracegate_net::Network;
-use tracegate_store::{Store, Vault};
+use tracegate_store::{Concurrency, Store, Vault};
+use tracegate_telemetry::Span;
 
 pub use access::InstallationTokens;
 pub use background::earlier;
@@ -35,6 +36,9 @@ pub use indexing::{Indexed, index_commit};
 
 #[derive(Clone)]
 pub struct WorkerOptions {
+    /// For administrators to know it by.
+    pub name: String,
+    pub concurrency: Concurrency,
     pub mirrors: PathBuf,
     pub autofix: tracegate_fix::Host,
     /// For mirrors and dependencies together.
@@ -62,4 +66,14 @@ async fn blocking<T: Send + 'static, E: Into<JobError> + Send + 'static>(
     work: impl FnOnce() -> Result<T, E> + Send + 'static,
 ) -> Result<T, JobError> {
     tokio::task::spawn_blocking(work).await.map_err(JobError::internal)?.map_err(Into::into)
+}
+
+/// Runs `work` within the span of a node.
+async fn as_node<T>(
+    node: &'static str,
+    work: impl Future<Output = Result<T, JobError>>,
+) -> Result<T, JobError> {
+    let span = Span::node(node);
+    // Boxed, or a job's future would hold it twice.
+    span.around(Box::pin(work)).await.inspect_err(|error| span.fail(error.cause().kind.as_str()))
 }

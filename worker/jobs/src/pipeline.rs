@@ -12,7 +12,7 @@ use tracegate_review::{Background, Input, Recorder, Subject, is_secret_change};
 use tracegate_store::Store;
 
 use crate::indexing::{self, Indexing};
-use crate::{JobError, blocking};
+use crate::{JobError, as_node, blocking};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -52,7 +52,7 @@ pub async fn step<T>(
     work: impl Future<Output = Result<(T, String), JobError>>,
 ) -> Result<T, JobError> {
     recorder.record(TraceEvent::StepStarted { step: node.to_string(), node, title: node.label().to_owned() });
-    let (result, outcome, summary) = match work.await {
+    let (result, outcome, summary) = match as_node(node.as_str(), work).await {
         Ok((value, summary)) => (Ok(value), StepOutcome::Done, summary),
         Err(error) => (Err(error.clone()), StepOutcome::Failed, error.to_string()),
     };

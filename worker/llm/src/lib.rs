@@ -16,6 +16,7 @@ mod journal;
 mod json_tools;
 mod mask;
 mod model;
+mod observation;
 mod provider;
 mod request;
 mod tokens;

@@ -11,6 +11,7 @@ use tracegate_net::Client;
 
 use crate::budget::Meter;
 use crate::journal::{Record, repeat_key, request_key};
+use crate::observation::Observation;
 use crate::provider::Provider;
 use crate::wire::without_deployment;
 use crate::{Journal, LlmError, Message, PaidReply, Reply, Request, ToolSpec};
@@ -161,15 +162,22 @@ impl Model {
         }
         let _reservation = reservation?;
 
-        let started = Instant::now();
-        // Noted while the slot is held, so that the next call in line does not go out.
-        let completion = provider.complete(request).await.inspect_err(|error| {
-            if error.ends_run() {
-                ended.get_or_init(|| error.clone());
+        let (started, observation) = (Instant::now(), Observation::start(self.profile()));
+        let completion = match observation.span.around(provider.complete(request)).await {
+            Ok(completion) => completion,
+            Err(error) => {
+                observation.end(started.elapsed(), Some(&error));
+                // Noted while the slot is held, so that the next call in line does not go out.
+                if error.ends_run() {
+                    ended.get_or_init(|| error.clone());
+                }
+                return Err(error);
             }
-        })?;
+        };
         let (outcome, usage) = completion.judge(request, self.profile());
         let record = Record { outcome, usage, duration: started.elapsed() };
+        observation.paid(usage);
+        observation.end(record.duration, record.outcome.as_ref().err().cloned().map(LlmError::from).as_ref());
         meter.spend(usage);
         if let Some(journal) = journal {
             record.save(journal.as_ref(), key).await?;

@@ -213,7 +213,7 @@ impl<'a> Conversation<'a> {
 
     /// An empty answer is one more flawed answer, and worth asking again.
     async fn send(&self, request: &Request) -> Result<Turn, LlmError> {
-        let reply = self.model.call(request).await?;
+        let reply = self.step.span.around(self.model.call(request)).await?;
         self.step.model_call(&reply);
         match reply.turn {
             Err(Unusable::Empty) => Ok(Turn::default()),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use tracegate_domain::{Cause, Evidence, Node, StepOutcome, TraceEvent};
 use tracegate_llm::PaidReply;
+use tracegate_telemetry::{KeyValue, Span};
 
 use crate::Recorder;
 use crate::text::{clip, masked};
@@ -40,13 +41,14 @@ impl Trace {
             node,
             title: masked(title, MAX_LABEL_BYTES),
         });
-        Step { key, trace: self.clone() }
+        Step { key, span: Span::node(node.as_str()), trace: self.clone() }
     }
 }
 
 #[must_use]
 pub struct Step {
     pub key: String,
+    pub span: Span,
     trace: Trace,
 }
 
@@ -101,6 +103,10 @@ impl Step {
     }
 
     pub fn end(self, outcome: StepOutcome, summary: &str) {
+        self.span.set([KeyValue::new("tracegate.outcome", outcome.as_str())]);
+        if outcome == StepOutcome::Failed {
+            self.span.fail("node_failed");
+        }
         let summary = masked(summary, MAX_BODY_BYTES);
         self.trace.record(TraceEvent::StepEnded { step: self.key, outcome, summary });
     }

@@ -2,6 +2,7 @@
 
 mod machine;
 mod service;
+mod telemetry;
 
 use std::process::ExitCode;
 
@@ -83,6 +84,8 @@ async fn examine(list: &mut Checklist, settings: &Settings) -> Result<()> {
     list.add("sandbox", machine::sandbox(settings))?;
     list.add("public URL", machine::public_url(settings))?;
     list.add_given("administrators", current, service::administrators).await?;
+    list.add("telemetry", telemetry::receivers(settings).await)?;
+    list.add_given("workers", current, service::workers).await?;
     list.add_given("jobs", current, service::jobs).await?;
     list.add_given("waiting runs", current, service::waiting_runs).await?;
     list.add_given("repositories", current, service::repositories).await?;

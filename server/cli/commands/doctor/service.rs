@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tracegate_domain::counted;
-use tracegate_store::{JobState, Store};
+use tracegate_store::{JobState, Store, WorkerRow};
 
 use super::Health;
 use crate::settings::Settings;
@@ -56,6 +56,27 @@ pub async fn administrators(store: &Store) -> Result<Health> {
             counted(users.len(), "user")
         ))),
     }
+}
+
+pub async fn workers(store: &Store) -> Result<Health> {
+    let (alive, silent): (Vec<_>, Vec<_>) =
+        store.db().workers().await?.into_iter().partition(WorkerRow::is_alive);
+    let other_version = alive.iter().find(|worker| worker.version != env!("CARGO_PKG_VERSION"));
+    Ok(match (alive.len(), other_version, silent.first()) {
+        (0, ..) => Health::Warning(
+            "None runs, so nothing is reviewed. Start `tracegate up` or `tracegate worker`.".to_owned(),
+        ),
+        (_, Some(worker), _) => Health::Warning(format!(
+            "{} runs version {}. Give all the same one.",
+            worker.name, worker.version
+        )),
+        (count, _, Some(worker)) => Health::Warning(format!(
+            "{count} alive, and {} went silent within the hour, such as {}. See whether it was killed.",
+            silent.len(),
+            worker.name
+        )),
+        (count, ..) => Health::Ok(format!("{count} alive.")),
+    })
 }
 
 pub async fn jobs(store: &Store) -> Result<Health> {

@@ -4,6 +4,7 @@ use sea_query::{
 };
 use sea_query_sqlx::{SqlxBinder, SqlxValues};
 use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Sqlite, Transaction};
+use tracegate_telemetry::metrics::STATEMENTS;
 
 use super::{Cell, Record, Row, Values, select};
 use crate::{Error, Result};
@@ -101,6 +102,7 @@ impl Db {
 
     pub(super) async fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> Result<Vec<Row>> {
         check_sizes(&values)?;
+        STATEMENTS.add(1, &[]);
         let sql = AssertSqlSafe(sql);
         Ok(on_database!(
             self.handle,
@@ -113,6 +115,7 @@ impl Db {
 
     async fn write(&mut self, (sql, values): (String, SqlxValues)) -> Result<Written> {
         check_sizes(&values)?;
+        STATEMENTS.add(1, &[]);
         let sql = AssertSqlSafe(sql);
         let (matched, last_id) = on_database!(
             self.handle,

@@ -10,6 +10,7 @@ mod store {
     mod admission;
     mod contention;
     mod deliveries;
+    mod fairness;
     mod funding;
     mod inbox;
     mod layouts;

@@ -1,10 +1,8 @@
 //! What administrators decide for everyone.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{Timestamp, UserId};
-use tracegate_store::{Grants, Invitation, JobRow, JobState, Settings};
+use tracegate_store::{Grants, Invitation, Settings};
 use utoipa::ToSchema;
 
 use super::accounts::link_url;
@@ -12,8 +10,6 @@ use super::one_line;
 use crate::App;
 use crate::auth::Admin;
 use crate::error::{AppError, Found, Result};
-
-const TROUBLED_JOBS_SHOWN: u64 = 100;
 
 #[derive(Serialize, ToSchema)]
 pub struct OneTimeLink {
@@ -79,26 +75,4 @@ pub async fn save_settings(app: &App, _: &Admin, settings: &Settings) -> Result<
     tx.save_settings(settings).await?;
     tx.wake_waiting_runs().await?;
     Ok(tx.commit().await?)
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Queue {
-    pub queued: i64,
-    pub running: i64,
-    pub dead: i64,
-    /// Due for over a minute: no worker runs, or too few.
-    pub overdue: i64,
-    /// The newest jobs that are dead, or being retried.
-    pub troubled: Vec<JobRow>,
-}
-
-pub async fn queue(app: &App, _: &Admin) -> Result<Queue> {
-    let mut db = app.store.db();
-    Ok(Queue {
-        queued: db.job_count(JobState::Queued).await?,
-        running: db.job_count(JobState::Running).await?,
-        dead: db.job_count(JobState::Dead).await?,
-        overdue: db.overdue_job_count(Duration::from_secs(60)).await?,
-        troubled: db.troubled_jobs(TROUBLED_JOBS_SHOWN).await?,
-    })
 }

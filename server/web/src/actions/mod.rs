@@ -20,6 +20,7 @@ pub mod memories;
 pub mod model_settings;
 pub mod notices;
 pub mod publishing;
+pub mod queue;
 pub mod repositories;
 pub mod reviews;
 pub mod sessions;

@@ -1,14 +1,14 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use tracegate_domain::{JobId, UserId};
+use tracegate_domain::UserId;
 use tracegate_store::{Invitation, Settings, Slot, User};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Done, done};
 use crate::App;
-use crate::actions::admin::{self, OneTimeLink, OpenInvitation, Queue, UserStanding};
+use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
 use crate::actions::keys::{self, StoredModel, TestPassed};
 use crate::actions::model_settings::ModelSettings;
 use crate::auth::{Admin, Caller};
@@ -26,8 +26,6 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(settings, save_settings))
         .routes(routes!(shared_model, save_shared_model, remove_shared_model))
         .routes(routes!(test_shared_model))
-        .routes(routes!(jobs))
-        .routes(routes!(dismiss_job))
 }
 
 /// Everyone with an account.
@@ -110,16 +108,4 @@ async fn remove_shared_model(State(app): State<App>, _: Admin) -> Done {
 #[utoipa::path(post, path = "/admin/model/test", responses((status = OK, body = TestPassed)))]
 async fn test_shared_model(State(app): State<App>, _: Admin) -> Result<Json<TestPassed>> {
     keys::test_model(&app, &Slot::SharedModel).await.map(Json)
-}
-
-/// The state of the job queue.
-#[utoipa::path(get, path = "/admin/jobs", responses((status = OK, body = Queue)))]
-async fn jobs(State(app): State<App>, admin: Admin) -> Result<Json<Queue>> {
-    admin::queue(&app, &admin).await.map(Json)
-}
-
-/// Takes a dead job off the list.
-#[utoipa::path(delete, path = "/admin/jobs/{id}", responses((status = NO_CONTENT)))]
-async fn dismiss_job(State(app): State<App>, _: Admin, Path(id): Path<JobId>) -> Done {
-    app.store.db().dismiss_dead_job(id).await?.found().map(done)
 }

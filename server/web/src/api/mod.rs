@@ -16,6 +16,7 @@ mod memories;
 mod notices;
 mod publishing;
 mod pulls;
+mod queue;
 mod repositories;
 mod repository_map;
 mod runs;
@@ -34,7 +35,7 @@ use utoipa_axum::routes;
 pub use pulls::{InboxQuery, PullPage, StateFilter};
 
 use crate::routes::Route;
-use crate::{App, health, webhooks};
+use crate::{App, health, monitoring, webhooks};
 
 /// What an operation answers when it has nothing to say.
 type Done = crate::error::Result<StatusCode>;
@@ -65,6 +66,7 @@ fn operations() -> OpenApiRouter<App> {
         github_app::routes(),
         notices::routes(),
         publishing::routes(),
+        queue::routes(),
         admin::routes(),
     ];
     let versioned =
@@ -72,6 +74,7 @@ fn operations() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(description::frame())
         .routes(routes!(health::alive))
         .routes(routes!(health::ready))
+        .routes(routes!(monitoring::prometheus_metrics))
         .routes(routes!(webhooks::github))
         .routes(routes!(webhooks::github_app))
         .routes(routes!(webhooks::gitea))

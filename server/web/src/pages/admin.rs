@@ -2,16 +2,17 @@ use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
-use tracegate_domain::{EgressPolicy, JobId, Preset, RepoId, Role, ToolMode, UserId};
-use tracegate_store::{Invitation, Job, JobState, Repository, Settings, Slot, User};
+use tracegate_domain::{EgressPolicy, Preset, RepoId, Role, ToolMode, UserId};
+use tracegate_store::{Invitation, Job, Repository, Settings, Slot, User};
 
 use super::Page;
 use super::chrome::Chrome;
 use super::forms::{lines, whole_number};
 use super::model_form::{self, ModelForm, ModelPanel};
 use crate::App;
-use crate::actions::admin::{self, OneTimeLink, OpenInvitation, Queue, UserStanding};
+use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
 use crate::actions::keys::KeyState;
+use crate::actions::queue::{self, Queue};
 use crate::auth::Admin;
 use crate::error::{AppError, Found, Result};
 use crate::routes::Routes;
@@ -30,7 +31,6 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/admin/model", save_model)
         .post("/admin/model/test", test_model)
         .post("/admin/model/remove", remove_model)
-        .post("/admin/jobs/{id}/dismiss", dismiss_job)
 }
 
 #[derive(Default, Deserialize)]
@@ -82,7 +82,7 @@ struct Administration {
     link: Option<OneTimeLink>,
 }
 
-fn job_title(job: &Job) -> String {
+pub fn job_title(job: &Job) -> String {
     match job {
         Job::Delivery { delivery } => format!("Webhook delivery {delivery}"),
         Job::Sync { repo } => format!("Polling repository {repo}"),
@@ -118,7 +118,7 @@ async fn administration(app: &App, admin: &Admin, chrome: Chrome, fresh: Fresh) 
         model: ModelPanel::load(app, &Slot::SharedModel, fresh.model).await?,
         settings: fresh.settings.unwrap_or(SettingsForm::of(db.settings().await?)),
         shared_spent_today: db.shared_key_spent_today().await?,
-        queue: admin::queue(app, admin).await?,
+        queue: queue::state(app, admin).await?,
         link: fresh.link,
         chrome,
     })
@@ -234,8 +234,4 @@ async fn test_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
 
 async fn remove_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
     chrome.report(HERE, model_form::remove(&app, &Slot::SharedModel).await).await
-}
-
-async fn dismiss_job(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<JobId>) -> Page {
-    chrome.report(HERE, app.store.db().dismiss_dead_job(id).await?.found().map(|()| "Dismissed.")).await
 }

@@ -29,6 +29,7 @@ mod model_form;
 mod notices;
 mod publish;
 mod pull;
+mod queue;
 mod repositories;
 mod repository_settings;
 mod review;
@@ -69,6 +70,7 @@ pub fn routes() -> Routes {
         github_app::routes,
         notices::routes,
         publish::routes,
+        queue::routes,
         admin::routes,
     ]
     .into_iter()

@@ -49,6 +49,15 @@ pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Result<T, String>) -> 
     }
 }
 
+/// The sum of the series in Prometheus' `text` that have this name, or this name and these labels.
+#[track_caller]
+pub fn metric(text: &str, name: &str) -> f64 {
+    let series =
+        text.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with([' ', '{']));
+    let values = series.filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok());
+    values.reduce(|sum, value| sum + value).unwrap_or_else(|| panic!("no {name} in {text}"))
+}
+
 /// What the processes of one installation share. They inherit nothing from the test's environment.
 pub struct Setup {
     binary: PathBuf,

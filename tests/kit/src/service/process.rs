@@ -4,7 +4,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use tempfile::TempDir;
 
-use super::eventually;
+use super::{Person, eventually};
 
 const LINES_SHOWN: usize = 40;
 
@@ -60,6 +60,23 @@ impl Process {
             line.map(str::to_owned).ok_or_else(|| format!("no line with `{text}`"))
         })
         .await
+    }
+
+    /// A client of the port that `TRACEGATE_METRICS_LISTEN` opened.
+    pub async fn metrics_port(&mut self) -> Person {
+        let line = self.line_with("Metrics are at ").await;
+        Person::at(line.split_whitespace().last().and_then(|url| url.parse().ok()).expect("a URL"))
+    }
+
+    /// Where it listens, once a server has said so.
+    pub fn service_url(&self) -> Option<url::Url> {
+        let stdout = self.stdout();
+        let (address, _) = stdout.split_once("Listening on ")?.1.split_once('\n')?;
+        format!("http://{address}").parse().ok()
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().expect("a status").is_some()
     }
 
     pub async fn exit(&mut self) -> ExitStatus {

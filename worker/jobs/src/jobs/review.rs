@@ -6,6 +6,8 @@ use std::time::Duration;
 use tracegate_domain::{Cause, CauseKind, FileChange, Node, Report, RunId, RunStatus, SkipCause};
 use tracegate_review::{Recorder, Subject};
 use tracegate_store::{Admission, Funding, Job, Lease, Pull, ReplyOwner, Repository, Run, RunRequest};
+use tracegate_telemetry::KeyValue;
+use tracegate_telemetry::metrics::REVIEWS;
 
 use super::Next;
 use crate::journal::RunJournal;
@@ -136,6 +138,7 @@ impl Attempt<'_> {
         let mut tx = self.worker.store.begin().await?;
         // A key that was mended during this attempt woke nobody, so it looks once more before it sleeps.
         let next = if matches!(ending, Ending::Waits(_)) { Next::Again(Duration::ZERO) } else { Next::Done };
+        let reported = if let Ending::Reported(report) = &ending { Some(report.status) } else { None };
         match ending {
             Ending::Reported(report) => tx.finish_run(self.run.id, &report).await?,
             Ending::Waits(cause) => {
@@ -148,6 +151,9 @@ impl Attempt<'_> {
             }
         }
         tx.commit_under(self.lease).await?;
+        if let Some(status) = reported {
+            REVIEWS.add(1, &[KeyValue::new("status", status.as_str())]);
+        }
         Ok(next)
     }
 

@@ -1,13 +1,16 @@
 //! One try at one job: keep its lease, run it, and record how it went.
 
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tracegate_domain::{Cause, CauseKind};
-use tracegate_store::{Claim, Error, Job, Lease, Signal, Store};
+use tracegate_store::{Claim, Error, Job, Store};
+use tracegate_telemetry::metrics::{JOB_DURATION, JOB_WAIT};
+use tracegate_telemetry::{KeyValue, Span};
 
+use super::leases::Leases;
 use crate::jobs::{self, Next};
 use crate::{JobError, Worker};
 
@@ -18,48 +21,84 @@ const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const QUICK_TRIES: i64 = 3;
 const RECURRING_BACKOFF: Duration = Duration::from_secs(60);
 
-pub async fn run(worker: Worker, claim: Claim, shutdown: CancellationToken) {
+/// A job that rests for longer than this recurs, and would otherwise make one endless trace.
+const LONGEST_PAUSE_IN_A_TRACE: Duration = Duration::from_secs(1);
+
+pub async fn run(worker: Worker, leases: Leases, claim: Claim, shutdown: CancellationToken) {
+    let (lane, kind) = (KeyValue::new("lane", claim.job.lane().as_str()), claim.job.kind());
+    JOB_WAIT.record(claim.waited.as_secs_f64(), std::slice::from_ref(&lane));
+    let (span, started) = (span_of(&claim), Instant::now());
+    let outcome = span.around(attempt(&worker, &leases, &claim, shutdown, &span)).await;
+    span.set([KeyValue::new("tracegate.outcome", outcome)]);
+    let labels = [lane, KeyValue::new("kind", kind), KeyValue::new("outcome", outcome)];
+    JOB_DURATION.record(started.elapsed().as_secs_f64(), &labels);
+    worker.store.wake_lane(claim.job.lane());
+}
+
+fn span_of(claim: &Claim) -> Span {
+    let mut attributes = vec![
+        KeyValue::new("tracegate.job.lane", claim.job.lane().as_str()),
+        KeyValue::new("tracegate.job.try", claim.tries),
+        KeyValue::new("tracegate.job.wait", claim.waited.as_secs_f64()),
+    ];
+    attributes.extend(claim.repo.map(|repo| KeyValue::new("tracegate.repository.id", repo.0)));
+    if let Job::Review { run } = claim.job {
+        attributes.push(KeyValue::new("tracegate.run.id", run.0));
+    }
+    Span::resume(claim.trace.as_deref(), format!("job {}", claim.job.kind()), attributes)
+}
+
+/// Returns a word for how it went.
+async fn attempt(
+    worker: &Worker,
+    leases: &Leases,
+    claim: &Claim,
+    shutdown: CancellationToken,
+    span: &Span,
+) -> &'static str {
     let outcome = if claim.tries > MAX_TRIES {
         // A job that kills its process never gets to report a failure.
         let message = format!("The worker stopped {MAX_TRIES} times while it worked on this.");
         Err(JobError::Transient(Cause::new(CauseKind::Internal, message)))
     } else {
-        let work = AssertUnwindSafe(jobs::perform(&worker, &claim)).catch_unwind();
+        let work = AssertUnwindSafe(Box::pin(jobs::perform(worker, claim))).catch_unwind();
         tokio::select! {
             outcome = work => outcome.unwrap_or_else(|_| Err(JobError::internal("the job panicked"))),
-            () = keep_lease(&worker.store, &claim.lease) => Err(JobError::LeaseLost),
+            () = leases.keep(&worker.store, claim.lease) => Err(JobError::LeaseLost),
             () = shutdown.cancelled() => {
                 let message = "The worker was stopped. This goes on as soon as one runs.";
                 Err(JobError::Postponed(Cause::new(CauseKind::Internal, message), Duration::ZERO))
             }
         }
     };
-    match settle(&worker.store, &claim, outcome).await {
+    let word = match &outcome {
+        Ok(_) => "done",
+        Err(JobError::Postponed(..)) => "postponed",
+        Err(JobError::LeaseLost) => "cancelled",
+        Err(JobError::Transient(cause) | JobError::Permanent(cause)) => {
+            span.fail(cause.kind.as_str());
+            "failed"
+        }
+    };
+    match settle(&worker.store, claim, outcome).await {
         Ok(()) | Err(Error::LeaseLost) => {}
         Err(error) => {
             tracing::warn!(%error, job = ?claim.job, "could not settle a job; it runs again when its lease ends")
         }
     }
-}
-
-/// Returns when the lease is lost.
-async fn keep_lease(store: &Store, lease: &Lease) {
-    let mut cancellations = store.subscribe(Signal::JobCancelled(lease.job));
-    loop {
-        cancellations.wait(lease.term / 4).await;
-        match store.db().renew(lease).await {
-            Ok(()) => {}
-            Err(Error::LeaseLost) => return,
-            Err(error) => tracing::warn!(%error, "could not renew a lease"),
-        }
-    }
+    word
 }
 
 async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -> Result<(), Error> {
-    let Claim { job, lease, tries } = claim;
+    let Claim { job, lease, tries, trace, .. } = claim;
     let error = match outcome {
         Ok(Next::Done) => return store.db().finish_job(lease).await,
-        Ok(Next::Again(after)) => return store.db().repeat_job(lease, after).await,
+        Ok(Next::Again(after)) => {
+            if trace.is_some() && after > LONGEST_PAUSE_IN_A_TRACE {
+                store.db().end_trace(lease).await?;
+            }
+            return store.db().repeat_job(lease, after).await;
+        }
         Err(JobError::LeaseLost) => return Ok(()),
         // Nothing would bring such a job back from the dead.
         Err(JobError::Transient(cause))
@@ -69,7 +108,12 @@ async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -
         }
         Err(error) => error,
     };
-    tracing::warn!(%error, ?job, tries, "a job did not finish");
+    match error {
+        JobError::Postponed(_, Duration::ZERO) => {
+            tracing::info!(%error, ?job, "a job went back to the queue")
+        }
+        _ => tracing::warn!(%error, ?job, tries, "a job did not finish"),
+    }
     let cause = error.cause();
     let retried = matches!(error, JobError::Postponed(..))
         || (matches!(error, JobError::Transient(_)) && *tries < MAX_TRIES);

@@ -1,4 +1,5 @@
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use apalis_core::backend::BackendConfig;
 use apalis_core::backend::finalize::Ephemeral;
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use tracegate_store::{Claim, Lane, Signal, Store, Subscription};
+use tokio::sync::Mutex;
+use tracegate_store::{Claim, Claimant, Lane, Signal, Store, Subscription};
 
 /// How soon a job is seen that sends no signal: a retry, or one from another process without PostgreSQL.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -18,21 +20,27 @@ pub struct StoreBackend {
 }
 
 impl StoreBackend {
-    pub fn new(store: Store, lane: Lane, lease: Duration) -> Self {
+    pub fn new(store: Store, lane: Lane, claimant: Claimant) -> Self {
         let wake_ups = store.subscribe(Signal::JobDue(lane));
-        let claims = futures::stream::unfold((store, wake_ups), move |(store, mut wake_ups)| async move {
-            Some((next_claim(&store, &mut wake_ups, lane, lease).await, (store, wake_ups)))
+        let state = (store, Arc::new(Mutex::new(claimant)), wake_ups);
+        let claims = futures::stream::unfold(state, move |(store, claimant, mut wake_ups)| async move {
+            Some((next_claim(&store, &claimant, &mut wake_ups, lane).await, (store, claimant, wake_ups)))
         });
         Self { claims: claims.boxed() }
     }
 }
 
 /// Never fails, since an error from a backend would end the apalis worker.
-async fn next_claim(store: &Store, wake_ups: &mut Subscription, lane: Lane, lease: Duration) -> Claim {
+async fn next_claim(
+    store: &Store,
+    claimant: &Arc<Mutex<Claimant>>,
+    wake_ups: &mut Subscription,
+    lane: Lane,
+) -> Claim {
     loop {
         // Spawned, so that it gives its connection back even if apalis stops polling.
-        let mut db = store.db();
-        match tokio::spawn(async move { db.claim(lane, lease).await }).await {
+        let (mut db, claimant) = (store.db(), claimant.clone());
+        match tokio::spawn(async move { claimant.lock().await.claim(&mut db).await }).await {
             Ok(Ok(Some(claim))) => return claim,
             Ok(Err(error)) => tracing::warn!(%error, %lane, "could not look for jobs"),
             Ok(Ok(None)) | Err(_) => {}

@@ -2,14 +2,17 @@
 
 mod attempt;
 mod backend;
+mod leases;
 
 use apalis::prelude::{Data, WorkerBuilder, WorkerBuilderExt, WorkerError};
 use futures::future::try_join_all;
 use tokio_util::sync::CancellationToken;
-use tracegate_store::{Claim, Job, Lane};
+use tokio_util::task::AbortOnDropHandle;
+use tracegate_store::{Claim, Claimant, Job, Lane, Store, WORKER_HEARTBEAT, WorkerRow};
 
 use crate::{JobError, Worker};
 use backend::StoreBackend;
+use leases::Leases;
 
 /// For the jobs that only talk to a forge, and for questions.
 const PARALLEL_SHORT_JOBS: usize = 4;
@@ -24,8 +27,16 @@ impl Worker {
         self.sweep_worktrees().await?;
         let mut tx = self.store.begin().await?;
         tx.hasten(&Job::Sweep).await?;
+        let me = WorkerRow::new(self.options.name.clone(), self.options.parallel_reviews)?;
+        tx.note_worker(&me).await?;
         tx.commit().await?;
 
+        let (leases, id) = (Leases::default(), me.id);
+        let background = [
+            tokio::spawn(leases.clone().renew(self.store.clone(), self.options.lease)),
+            tokio::spawn(show_life(self.store.clone(), me)),
+        ]
+        .map(AbortOnDropHandle::new);
         let lanes = Lane::ALL.iter().map(|&lane| {
             let parallel = match lane {
                 Lane::Reviews => self.options.parallel_reviews,
@@ -35,10 +46,13 @@ impl Worker {
                 _ => PARALLEL_SHORT_JOBS,
             };
             let stopped = shutdown.clone().cancelled_owned();
+            let limits = self.options.concurrency.clone();
+            let claimant = Claimant::new(lane, self.options.lease, Some(id), parallel, limits);
             WorkerBuilder::new(lane.as_str())
-                .backend(StoreBackend::new(self.store.clone(), lane, self.options.lease))
+                .backend(StoreBackend::new(self.store.clone(), lane, claimant))
                 .concurrency(parallel)
                 .data(self.clone())
+                .data(leases.clone())
                 .data(shutdown.clone())
                 .build(handle)
                 .run_until(async move {
@@ -47,15 +61,29 @@ impl Worker {
                 })
         });
         tokio::select! {
-            stopped = try_join_all(lanes) => stopped.map(drop).map_err(JobError::internal),
+            stopped = try_join_all(lanes) => stopped.map(drop).map_err(JobError::internal)?,
             never = self.tend_caches() => match never {},
+        }
+        drop(background);
+        if let Err(error) = self.store.db().retire_worker(id).await {
+            tracing::warn!(%error, "could not sign off; this worker will show as silent");
+        }
+        Ok(())
+    }
+}
+
+async fn show_life(store: Store, me: WorkerRow) {
+    loop {
+        tokio::time::sleep(WORKER_HEARTBEAT).await;
+        if let Err(error) = store.db().note_worker(&me).await {
+            tracing::warn!(%error, "could not say that this worker is alive");
         }
     }
 }
 
 /// An apalis worker polls all its handlers on one task, so each attempt gets a task of its own.
-async fn handle(claim: Claim, worker: Data<Worker>, shutdown: Data<CancellationToken>) {
-    let attempt = attempt::run((*worker).clone(), claim, (*shutdown).clone());
+async fn handle(claim: Claim, worker: Data<Worker>, leases: Data<Leases>, shutdown: Data<CancellationToken>) {
+    let attempt = attempt::run((*worker).clone(), (*leases).clone(), claim, (*shutdown).clone());
     if let Err(error) = tokio::spawn(attempt).await {
         tracing::error!(%error, "a job could not be settled; it runs again when its lease ends");
     }

@@ -22,6 +22,7 @@ use tracegate_domain::{Cause, Timestamp, ToolInfo, ToolLimits, ToolPermission};
 use tracegate_git::Commit;
 use tracegate_index::Symbol;
 use tracegate_llm::{ToolCall, ToolSpec, mask};
+use tracegate_telemetry::{KeyValue, Span, SpanKind};
 
 use crate::prompt::{excerpt, fenced, fitting, prose, shown, visible};
 use crate::schema;
@@ -133,12 +134,28 @@ pub fn specs(view: &View, room: usize) -> Vec<ToolSpec> {
 /// Runs and records a call. Its result has about `room` tokens at most, and a failure is a result too.
 pub async fn call(session: &Session, step: &Step, call: &ToolCall, room: usize) -> String {
     let started = Instant::now();
-    let result = dispatch(session, call, room).await;
+    let result = step.span.around(observed(call, dispatch(session, call, room))).await;
     let ok = result.is_ok();
     let output = result
         .unwrap_or_else(|error| format!("Error: {}", visible(&masked(&error.to_string(), MAX_ERROR_BYTES))));
     step.tool_call(&call.name, &call.arguments, ok, &output, started.elapsed());
     output
+}
+
+/// A name that a model made up is its text, and so stays out of the span.
+async fn observed(
+    call: &ToolCall,
+    work: impl Future<Output = Result<String, ToolError>>,
+) -> Result<String, ToolError> {
+    let name = REGISTRY.iter().map(|entry| entry.name).find(|name| *name == call.name).unwrap_or("unknown");
+    let attributes = [
+        ("gen_ai.operation.name", "execute_tool"),
+        ("gen_ai.tool.name", name),
+        ("gen_ai.tool.type", "function"),
+    ];
+    let attributes = attributes.map(|(key, value)| KeyValue::new(key, value)).to_vec();
+    let span = Span::start(format!("execute_tool {name}"), SpanKind::Internal, attributes);
+    work.await.inspect_err(|_| span.fail("tool_error"))
 }
 
 async fn dispatch(session: &Session, call: &ToolCall, room: usize) -> Result<String, ToolError> {

@@ -12,11 +12,12 @@ use tracegate_domain::{
 use tracegate_fix::{Checkout, Target};
 use tracegate_review::Input;
 use tracegate_store::{Fix, Funding, Lease, ReplyOwner, Repository, Tx};
+use tracegate_telemetry::{KeyValue, Span};
 
 use super::{Next, removed};
 use crate::funded::Funded;
 use crate::recorder::{Queue, recording};
-use crate::{JobError, Worker, blocking};
+use crate::{JobError, Worker, as_node, blocking};
 
 /// How a job leaves its session.
 enum Outcome {
@@ -80,7 +81,7 @@ impl Session<'_> {
         work: impl Future<Output = Result<(T, String), JobError>>,
     ) -> Result<T, JobError> {
         self.log.send(FixEvent::NodeStarted { node });
-        let result = work.await;
+        let result = as_node(node.as_str(), work).await;
         match &result {
             Ok((_, summary)) => self.end(node, StepOutcome::Done, summary),
             Err(error) => self.end(node, StepOutcome::Failed, &error.to_string()),
@@ -99,6 +100,7 @@ impl Session<'_> {
     /// For a node that takes no time.
     fn pass(&self, node: FixNode, outcome: StepOutcome, summary: &str) {
         self.log.send(FixEvent::NodeStarted { node });
+        Span::node(node.as_str()).set([KeyValue::new("tracegate.outcome", outcome.as_str())]);
         self.end(node, outcome, summary);
     }
 

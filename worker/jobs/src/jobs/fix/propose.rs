@@ -9,7 +9,7 @@ use tracegate_store::StoredPatch;
 use super::{Loaded, Outcome, Session};
 use crate::funded::Funded;
 use crate::jobs::removed;
-use crate::{JobError, blocking};
+use crate::{JobError, as_node, blocking};
 
 impl Session<'_> {
     pub(super) async fn propose(&self) -> Result<Outcome, JobError> {
@@ -134,17 +134,18 @@ impl Session<'_> {
 
     async fn validate(&self, mut attempt: Attempt, target: Target) -> Result<Outcome, JobError> {
         self.log.send(FixEvent::NodeStarted { node: FixNode::ValidatePatch });
-        let candidate = match self.examine(&attempt, &target).await? {
-            Ok((patch, Examined { inspection, candidate })) => {
-                // Saved without its hash, so that a job which is resumed from here checks it again.
-                self.save(&attempt, &patch, &target).await?;
-                attempt.diff = patch.shown();
-                (attempt.patch_sha256, attempt.inspection) = (Some(patch.sha256()), Some(inspection));
-                candidate
-            }
-            // Its text is not shown, as it may be that of a secret file.
-            Err(why) => Err(Box::new(Proof::without_run(ProofKind::Rejected, why))),
-        };
+        let candidate =
+            match as_node(FixNode::ValidatePatch.as_str(), self.examine(&attempt, &target)).await? {
+                Ok((patch, Examined { inspection, candidate })) => {
+                    // Saved without its hash, so that a job which is resumed from here checks it again.
+                    self.save(&attempt, &patch, &target).await?;
+                    attempt.diff = patch.shown();
+                    (attempt.patch_sha256, attempt.inspection) = (Some(patch.sha256()), Some(inspection));
+                    candidate
+                }
+                // Its text is not shown, as it may be that of a secret file.
+                Err(why) => Err(Box::new(Proof::without_run(ProofKind::Rejected, why))),
+            };
         let candidate = match candidate {
             Ok(candidate) => candidate,
             Err(rejection) => {

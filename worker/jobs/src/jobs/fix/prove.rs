@@ -11,7 +11,7 @@ use tracegate_review::Input;
 
 use super::{Loaded, Outcome, Session};
 use crate::jobs::removed;
-use crate::{JobError, blocking};
+use crate::{JobError, as_node, blocking};
 
 impl Session<'_> {
     pub(super) async fn prove(&self) -> Result<Outcome, JobError> {
@@ -31,7 +31,7 @@ impl Session<'_> {
         };
 
         self.log.send(FixEvent::NodeStarted { node: FixNode::RunValidation });
-        let proof = self.run_tests(&candidate, &attempt).await?;
+        let proof = as_node(FixNode::RunValidation.as_str(), self.run_tests(&candidate, &attempt)).await?;
         let outcome = if proof.proof == ProofKind::Proven { StepOutcome::Done } else { StepOutcome::Failed };
         self.end(FixNode::RunValidation, outcome, &proof.reason);
 
@@ -53,7 +53,9 @@ impl Session<'_> {
 
         if matches!(proof.proof, ProofKind::Proven | ProofKind::TestsPass) {
             self.log.send(FixEvent::NodeStarted { node: FixNode::ReReview });
-            let re_review = self.re_review(input, candidate, &attempt, &proof).await?;
+            let re_review =
+                as_node(FixNode::ReReview.as_str(), self.re_review(input, candidate, &attempt, &proof))
+                    .await?;
             let outcome =
                 if re_review.opinion == Opinion::Fixed { StepOutcome::Done } else { StepOutcome::Failed };
             self.end(FixNode::ReReview, outcome, &re_review.reason);
