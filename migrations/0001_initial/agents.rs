@@ -1,4 +1,4 @@
-use crate::schema::{Schema, bytes, id, key, number, text};
+use crate::schema::{Schema, bytes, id, key, number, sealed, text};
 
 pub fn agent_sessions(schema: &mut Schema) {
     let repo = || number("repo_id").belongs_to("repositories");
@@ -18,8 +18,8 @@ pub fn agent_sessions(schema: &mut Schema) {
                 key("status"),
                 text("cause").nullable(),
                 text("tally"),
-                bytes("files"),
-                bytes("summary").nullable(),
+                sealed("files"),
+                sealed("summary").nullable(),
                 number("files_text").nullable(),
                 number("verified_text").nullable(),
                 text("verified_index").nullable(),
@@ -39,7 +39,7 @@ pub fn agent_sessions(schema: &mut Schema) {
     schema
         .table(
             "sealed_chunks",
-            [number("text_id").belongs_to("sealed_texts"), number("number"), bytes("data")],
+            [number("text_id").belongs_to("sealed_texts"), number("number"), sealed("data")],
         )
         .primary_key(["text_id", "number"]);
 }
@@ -58,6 +58,6 @@ pub fn gates(schema: &mut Schema) {
         .table("linkings", [pull(), number("repo_id"), number("follows_policy"), bytes("outcome")])
         .primary_key(["pull_id"]);
     schema
-        .table("authorships", [number("session_id").belongs_to("agent_sessions"), bytes("data")])
+        .table("authorships", [number("session_id").belongs_to("agent_sessions"), sealed("data")])
         .primary_key(["session_id"]);
 }

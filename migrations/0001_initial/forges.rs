@@ -1,4 +1,4 @@
-use crate::schema::{Schema, bytes, id, key, number, text};
+use crate::schema::{Schema, bytes, id, key, number, sealed, text};
 
 pub fn connections(schema: &mut Schema) {
     let user = || number("user_id").belongs_to("users");
@@ -13,7 +13,7 @@ pub fn connections(schema: &mut Schema) {
                 text("host"),
                 number("account_id").nullable(),
                 text("login").nullable(),
-                bytes("sealed_refresh").nullable(),
+                sealed("sealed_refresh").nullable(),
                 number("renew_at").nullable(),
                 number("expires_at").nullable(),
                 text("problem").nullable(),
@@ -27,7 +27,7 @@ pub fn connections(schema: &mut Schema) {
             [
                 user(),
                 number("app_id"),
-                bytes("sealed_code"),
+                sealed("sealed_code"),
                 text("user_code"),
                 text("verification_url"),
                 number("interval_seconds"),
@@ -47,9 +47,9 @@ pub fn connections(schema: &mut Schema) {
                 text("slug"),
                 text("url"),
                 text("client_id"),
-                bytes("sealed_key"),
-                bytes("sealed_client_secret"),
-                bytes("sealed_hook_secret").nullable(),
+                sealed("sealed_key"),
+                sealed("sealed_client_secret"),
+                sealed("sealed_hook_secret").nullable(),
                 text("payer"),
                 text("accounts"),
                 text("installations"),
@@ -131,7 +131,7 @@ pub fn notices(schema: &mut Schema) {
             [
                 number("repo_id").belongs_to("repositories"),
                 text("endpoint"),
-                bytes("sealed_url"),
+                sealed("sealed_url"),
                 text("kinds"),
                 number("sent_at").nullable(),
                 text("problem").nullable(),

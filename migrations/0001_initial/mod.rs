@@ -3,7 +3,7 @@ mod forges;
 mod reviews;
 mod teams;
 
-use crate::schema::{Schema, key, number, text};
+use crate::schema::{Schema, key, number, sealed, text};
 
 pub fn apply(schema: &mut Schema) {
     teams::people(schema);
@@ -19,6 +19,19 @@ pub fn apply(schema: &mut Schema) {
     forges::publications(schema);
     forges::notices(schema);
 
+    schema
+        .table(
+            "master_keys",
+            [
+                number("version"),
+                key("fingerprint"),
+                key("state"),
+                text("lacking").nullable(),
+                sealed("sealed_key").nullable(),
+            ],
+        )
+        .primary_key(["version"]);
+    schema.table("secrets", [key("name"), sealed("sealed")]).primary_key(["name"]);
     schema.table("settings", [key("name"), text("value")]).primary_key(["name"]);
     schema
         .table(

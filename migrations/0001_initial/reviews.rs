@@ -1,4 +1,4 @@
-use crate::schema::{Schema, bytes, id, key, number, text};
+use crate::schema::{Schema, bytes, id, key, number, sealed, text};
 
 pub fn runs(schema: &mut Schema) {
     schema
@@ -245,7 +245,7 @@ pub fn fixes(schema: &mut Schema) {
     schema
         .table(
             "fix_attempts",
-            [fix(), number("number"), bytes("attempt"), bytes("patch"), number("hand_edited")],
+            [fix(), number("number"), bytes("attempt"), sealed("patch"), number("hand_edited")],
         )
         .primary_key(["fix_id", "number"]);
     schema

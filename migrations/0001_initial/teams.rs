@@ -1,4 +1,4 @@
-use crate::schema::{Schema, bytes, id, key, number, text};
+use crate::schema::{Schema, bytes, id, key, number, sealed, text};
 
 pub fn people(schema: &mut Schema) {
     schema
@@ -55,8 +55,8 @@ pub fn people(schema: &mut Schema) {
                 number("owner_id").nullable().belongs_to("users"),
                 text("endpoint"),
                 text("profile").nullable(),
-                bytes("sealed").nullable(),
-                bytes("sealed_headers").nullable(),
+                sealed("sealed").nullable(),
+                sealed("sealed_headers").nullable(),
                 number("updated_at"),
             ],
         )
@@ -84,7 +84,7 @@ pub fn repositories(schema: &mut Schema) {
                 text("payer"),
                 text("policy"),
                 text("budget"),
-                bytes("hook_secret").nullable(),
+                sealed("hook_secret").nullable(),
                 number("hook_created"),
                 number("hook_accepted_at").nullable(),
                 number("hook_refused_at").nullable(),

@@ -32,7 +32,7 @@ pub enum Command {
     Migrate,
     /// Checks the set-up, and changes nothing
     Doctor,
-    /// Manages users and keys
+    /// Manages users, keys and backups
     #[command(subcommand)]
     Admin(admin::Task),
     /// Reviews a branch, a range or the uncommitted work of a local repository

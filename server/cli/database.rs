@@ -17,12 +17,16 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Makes an SQLite database that is absent. Also returns how many schema statements it applied.
 pub async fn migrated(settings: &Settings) -> Result<(Store, usize)> {
+    let store = made_if_absent(settings).await?;
+    let applied = store.migrate().await.context("The database cannot be migrated")?;
+    Ok((store, applied))
+}
+
+pub async fn made_if_absent(settings: &Settings) -> Result<Store> {
     if let Some(folder) = sqlite_file(settings)?.as_deref().and_then(|file| file.parent()) {
         create_private_dir(folder)?;
     }
-    let store = connect(settings).await?;
-    let applied = store.migrate().await.context("The database cannot be migrated")?;
-    Ok((store, applied))
+    connect(settings).await
 }
 
 /// A database that exists and has this version's schema.

@@ -20,6 +20,7 @@ mod service;
 mod settings;
 mod telemetry;
 mod terminal;
+mod watch;
 
 use std::process::ExitCode;
 

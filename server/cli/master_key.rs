@@ -1,4 +1,4 @@
-//! Finds the key that opens the vault, and makes the first one.
+//! Finds the key that opens the vault, and makes the first one. During a rotation the settings hold two.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use secrecy::{ExposeSecret, SecretString};
-use tracegate_store::{MasterKey, Store, Vault};
+use tracegate_store::{MasterKey, MasterKeys, Store, Vault};
 
 use crate::failure::UsageError;
 use crate::platform::{create_private_dir, write_new_secret};
@@ -58,13 +58,10 @@ pub async fn open_vault(settings: &Settings, store: &Store) -> Result<Vault> {
     Ok(store.db().open_vault(&checked(settings, store).await?).await?)
 }
 
-/// The key, if it is this database's or the database has none yet. Changes nothing.
-pub async fn checked(settings: &Settings, store: &Store) -> Result<MasterKey> {
-    let (text, place) = match file(settings)? {
-        Some(path) => (read(&path)?, path.display().to_string()),
-        None => (settings.master_key.as_ref().map(MasterKey::to_hex), "TRACEGATE_MASTER_KEY".to_owned()),
-    };
-    let Some(text) = text else {
+/// The keys, if one is this database's or the database has none yet. Changes nothing.
+pub async fn checked(settings: &Settings, store: &Store) -> Result<MasterKeys> {
+    let place = place(settings)?;
+    let Some(keys) = given(settings)? else {
         let remedy = if store.db().has_master_key().await? {
             "The database's secrets are sealed with it, so restore that file, or give the key in TRACEGATE_MASTER_KEY"
         } else {
@@ -72,10 +69,23 @@ pub async fn checked(settings: &Settings, store: &Store) -> Result<MasterKey> {
         };
         bail!("The master key is missing: there is no file {place}. {remedy}.");
     };
-    let unusable = || format!("The master key in {place} cannot be used");
-    let key = text.expose_secret().parse().with_context(unusable)?;
-    store.db().check_master_key(&key).await.with_context(unusable)?;
-    Ok(key)
+    store.db().check_master_key(&keys).await.with_context(|| unusable(&place))?;
+    Ok(keys)
+}
+
+/// Reads the file as it is now. `None` if there is no such file.
+pub fn given(settings: &Settings) -> Result<Option<MasterKeys>> {
+    let Some(path) = file(settings)? else { return Ok(settings.master_key.clone()) };
+    let keys = read(&path)?.map(|text| text.expose_secret().parse()).transpose();
+    keys.with_context(|| unusable(path.display()))
+}
+
+pub fn place(settings: &Settings) -> Result<String> {
+    Ok(file(settings)?.map_or("TRACEGATE_MASTER_KEY".to_owned(), |path| path.display().to_string()))
+}
+
+fn unusable(place: impl std::fmt::Display) -> String {
+    format!("The master key in {place} cannot be used")
 }
 
 fn read(path: &Path) -> Result<Option<SecretString>> {

@@ -49,13 +49,21 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 /// The file appears whole or not at all, for its owner alone, and is on disk before anything relies on it.
 pub fn write_new_secret(path: &Path, secret: &SecretString) -> io::Result<()> {
-    let folder = path.with_file_name(".");
-    let mut file = NamedTempFile::new_in(&folder)?;
+    let mut file = draft_of(path)?;
     writeln!(file, "{}", secret.expose_secret().trim_end())?;
     file.as_file().sync_all()?;
     file.persist_noclobber(path)?;
+    sync_folder_of(path)
+}
+
+/// A file beside `path`, for its owner alone, that is deleted unless it is persisted.
+pub fn draft_of(path: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::with_prefix_in(".tracegate-draft-", path.with_file_name("."))
+}
+
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
     // Windows cannot open a directory as a file.
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) { File::open(path.with_file_name("."))?.sync_all() } else { Ok(()) }
 }
 
 /// Windows has access lists, which are not read.

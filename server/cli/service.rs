@@ -18,6 +18,7 @@ use tracegate_web::{App, Codebases, Rations, link_url};
 use crate::outside::ThroughNetwork;
 use crate::platform::{StopSignals, create_private_dir, keep_returning_freed_memory, process_name};
 use crate::settings::Settings;
+use crate::watch::Watch;
 use crate::{master_key, provision, telemetry, terminal};
 
 /// Less than the ten seconds after which Docker kills.
@@ -124,6 +125,7 @@ impl<'a> Service<'a> {
         // Each event stream takes one, and the usual soft limit is 1,024.
         rlimit::increase_nofile_limit(OPEN_FILES).ok();
         let _reporting = telemetry::report_on(&self.store, self.settings).await?;
+        let tiers = Watch::new(self.settings, &self.store, &self.vault).beside(tiers, &self.shutdown);
         let (mut signals, mut tiers) = (StopSignals::listen()?, pin!(tiers));
         tokio::select! {
             outcome = &mut tiers => return outcome,

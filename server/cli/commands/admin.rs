@@ -8,6 +8,7 @@ use tracegate_domain::Role;
 use tracegate_store::{Db, Grants, Invitation, MasterKey, User};
 use tracegate_web::link_url;
 
+use super::data;
 use crate::failure::UsageError;
 use crate::settings::{Flags, Settings};
 use crate::{database, runtime, terminal};
@@ -20,6 +21,8 @@ pub enum Task {
     Keygen,
     #[command(flatten)]
     People(PeopleTask),
+    #[command(flatten)]
+    Data(data::Task),
 }
 
 #[derive(clap::Subcommand)]
@@ -49,6 +52,7 @@ pub fn run(flags: &Flags, task: Task) -> Result<ExitCode> {
             terminal::print(MasterKey::generate()?.to_hex().expose_secret()).map(|()| ExitCode::SUCCESS)
         }
         Task::People(task) => runtime::run(flags, async |settings| task.run(settings).await),
+        Task::Data(task) => runtime::run(flags, async |settings| task.run(settings).await),
     }
 }
 

@@ -1,6 +1,7 @@
 pub mod admin;
 pub mod attest;
 pub mod completions;
+pub mod data;
 pub mod doctor;
 pub mod findings;
 pub mod fix;

@@ -14,7 +14,7 @@ use ipnet::IpNet;
 use secrecy::SecretString;
 use tracegate_domain::{CustomHeaders, Endpoint, Preset, ToolMode};
 use tracegate_net::Network;
-use tracegate_store::{MasterKey, ProviderLimits};
+use tracegate_store::{MasterKeys, ProviderLimits};
 use tracing_subscriber::filter::Targets;
 use url::Url;
 
@@ -183,7 +183,7 @@ settings! {
         llm_parallel_calls("COUNT"): Option<usize> = values::number(1..=256);
     }
     ; never flags {
-        master_key: Option<MasterKey> = values::master_key;
+        master_key: Option<MasterKeys> = values::master_key;
         database_password: Option<SecretString> = values::secret;
         admin_password: Option<SecretString> = values::secret;
         github_app_key: Option<SecretString> = values::secret;

@@ -10,7 +10,7 @@ use std::time::Duration;
 use ipnet::IpNet;
 use secrecy::SecretString;
 use tracegate_domain::{CustomHeaders, Endpoint, HeaderError, ModelProfile, Prices};
-use tracegate_store::{MasterKey, ProviderLimits};
+use tracegate_store::{MasterKeys, ProviderLimits};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use url::Url;
 
@@ -28,7 +28,7 @@ pub fn secret(given: &Given) -> Parsed<SecretString> {
     Ok(given.text.as_str().into())
 }
 
-pub fn master_key(given: &Given) -> Parsed<MasterKey> {
+pub fn master_key(given: &Given) -> Parsed<MasterKeys> {
     given.text.parse().map_err(|_| "64 hexadecimal digits, as `tracegate admin keygen` prints them".into())
 }
 

@@ -119,6 +119,21 @@ impl Store {
         Tx::begin(&self.pools, self.signals.clone()).await
     }
 
+    /// Reads the database as it is at the first read, whatever is written meanwhile, and holds up no writer.
+    pub(crate) async fn frozen(&self) -> Result<Db> {
+        let handle = match &self.pools {
+            Pools::Sqlite { readers, .. } => Handle::Sqlite(readers.begin().await?),
+            Pools::Postgres(pool) => {
+                Handle::Postgres(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
+            Pools::MySql(pool) => {
+                let begin = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY";
+                Handle::MySql(pool.begin_with(begin).await?)
+            }
+        };
+        Ok(Db { handle })
+    }
+
     /// Signals reach this process from itself and, on PostgreSQL, from every other.
     pub fn subscribe(&self, signal: Signal) -> Subscription {
         self.signals.subscribe(signal)

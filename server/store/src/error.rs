@@ -24,6 +24,24 @@ pub enum Error {
     MalformedMasterKey,
     #[error("this is not the master key that the database's secrets are sealed with")]
     WrongMasterKey,
+    #[error("`tracegate admin rotate-key` has replaced this master key; give the one that took its place")]
+    RetiredMasterKey,
+    #[error("the file cannot be read or written: {0}")]
+    File(#[source] std::io::Error),
+    #[error("it is not a backup that `tracegate admin backup` wrote")]
+    NoBackup,
+    #[error("it is cut short or damaged ({0})")]
+    DamagedBackup(String),
+    #[error("a newer TraceGate wrote it ({0}); restore it with that one")]
+    NewerBackup(String),
+    #[error("its table `{0}` is not as any release made it; restore it with the build that wrote it")]
+    ForeignBackup(String),
+    #[error(
+        "the database is not empty: its table `{0}` has rows. Name a new one, on which no server has run"
+    )]
+    NotEmpty(&'static str),
+    #[error("the table `{0}` cannot be filled: {1}")]
+    Unrestorable(&'static str, Box<Self>),
     #[error("a stored secret does not open; enter it again")]
     Unsealable,
     #[error("the system has no random source: {0}")]

@@ -67,6 +67,11 @@ impl ForgeAccount {
             .transpose()
     }
 
+    /// Matches the row while it has this refresh token. Not by its bytes, which a rotation of the master key changes.
+    fn still_to_renew(&self) -> Expr {
+        is("id", &self.id).and(is("renew_at", &self.renew_at.unwrap_or(Timestamp(0))))
+    }
+
     /// Its token has lapsed, and a new one is on its way.
     pub fn is_being_renewed(&self) -> bool {
         self.expires_at.is_some_and(|at| at <= now())
@@ -112,10 +117,9 @@ impl Db {
 
     /// The token stays until it lapses.
     pub async fn stop_renewing(&mut self, account: &ForgeAccount, problem: String) -> Result<()> {
-        let Some(sealed) = &account.sealed_refresh else { return Ok(()) };
         let mut changes = values!["sealed_refresh" => None::<Vec<u8>>, "problem" => problem];
         changes.extend(values!["renew_at" => None::<Timestamp>, "expires_at" => None::<Timestamp>]);
-        self.update(TABLE, is("id", &account.id).and(is("sealed_refresh", sealed)), changes).await.map(drop)
+        self.update(TABLE, account.still_to_renew(), changes).await.map(drop)
     }
 }
 
@@ -173,11 +177,8 @@ impl Tx {
         account: &ForgeAccount,
         grant: &UserGrant,
     ) -> Result<()> {
-        let ForgeAccount { id, user_id, host, sealed_refresh: Some(sealed), .. } = account else {
-            return Ok(());
-        };
-        let unchanged = is("id", id).and(is("sealed_refresh", sealed));
-        if self.update(TABLE, unchanged, renewal(vault, *user_id, host, Some(grant))?).await? {
+        let ForgeAccount { user_id, host, .. } = account;
+        if self.update(TABLE, account.still_to_renew(), renewal(vault, *user_id, host, Some(grant))?).await? {
             self.save_forge_token(vault, *user_id, host, &grant.access_token).await?;
         }
         Ok(())

@@ -16,6 +16,7 @@ use crate::token::random_bytes;
 use crate::{AgentSession, Db, Error, Job, JobRow, JobState, Lane, Pull, Result, Run, Tx, Vault, now};
 
 const LINKINGS: &str = "linkings";
+const SECRETS: &str = "secrets";
 const SIGNING_KEY: &str = "attestation_key";
 
 json_fields!(GateRules, GateRecord);
@@ -175,20 +176,18 @@ impl Db {
     /// The seed of the key that signs the gate's attestations. It is made when it is first needed.
     pub async fn signing_seed(&mut self, vault: &Vault) -> Result<SecretBox<[u8; 32]>> {
         let fresh = SecretBox::new(Box::new(random_bytes::<32>()?));
-        let sealed = hex::encode(vault.seal_bytes(fresh.expose_secret(), SIGNING_KEY)?);
-        self.insert_missing(
-            "settings",
-            &["name"],
-            vec![values!["name" => SIGNING_KEY.to_owned(), "value" => sealed]],
-        )
-        .await?;
-        let stored: String = self
-            .column("settings", "value", is("name", &SIGNING_KEY.to_owned()))
-            .await?
-            .pop()
-            .unwrap_or_default();
-        let seed = vault.open_bytes(&hex::decode(stored).map_err(Error::corrupt)?, SIGNING_KEY)?;
+        let sealed = vault.seal_bytes(fresh.expose_secret(), SIGNING_KEY)?;
+        let first = values!["name" => SIGNING_KEY.to_owned(), "sealed" => sealed];
+        self.insert_missing(SECRETS, &["name"], vec![first]).await?;
+        let stored =
+            self.column::<Vec<u8>>(SECRETS, "sealed", is("name", &SIGNING_KEY.to_owned())).await?.pop();
+        let seed = vault.open_bytes(&stored.unwrap_or_default(), SIGNING_KEY)?;
         Ok(SecretBox::new(seed.into_boxed_slice().try_into().map_err(|_| Error::Unsealable)?))
+    }
+
+    /// The next attestation is signed with a new key.
+    pub async fn forget_signing_seed(&mut self) -> Result<()> {
+        self.delete(SECRETS, is("name", &SIGNING_KEY.to_owned())).await.map(drop)
     }
 }
 

@@ -191,6 +191,10 @@ impl Db {
         Ok(visible)
     }
 
+    pub async fn repository_ids(&mut self) -> Result<Vec<RepoId>> {
+        self.scalars(Query::select().column("id").from(TABLE)).await
+    }
+
     pub async fn repositories_with_problems(&mut self) -> Result<Vec<Repository>> {
         self.all(select::<Repository>().and_where(Expr::col("problem").is_not_null())).await
     }
@@ -278,6 +282,7 @@ impl Tx {
         self.hold("runs", is("repo_id", &id), Hold::Exclusive).await?;
         self.delete(TABLE, is("id", &id)).await?;
         self.delete("notices", is("repo_id", &id)).await?;
+        self.revoke_invitations_to(id).await?;
         self.cancel_orphaned_jobs().await
     }
 

@@ -4,22 +4,27 @@ use sea_query::{
     ColumnDef, ForeignKey, ForeignKeyAction, Index, IndexCreateStatement, MysqlQueryBuilder,
     PostgresQueryBuilder, SchemaStatementBuilder, SqliteQueryBuilder, TableCreateStatement,
 };
+use serde::{Deserialize, Serialize};
 
 use crate::sql::Dialect;
 
-enum Kind {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
     Id,
     Number,
     Key,
     Text,
     Bytes,
+    Sealed,
 }
 
+#[derive(Clone, Copy)]
 pub struct Column {
-    name: &'static str,
-    kind: Kind,
+    pub(crate) name: &'static str,
+    pub(crate) kind: Kind,
     nullable: bool,
-    parent: Option<&'static str>,
+    pub(crate) parent: Option<&'static str>,
 }
 
 fn column(name: &'static str, kind: Kind) -> Column {
@@ -49,6 +54,11 @@ pub fn bytes(name: &'static str) -> Column {
     column(name, Kind::Bytes)
 }
 
+/// What the vault has sealed, as it is. A rotation of the master key seals these columns anew.
+pub fn sealed(name: &'static str) -> Column {
+    column(name, Kind::Sealed)
+}
+
 impl Column {
     pub fn nullable(self) -> Self {
         Self { nullable: true, ..self }
@@ -68,8 +78,8 @@ impl Column {
             (Kind::Key, _) => definition.string_len(128),
             (Kind::Text, Dialect::MySql) => definition.custom("longtext"),
             (Kind::Text, _) => definition.text(),
-            (Kind::Bytes, Dialect::MySql) => definition.custom("longblob"),
-            (Kind::Bytes, _) => definition.blob(),
+            (Kind::Bytes | Kind::Sealed, Dialect::MySql) => definition.custom("longblob"),
+            (Kind::Bytes | Kind::Sealed, _) => definition.blob(),
         };
         if !self.nullable {
             definition.not_null();
@@ -78,21 +88,43 @@ impl Column {
     }
 }
 
+/// A table, for the code that handles all tables alike.
+#[derive(Clone)]
+pub(crate) struct Shape {
+    pub name: &'static str,
+    pub columns: Vec<Column>,
+    /// The primary key.
+    pub key: Vec<&'static str>,
+}
+
+impl Shape {
+    pub fn counts_ids(&self) -> bool {
+        self.columns.iter().any(|column| column.kind == Kind::Id)
+    }
+}
+
+pub(crate) struct Statement {
+    pub sql: String,
+    pub creates: Option<Shape>,
+}
+
+#[derive(Clone)]
 pub struct Table {
-    name: &'static str,
+    shape: Shape,
     create: TableCreateStatement,
     indexes: Vec<IndexCreateStatement>,
 }
 
 impl Table {
     pub fn primary_key<const N: usize>(&mut self, columns: [&'static str; N]) -> &mut Self {
+        self.shape.key = columns.to_vec();
         self.create.primary_key(&mut index_on(columns));
         self
     }
 
     pub fn index<const N: usize>(&mut self, columns: [&'static str; N]) -> &mut Self {
-        let name = format!("{}_by_{}", self.name, columns.join("_"));
-        self.indexes.push(index_on(columns).name(name).table(self.name).take());
+        let name = format!("{}_by_{}", self.shape.name, columns.join("_"));
+        self.indexes.push(index_on(columns).name(name).table(self.shape.name).take());
         self
     }
 
@@ -110,6 +142,7 @@ fn index_on<const N: usize>(columns: [&'static str; N]) -> IndexCreateStatement 
     index
 }
 
+#[derive(Clone)]
 pub struct Schema {
     dialect: Dialect,
     /// On MySQL, the one under which text compares byte by byte.
@@ -136,13 +169,17 @@ impl Schema {
                 );
             }
         }
-        self.tables.push_mut(Table { name, create, indexes: Vec::new() })
+        let key = columns.iter().filter(|column| column.kind == Kind::Id).map(|column| column.name).collect();
+        let shape = Shape { name, columns: columns.to_vec(), key };
+        self.tables.push_mut(Table { shape, create, indexes: Vec::new() })
     }
 
-    pub(crate) fn statements(&self) -> Vec<String> {
+    pub(crate) fn statements(&self) -> Vec<Statement> {
         let of_table = |table: &Table| {
-            let indexes = table.indexes.iter().map(|index| self.render(index));
-            [self.render(&table.create)].into_iter().chain(indexes).collect::<Vec<_>>()
+            let indexes =
+                table.indexes.iter().map(|index| Statement { sql: self.render(index), creates: None });
+            let create = Statement { sql: self.render(&table.create), creates: Some(table.shape.clone()) };
+            [create].into_iter().chain(indexes).collect::<Vec<_>>()
         };
         self.tables.iter().flat_map(of_table).collect()
     }

@@ -6,6 +6,7 @@ mod advisor;
 mod caches;
 mod checks;
 mod code;
+mod data;
 mod decisions;
 mod egress;
 mod findings;

@@ -10,7 +10,7 @@ const PLANTED: &str = "Zq8Xw3Vb7Nk2Jh5Gf9Ds4Lp6Mt1Rc0Ye8Ua3";
 const IN_SECRET_FILE: &str = "canary-of-the-env-file";
 
 /// Every file at or below `path`, with its name.
-fn files(path: &Path) -> Vec<(String, String)> {
+pub fn files(path: &Path) -> Vec<(String, String)> {
     match std::fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| files(&entry.unwrap().path())).collect(),
         Err(_) => vec![(

@@ -30,13 +30,22 @@ pub type Texts = Vec<String>;
 
 impl TestDatabase {
     pub async fn new() -> Self {
+        Self::on(std::env::var(SERVER_VARIABLE).ok()).await
+    }
+
+    /// Whatever the other tests run on.
+    pub async fn sqlite() -> Self {
+        Self::on(None).await
+    }
+
+    async fn on(server: Option<String>) -> Self {
         let directory = tempfile::Builder::new()
             .prefix("tracegate_")
             .rand_bytes(16)
             .tempdir()
             .expect("a temporary directory");
-        let url = match std::env::var(SERVER_VARIABLE) {
-            Ok(server) if !server.is_empty() => {
+        let url = match server {
+            Some(server) if !server.is_empty() => {
                 let mut url = Url::parse(&server).expect("TRACEGATE_TEST_DATABASE_URL is a URL");
                 let name = directory.path().file_name().expect("a name").to_string_lossy().to_lowercase();
                 query(&url, format!("CREATE DATABASE {name}")).await;
@@ -71,7 +80,7 @@ impl TestDatabase {
         pipe.map(|pipe| std::fs::write(pipe, "\n").expect("the script listens")).is_some()
     }
 
-    /// Every table, with its rows.
+    /// Every table, with its rows. Both are sorted.
     pub async fn contents(&self) -> Vec<(String, Vec<Texts>)> {
         let tables = match self.kind() {
             Kind::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
@@ -80,9 +89,11 @@ impl TestDatabase {
         };
         let mut contents = Vec::new();
         for table in self.sql(tables).await.concat() {
-            let rows = self.sql(&format!("SELECT * FROM {table}")).await;
+            let mut rows = self.sql(&format!("SELECT * FROM {table}")).await;
+            rows.sort();
             contents.push((table, rows));
         }
+        contents.sort();
         contents
     }
 }

@@ -37,6 +37,10 @@ pub async fn master_key(settings: &Settings, store: &Store) -> Result<Health> {
         return Ok(Health::Warning(format!("There is none yet. {remedy}.")));
     }
     crate::master_key::checked(settings, store).await?;
+    if store.db().is_rotation_unfinished().await? {
+        let remedy = "Run `tracegate admin rotate-key` again";
+        return Ok(Health::Warning(format!("An earlier key still opens some secrets. {remedy}.")));
+    }
     Ok(Health::Ok(
         if is_sealed { "It is this database's." } else { "The first start binds the database to it." }
             .to_owned(),

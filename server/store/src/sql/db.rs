@@ -1,3 +1,5 @@
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use sea_query::{
     Asterisk, Expr, ExprTrait, Func, InsertStatement, MysqlQueryBuilder, OnConflict, PostgresQueryBuilder,
     Query, SelectStatement, SqliteQueryBuilder,
@@ -7,6 +9,7 @@ use sqlx::{AssertSqlSafe, MySql, Pool, Postgres, Sqlite, Transaction};
 use tracegate_telemetry::metrics::STATEMENTS;
 
 use super::{Cell, Record, Row, Values, select};
+use crate::vault::check_columns;
 use crate::{Error, Result};
 
 /// What fits MariaDB's 16 MiB packet. It holds on every database, so that they all store the same.
@@ -113,6 +116,27 @@ impl Db {
         ))
     }
 
+    /// Hands over each row as it arrives, so that a table of any size takes little memory.
+    pub(crate) async fn each_row(
+        &mut self,
+        query: &SelectStatement,
+        mut visit: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let (sql, values) = self.build(query);
+        let sql = AssertSqlSafe(sql);
+        let mut rows: BoxStream<'_, sqlx::Result<Row>> = on_database!(
+            self.handle,
+            readers,
+            |on| Box::pin(sqlx::query_with(sql, values).fetch(on).map_ok(Row::Sqlite)),
+            Box::pin(sqlx::query_with(sql, values).fetch(on).map_ok(Row::Postgres)),
+            Box::pin(sqlx::query_with(sql, values).fetch(on).map_ok(Row::MySql))
+        );
+        while let Some(row) = rows.try_next().await? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
     async fn write(&mut self, (sql, values): (String, SqlxValues)) -> Result<Written> {
         check_sizes(&values)?;
         STATEMENTS.add(1, &[]);
@@ -136,6 +160,15 @@ impl Db {
     /// For the few statements that have no portable form. `sql` never holds outside text.
     pub(crate) async fn run_raw(&mut self, sql: String) -> Result<()> {
         self.write((sql, SqlxValues(sea_query::Values(Vec::new())))).await.map(drop)
+    }
+
+    pub(crate) async fn raw_rows(&mut self, sql: String) -> Result<Vec<Row>> {
+        self.fetch((sql, SqlxValues(sea_query::Values(Vec::new())))).await
+    }
+
+    /// A name of the schema's, for a raw statement.
+    pub(crate) fn quoted(&self, name: &'static str) -> String {
+        if self.dialect() == Dialect::MySql { format!("`{name}`") } else { format!("\"{name}\"") }
     }
 
     pub(crate) async fn rows(&mut self, query: &SelectStatement) -> Result<Vec<Row>> {
@@ -201,6 +234,13 @@ impl Db {
         Ok(i64::read(row, 0)?.into())
     }
 
+    pub(crate) async fn insert_all(&mut self, table: &'static str, rows: Vec<Values>) -> Result<()> {
+        for batch in batches(rows) {
+            self.execute(&insertion(table, batch)).await?;
+        }
+        Ok(())
+    }
+
     /// Leaves alone the rows whose `key` is already there.
     pub(crate) async fn insert_missing(
         &mut self,
@@ -246,6 +286,7 @@ impl Db {
         condition: Expr,
         values: Values,
     ) -> Result<bool> {
+        check_columns(table, &values);
         let values = values.into_iter().map(|(column, value)| (column, Expr::from(value)));
         Ok(self.execute(Query::update().table(table).values(values).and_where(condition)).await? > 0)
     }
@@ -260,12 +301,13 @@ fn insertion(table: &'static str, rows: Vec<Values>) -> InsertStatement {
     let mut statement = Query::insert();
     statement.into_table(table).columns(rows.iter().take(1).flatten().map(|(column, _)| *column));
     for row in rows {
+        check_columns(table, &row);
         statement.values_panic(row.into_iter().map(|(_, value)| Expr::from(value)));
     }
     statement
 }
 
-fn size(value: &sea_query::Value) -> usize {
+pub(crate) fn size(value: &sea_query::Value) -> usize {
     match value {
         sea_query::Value::Bytes(Some(bytes)) => bytes.len(),
         sea_query::Value::String(Some(text)) => text.len(),

@@ -8,7 +8,7 @@ mod tx;
 use sea_query::{Expr, ExprTrait, IntoColumnRef, Query, SelectStatement};
 
 pub use db::Db;
-pub(crate) use db::{Dialect, Handle, MAX_VALUE_BYTES, Pools};
+pub(crate) use db::{Dialect, Handle, MAX_VALUE_BYTES, Pools, size};
 pub(crate) use field::{Cell, Field, Record, Row, compress, decompress, from_json, pack, unpack};
 pub(crate) use tx::Hold;
 pub use tx::Tx;

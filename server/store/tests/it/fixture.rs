@@ -64,7 +64,7 @@ impl Fixture {
     }
 
     pub async fn vault(&self) -> Vault {
-        self.db().open_vault(&MasterKey::generate().unwrap()).await.unwrap()
+        self.db().open_vault(&MasterKey::generate().unwrap().into()).await.unwrap()
     }
 
     pub async fn observe(&self, request: PullRequest) -> Admission {

@@ -8,6 +8,7 @@ mod fixture;
 #[path = "."]
 mod store {
     mod admission;
+    mod backup;
     mod contention;
     mod deliveries;
     mod fairness;
@@ -18,6 +19,8 @@ mod store {
     mod people;
     mod queue;
     mod repositories;
+    mod retention;
+    mod rotation;
     mod runs;
     mod snapshots;
     mod values;

@@ -16,7 +16,7 @@ async fn open(fixture: &Fixture, vault: &Vault, slot: &Slot) -> Result<Option<St
 async fn only_the_first_master_key_opens_the_vault() {
     let fixture = Fixture::new().await;
     let mut db = fixture.db();
-    let (first, second) = (MasterKey::generate().unwrap(), MasterKey::generate().unwrap());
+    let (first, second) = (MasterKey::generate().unwrap().into(), MasterKey::generate().unwrap().into());
     db.check_master_key(&second).await.unwrap();
     assert!(!db.has_master_key().await.unwrap());
 
@@ -27,7 +27,7 @@ async fn only_the_first_master_key_opens_the_vault() {
     let again = db.open_vault(&first).await.unwrap();
     assert_eq!(open(&fixture, &again, &Slot::SharedModel).await.unwrap().unwrap(), "key");
 
-    fixture.database.sql("DELETE FROM settings").await;
+    fixture.database.sql("DELETE FROM master_keys").await;
     let wrong = db.open_vault(&second).await.unwrap();
     assert!(matches!(open(&fixture, &wrong, &Slot::SharedModel).await, Err(Error::Unsealable)));
 }
@@ -91,7 +91,8 @@ async fn a_forge_token_serves_one_user_and_one_host() {
 async fn no_table_holds_a_secret_in_the_clear() {
     let fixture = Fixture::new().await;
     let (mut db, master) = (fixture.db(), MasterKey::generate().unwrap());
-    let (vault, user) = (db.open_vault(&master).await.unwrap(), fixture.user("author", false).await.id);
+    let (vault, user) =
+        (db.open_vault(&master.clone().into()).await.unwrap(), fixture.user("author", false).await.id);
     let canary = SecretString::from("canary");
     let secrets = ModelSecrets { headers: "X-Gateway: canary".parse().unwrap(), ..key("canary") };
     db.save_model(&vault, &Slot::Model(user), &profile("https://example.com"), &secrets).await.unwrap();

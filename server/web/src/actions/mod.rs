@@ -5,6 +5,7 @@ mod address;
 pub mod admin;
 pub mod code;
 pub mod connections;
+pub mod data;
 pub mod deliveries;
 pub mod device_flow;
 pub mod enrol;

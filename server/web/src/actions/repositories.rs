@@ -137,7 +137,5 @@ async fn check_set_by_hand(db: &mut Db, access: &Access<Maintainer>, user: UserI
 pub async fn remove(app: &App, access: &Access<Maintainer>) -> Result<()> {
     let mut tx = app.store.begin().await?;
     tx.delete_repository(access.repository.id).await?;
-    // Takes its mirror off the disk.
-    tx.hasten(&Job::Sweep).await?;
     Ok(tx.commit().await?)
 }

@@ -6,6 +6,7 @@ mod advisory;
 mod changes;
 mod code;
 mod connections;
+mod data;
 mod description;
 mod findings;
 mod fixes;
@@ -68,6 +69,7 @@ fn operations() -> OpenApiRouter<App> {
         publishing::routes(),
         queue::routes(),
         admin::routes(),
+        data::routes(),
     ];
     let versioned =
         versioned.into_iter().fold(OpenApiRouter::new().routes(routes!(describe)), OpenApiRouter::merge);

@@ -14,6 +14,7 @@ mod admin;
 mod chrome;
 mod code;
 mod connections;
+mod data;
 mod deliveries;
 mod device_flow;
 mod enrol;
@@ -72,6 +73,7 @@ pub fn routes() -> Routes {
         publish::routes,
         queue::routes,
         admin::routes,
+        data::routes,
     ]
     .into_iter()
     .fold(Routes::default(), |routes, add| add(routes))
