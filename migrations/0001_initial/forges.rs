@@ -124,7 +124,8 @@ pub fn notices(schema: &mut Schema) {
             [number("user_id"), number("notice_id").belongs_to("notices"), number("seen")],
         )
         .primary_key(["user_id", "notice_id"])
-        .index(["notice_id"]);
+        .index(["notice_id"])
+        .index(["user_id", "seen", "notice_id"]);
     schema
         .table(
             "notice_hooks",

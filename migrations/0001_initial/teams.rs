@@ -71,6 +71,7 @@ pub fn repositories(schema: &mut Schema) {
             [
                 id(),
                 text("name"),
+                key("sort_name"),
                 text("origin"),
                 key("origin_hash"),
                 number("token_owner_id").nullable(),
@@ -94,7 +95,8 @@ pub fn repositories(schema: &mut Schema) {
                 number("created_at"),
             ],
         )
-        .unique(["origin_hash"]);
+        .unique(["origin_hash"])
+        .index(["sort_name", "id"]);
     schema
         .table("repository_refs", [number("repo_id").belongs_to("repositories"), bytes("data")])
         .primary_key(["repo_id"]);
@@ -128,7 +130,7 @@ pub fn repositories(schema: &mut Schema) {
             ],
         )
         .unique(["hook", "guid"])
-        .index(["repo_id"]);
+        .index(["repo_id", "id"]);
     schema
         .table(
             "pulls",
@@ -155,7 +157,10 @@ pub fn repositories(schema: &mut Schema) {
         )
         .unique(["repo_id", "slug"])
         .index(["repo_id", "head_sha"])
-        .index(["state", "updated_at"]);
+        .index(["repo_id", "state", "updated_at"])
+        .index(["state", "updated_at", "id"])
+        .index(["updated_at", "id"])
+        .index(["latest_run_id"]);
 }
 
 pub fn map_layouts(schema: &mut Schema) {

@@ -53,6 +53,21 @@ struct Listed {
     origin: Origin,
 }
 
+async fn repositories_on(server: &Server) -> Result<Vec<Listed>> {
+    const PAGE_SIZE: usize = 500;
+    let mut all = Vec::new();
+    for page in 1.. {
+        let listed: Vec<Listed> =
+            server.get(&format!("/repositories?per_page={PAGE_SIZE}&page={page}")).await?;
+        let is_last = listed.len() != PAGE_SIZE;
+        all.extend(listed);
+        if is_last {
+            break;
+        }
+    }
+    Ok(all)
+}
+
 impl Checkout {
     pub fn at(path: &Path) -> Result<Self> {
         let repository = Repository::open(path)?;
@@ -87,7 +102,7 @@ impl Checkout {
         };
         let (mut found, mut trouble) = (Vec::new(), None);
         for (index, server) in servers.iter().enumerate() {
-            match server.get::<Vec<Listed>>("/repositories").await {
+            match repositories_on(server).await {
                 Ok(listed) => {
                     found.extend(listed.into_iter().filter(is_wanted).map(|Listed { id, name, .. }| {
                         (index, Target { server: server.endpoint.clone(), repository: id, name })

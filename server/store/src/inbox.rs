@@ -2,18 +2,14 @@
 
 use std::collections::HashMap;
 
-use sea_query::{Expr, ExprTrait, LikeExpr, Order};
+use sea_query::{Expr, ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, keywords};
 use utoipa::ToSchema;
 
 use crate::repositories::visible_to;
-use crate::sql::{is, is_any, select};
+use crate::sql::{has_words, is, is_any, select, signed};
 use crate::{Db, Pull, Result, Run, User};
-
-const MAX_SEARCH_WORDS: usize = 16;
-/// The rest of a longer word is ignored. SQLite refuses very long patterns.
-const MAX_WORD_CHARACTERS: usize = 256;
 
 keywords! {
     /// Where the review of the current head stands. Every pull request is in exactly one of these.
@@ -78,12 +74,9 @@ impl Db {
             .order_by(("pulls", "updated_at"), Order::Desc)
             .order_by(("pulls", "id"), Order::Desc)
             .limit(limit)
-            // Databases count in signed numbers.
-            .offset(Ord::min(offset, i64::MAX.unsigned_abs()));
-        for word in filter.text.to_lowercase().replace('\0', " ").split_whitespace().take(MAX_SEARCH_WORDS) {
-            let word: String = word.chars().take(MAX_WORD_CHARACTERS).collect();
-            let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-            query.and_where(Expr::col("search_text").like(LikeExpr::new(format!("%{literal}%")).escape('!')));
+            .offset(signed(offset));
+        for word in has_words("search_text", &filter.text) {
+            query.and_where(word);
         }
         let pulls: Vec<Pull> = self.all(&query).await?;
 

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use tracegate_domain::{RepoId, Role, UserId};
 use utoipa::ToSchema;
 
-use crate::sql::{Cell, is, pack, select, unpack};
+use crate::sql::{Cell, is, is_any, pack, select, unpack};
 use crate::{Db, Job, Repository, Result, Tx, User};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -39,13 +39,29 @@ impl Db {
         }
     }
 
-    pub async fn repositories_with_roles(&mut self, user: &User) -> Result<Vec<(Repository, Role)>> {
+    /// Leaves out those in which the user has none.
+    pub(crate) async fn with_roles(
+        &mut self,
+        user: &User,
+        repositories: Vec<Repository>,
+    ) -> Result<Vec<(Repository, Role)>> {
+        let own = is("user_id", &user.id).and(is_any("repo_id", repositories.iter().map(|it| &it.id)));
         let rows: Vec<Membership> =
-            self.all(select::<Membership>().and_where(is("user_id", &user.id))).await?;
+            if user.is_admin { Vec::new() } else { self.all(select::<Membership>().and_where(own)).await? };
         let roles: HashMap<_, _> = rows.into_iter().map(|row| (row.repo_id, row.role)).collect();
         let role = |repo| if user.is_admin { Some(Role::Maintainer) } else { roles.get(&repo).copied() };
         let with_role = |repository: Repository| role(repository.id).map(|role| (repository, role));
-        Ok(self.repositories(user).await?.into_iter().filter_map(with_role).collect())
+        Ok(repositories.into_iter().filter_map(with_role).collect())
+    }
+
+    /// In any repository.
+    pub async fn highest_role(&mut self, user: &User) -> Result<Option<Role>> {
+        if user.is_admin {
+            return Ok(Some(Role::Maintainer));
+        }
+        let mut query = Query::select();
+        query.distinct().column("role").from("members").and_where(is("user_id", &user.id));
+        Ok(self.scalars::<Role>(&query).await?.into_iter().max())
     }
 
     pub async fn members(&mut self, repo: RepoId) -> Result<Vec<Member>> {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use sea_query::{Expr, ExprTrait, Order, Query};
+use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 use serde::Serialize;
 use tracegate_domain::{FixId, QuestionId, RepoId, RunId, RunStatus, Timestamp, Tone, UserId, keywords};
 use utoipa::ToSchema;
 
 use crate::repositories::visible_to;
-use crate::sql::{is, is_any, not_after, select};
+use crate::sql::{Cell, Record, is, not_after, select};
 use crate::{Db, Job, Linked, Pull, QuestionStatus, Result, RunRequest, Tx, User, now};
 
 const TABLE: &str = "notices";
@@ -50,13 +50,10 @@ record!(
 );
 
 /// Nobody keeps reading about a repository that they have left.
-fn for_reader(user: &User, among: Expr) -> Expr {
-    let theirs = Query::select()
-        .column("notice_id")
-        .from(READERS)
-        .and_where(is("user_id", &user.id).and(among))
-        .take();
-    Expr::col((TABLE, "id")).in_subquery(theirs).and(visible_to(user, (TABLE, "repo_id")))
+fn for_reader<'a>(notices: &'a mut SelectStatement, user: &User) -> &'a mut SelectStatement {
+    notices
+        .inner_join(READERS, Expr::col((TABLE, "id")).equals("notice_id"))
+        .and_where(is("user_id", &user.id).and(visible_to(user, (TABLE, "repo_id"))))
 }
 
 fn about(pull: &Pull) -> String {
@@ -80,16 +77,17 @@ impl Db {
         limit: u64,
     ) -> Result<Vec<(Notice, bool)>> {
         let mut query = select::<Notice>();
-        query.and_where(for_reader(user, Expr::col("notice_id").lt(before.unwrap_or(i64::MAX))));
-        let notices: Vec<Notice> = self.all(query.order_by("id", Order::Desc).limit(limit)).await?;
-        let listed = is("user_id", &user.id).and(is_any("notice_id", notices.iter().map(|it| &it.id)));
-        let seen: Vec<i64> = self.column(READERS, "notice_id", listed.and(is("seen", &true))).await?;
-        let seen: Vec<_> = notices.iter().map(|notice| seen.contains(&notice.id)).collect();
-        Ok(notices.into_iter().zip(seen).collect())
+        for_reader(query.column("seen"), user)
+            .and_where_option(before.map(|id| Expr::col("notice_id").lt(id)));
+        let rows = self.rows(query.order_by("notice_id", Order::Desc).limit(limit)).await?;
+        rows.iter().map(|row| Ok((Notice::read(row)?, bool::read(row, Notice::COLUMNS.len())?))).collect()
     }
 
-    pub async fn unseen_notices(&mut self, user: &User) -> Result<i64> {
-        self.count(TABLE, for_reader(user, is("seen", &false))).await
+    /// Every page asks, so it counts no further than `at_most`.
+    pub async fn unseen_notices(&mut self, user: &User, at_most: usize) -> Result<usize> {
+        let mut query = Query::select();
+        for_reader(query.column("notice_id").from(TABLE), user).and_where(is("seen", &false));
+        Ok(self.rows(query.order_by("notice_id", Order::Desc).limit(at_most as u64)).await?.len())
     }
 
     /// Up to the newest that the person was shown.

@@ -7,6 +7,7 @@ use tracegate_domain::{Budget, ForgeKind, Publishing, RepoId, ReviewPolicy, Time
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::directory::sort_name;
 use crate::sql::{Hold, is, pack, select, unpack};
 use crate::{Db, Installed, Job, NoticeKind, Payer, Result, Tx, User, Vault, digest, now};
 
@@ -159,6 +160,7 @@ impl Db {
     /// Fails with `Duplicate` if the origin is already enrolled.
     pub async fn create_repository(&mut self, new: NewRepository) -> Result<RepoId> {
         let repository = values![
+            "sort_name" => sort_name(&new.name),
             "name" => new.name,
             "origin_hash" => new.origin.identity(),
             "origin" => new.origin,
@@ -210,7 +212,13 @@ impl Db {
 
     /// `origin` must have the identity of the one that it replaces.
     pub async fn rename_repository(&mut self, id: RepoId, name: String, origin: Origin) -> Result<()> {
-        self.update(TABLE, is("id", &id), values!["name" => name, "origin" => origin]).await.map(drop)
+        self.update(
+            TABLE,
+            is("id", &id),
+            values!["sort_name" => sort_name(&name), "name" => name, "origin" => origin],
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn set_payer(&mut self, id: RepoId, payer: Payer) -> Result<()> {

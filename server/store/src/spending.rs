@@ -1,6 +1,6 @@
 //! What each model call took and cost, and the sums of it. Rows outlive their run and repository.
 
-use sea_query::{Asterisk, Expr, ExprTrait, Query};
+use sea_query::{Asterisk, Expr, ExprTrait, Order, Query};
 use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
 
 use crate::sql::{Cell, Row, is};
@@ -26,11 +26,12 @@ pub enum Spender {
     Everyone,
 }
 
-/// The same calls, summed in four ways. No list is in any order.
+/// The same calls, summed in four ways.
 #[derive(Debug)]
 pub struct Spending {
-    /// By midnight UTC.
+    /// By midnight UTC, in no order.
     pub days: Vec<(Timestamp, Usage)>,
+    /// This list and the next two have the costliest first, and no more than were asked for.
     pub repositories: Vec<(RepoId, Usage)>,
     /// By the key's owner. The shared key has none.
     pub keys: Vec<(Option<UserId>, Usage)>,
@@ -69,7 +70,7 @@ impl Db {
 
     /// Every call that was paid for, over all attempts.
     pub async fn usage(&mut self, run: RunId) -> Result<Usage> {
-        let mut sums = self.spent_by::<RunId>("run_id", is("run_id", &run)).await?;
+        let mut sums = self.spent_by::<RunId>("run_id", is("run_id", &run), None).await?;
         Ok(sums.pop().map(|(_, usage)| usage).unwrap_or_default())
     }
 
@@ -79,6 +80,7 @@ impl Db {
         spender: Spender,
         from: Timestamp,
         until: Timestamp,
+        costliest: u64,
     ) -> Result<Spending> {
         let period = Expr::col("at").gte(from.0).and(Expr::col("at").lt(until.0));
         let calls = match spender {
@@ -87,17 +89,30 @@ impl Db {
             Spender::Everyone => period,
         };
         Ok(Spending {
-            days: self.spent_by("day", calls.clone()).await?,
-            repositories: self.spent_by("repo_id", calls.clone()).await?,
-            keys: self.spent_by("user_id", calls.clone()).await?,
-            runs: self.spent_by("run_id", calls.and(Expr::col("run_id").is_not_null())).await?,
+            days: self.spent_by("day", calls.clone(), None).await?,
+            repositories: self.spent_by("repo_id", calls.clone(), Some(costliest)).await?,
+            keys: self.spent_by("user_id", calls.clone(), Some(costliest)).await?,
+            runs: self
+                .spent_by("run_id", calls.and(Expr::col("run_id").is_not_null()), Some(costliest))
+                .await?,
         })
     }
 
-    async fn spent_by<Key: Cell>(&mut self, key: &'static str, calls: Expr) -> Result<Vec<(Key, Usage)>> {
+    async fn spent_by<Key: Cell>(
+        &mut self,
+        key: &'static str,
+        calls: Expr,
+        costliest: Option<u64>,
+    ) -> Result<Vec<(Key, Usage)>> {
         let mut query = Query::select();
         query.column(key).expr(Expr::col(Asterisk).count()).exprs(SUMMED.map(|column| self.total_of(column)));
         query.from(TABLE).and_where(calls).group_by_col(key);
+        if let Some(limit) = costliest {
+            for column in ["known_cost_micros", "tokens"] {
+                query.order_by_expr(Expr::col((TABLE, column)).sum(), Order::Desc);
+            }
+            query.order_by(key, Order::Desc).limit(limit);
+        }
         self.rows(&query).await?.iter().map(|row| Ok((Key::read(row, 0)?, summed(row)?))).collect()
     }
 }

@@ -1,9 +1,11 @@
+use std::collections::HashMap;
+
 use sea_query::{ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{Timestamp, UserId};
 use utoipa::ToSchema;
 
-use crate::sql::{is, select};
+use crate::sql::{is, is_any, select};
 use crate::{Db, Result, Tx, now};
 
 record!(
@@ -51,6 +53,19 @@ impl Db {
 
     pub async fn users(&mut self) -> Result<Vec<User>> {
         self.all(select::<User>().order_by("login", Order::Asc)).await
+    }
+
+    pub async fn logins<'a>(
+        &mut self,
+        ids: impl IntoIterator<Item = &'a UserId>,
+    ) -> Result<HashMap<UserId, String>> {
+        let users: Vec<User> = self.all(select::<User>().and_where(is_any("id", ids))).await?;
+        Ok(users.into_iter().map(|user| (user.id, user.login)).collect())
+    }
+
+    pub async fn has_several_users(&mut self) -> Result<bool> {
+        let mut query = select::<User>();
+        Ok(self.rows(query.and_where(is("disabled", &false)).limit(2)).await?.len() > 1)
     }
 
     pub async fn user_count(&mut self) -> Result<i64> {

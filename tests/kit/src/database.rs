@@ -80,15 +80,30 @@ impl TestDatabase {
         pipe.map(|pipe| std::fs::write(pipe, "\n").expect("the script listens")).is_some()
     }
 
-    /// Every table, with its rows. Both are sorted.
-    pub async fn contents(&self) -> Vec<(String, Vec<Texts>)> {
+    pub async fn tables(&self) -> Texts {
         let tables = match self.kind() {
             Kind::Sqlite => "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
             Kind::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()",
             Kind::MySql => "SHOW TABLES",
         };
+        self.sql(tables).await.concat()
+    }
+
+    pub async fn columns(&self, table: &str) -> Texts {
+        let columns = match self.kind() {
+            Kind::Sqlite => format!("SELECT name FROM pragma_table_info('{table}')"),
+            Kind::Postgres => {
+                format!("SELECT column_name FROM information_schema.columns WHERE table_name = '{table}'")
+            }
+            Kind::MySql => format!("SHOW COLUMNS FROM {table}"),
+        };
+        self.sql(&columns).await.into_iter().map(|mut row| row.swap_remove(0)).collect()
+    }
+
+    /// Every table, with its rows. Both are sorted.
+    pub async fn contents(&self) -> Vec<(String, Vec<Texts>)> {
         let mut contents = Vec::new();
-        for table in self.sql(tables).await.concat() {
+        for table in self.tables().await {
             let mut rows = self.sql(&format!("SELECT * FROM {table}")).await;
             rows.sort();
             contents.push((table, rows));

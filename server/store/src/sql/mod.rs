@@ -5,13 +5,17 @@ mod field;
 mod db;
 mod tx;
 
-use sea_query::{Expr, ExprTrait, IntoColumnRef, Query, SelectStatement};
+use sea_query::{Expr, ExprTrait, IntoColumnRef, LikeExpr, Query, SelectStatement};
 
 pub use db::Db;
 pub(crate) use db::{Dialect, Handle, MAX_VALUE_BYTES, Pools, size};
 pub(crate) use field::{Cell, Field, Record, Row, compress, decompress, from_json, pack, unpack};
 pub(crate) use tx::Hold;
 pub use tx::Tx;
+
+const MAX_SEARCH_WORDS: usize = 16;
+/// The rest of a longer word is ignored. SQLite refuses very long patterns.
+const MAX_WORD_CHARACTERS: usize = 256;
 
 /// Columns and what to write to them: `values!["login" => login, "disabled" => false]`.
 macro_rules! values {
@@ -42,6 +46,21 @@ pub(crate) fn is_any<'a, T: Cell + 'a>(
     values: impl IntoIterator<Item = &'a T>,
 ) -> Expr {
     Expr::col(column).is_in(values.into_iter().map(Cell::value))
+}
+
+/// One condition for each word of `text`, which the column, in lower case, holds anywhere.
+pub(crate) fn has_words(column: &'static str, text: &str) -> Vec<Expr> {
+    let has_word = |word: &str| {
+        let word: String = word.chars().take(MAX_WORD_CHARACTERS).collect();
+        let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+        Expr::col(column).like(LikeExpr::new(format!("%{literal}%")).escape('!'))
+    };
+    text.to_lowercase().replace('\0', " ").split_whitespace().take(MAX_SEARCH_WORDS).map(has_word).collect()
+}
+
+/// Databases count rows in signed numbers.
+pub(crate) fn signed(offset: u64) -> u64 {
+    Ord::min(offset, i64::MAX.unsigned_abs())
 }
 
 pub(crate) fn after(column: &'static str, value: &impl Cell) -> Expr {

@@ -81,7 +81,7 @@ async fn questions_and_all_else_about_findings_go_with_their_repository() {
     );
     assert_eq!(fixture.db().spent_today(fixture.repo).await.unwrap(), 5);
     assert_eq!(fixture.db().usage(run).await.unwrap().calls, 0);
-    let spending = fixture.db().spending(Spender::Everyone, Timestamp(0), now() + HOUR).await.unwrap();
+    let spending = fixture.db().spending(Spender::Everyone, Timestamp(0), now() + HOUR, 20).await.unwrap();
     assert_eq!((spending.repositories.len(), spending.runs.len()), (1, 0));
 
     commit!(fixture, delete_repository(fixture.repo));

@@ -40,7 +40,7 @@ async fn roles_come_from_membership_or_administration() {
     db.set_member(repo, user.id, Role::Viewer).await.unwrap();
     db.set_member(repo, user.id, Role::Member).await.unwrap();
     let roles = async |user| -> Vec<_> {
-        let listed = fixture.db().repositories_with_roles(user).await.unwrap();
+        let listed = fixture.db().repositories_with_roles(user, "", 0, 10).await.unwrap();
         listed.iter().map(|(repository, role)| format!("{} {role}", repository.name)).collect()
     };
 
@@ -68,7 +68,7 @@ async fn a_new_webhook_secret_forgets_how_the_old_one_fared() {
     db.set_hook_secret(&vault, repo, &"secret".into()).await.unwrap();
     assert_eq!(history(&fixture.repository().await), [false; 3]);
     assert_eq!(db.hook_secret(&vault, repo).await.unwrap().unwrap().expose_secret(), "secret");
-    let columns = "name, origin, payer, policy, budget, hook_secret, hook_created, created_at, publishing, \
+    let columns = "name, sort_name, origin, payer, policy, budget, hook_secret, hook_created, created_at, publishing, \
         automatic_since, commands_since, follows_roles";
     let copy = format!(
         "INSERT INTO repositories (id, origin_hash, {columns}) SELECT 999, 'copy', {columns} FROM repositories"

@@ -8,6 +8,7 @@ pub mod connections;
 pub mod data;
 pub mod deliveries;
 pub mod device_flow;
+pub mod directory;
 pub mod enrol;
 pub mod findings;
 pub mod first_administrator;

@@ -1,5 +1,3 @@
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 use tracegate_store::{Notice, User};
 use utoipa::ToSchema;
@@ -8,7 +6,7 @@ use super::deliveries::Older;
 use crate::App;
 use crate::error::Result;
 
-pub const PAGE_SIZE: usize = 100;
+pub const PAGE_SIZE: usize = 25;
 
 #[derive(Serialize, ToSchema)]
 pub struct OwnNotice {
@@ -26,9 +24,10 @@ pub struct SeenThrough {
 
 pub async fn list(app: &App, user: &User, older: &Older) -> Result<Vec<OwnNotice>> {
     let mut db = app.store.db();
-    let names: HashMap<_, _> = db.repositories(user).await?.into_iter().map(|it| (it.id, it.name)).collect();
+    let notices = db.notices(user, older.before, PAGE_SIZE as u64).await?;
+    let names = db.names_of(user, notices.iter().map(|(notice, _)| &notice.repo_id)).await?;
     let own = |(notice, seen): (Notice, bool)| {
         Some(OwnNotice { repository: names.get(&notice.repo_id)?.clone(), notice, seen })
     };
-    Ok(db.notices(user, older.before, PAGE_SIZE as u64).await?.into_iter().filter_map(own).collect())
+    Ok(notices.into_iter().filter_map(own).collect())
 }

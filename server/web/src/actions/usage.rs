@@ -1,13 +1,12 @@
 //! What models took and cost in a period, as far as the reader may know of it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
-use tracegate_store::{Db, Spender, User, now};
+use tracegate_store::{Spender, User, now};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::App;
@@ -16,7 +15,8 @@ use crate::error::{AppError, Result};
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const EPOCH: Date = Date::constant(1970, 1, 1);
 const USUAL_DAYS: u32 = 30;
-const MAX_RUNS: usize = 20;
+const USUAL_ROWS: usize = 20;
+pub const MAX_ROWS: usize = 10_000;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -25,6 +25,8 @@ pub struct Period {
     pub from: Option<String>,
     /// The last day. Today, if absent.
     pub to: Option<String>,
+    /// How many repositories and users to list: up to 10,000, and 20 if absent.
+    pub rows: Option<usize>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -36,6 +38,8 @@ pub struct UsageReport {
     pub days: Vec<DayUsage>,
     pub repositories: Vec<RepositoryUsage>,
     pub users: Vec<UserUsage>,
+    /// Whether `rows` left out repositories or users. The total has them all.
+    pub has_more: bool,
     /// At most 20.
     pub runs: Vec<RunUsage>,
 }
@@ -98,27 +102,27 @@ impl Period {
     }
 }
 
-fn costliest<Key: Ord + Copy>(mut sums: Vec<(Key, Usage)>) -> impl Iterator<Item = (Key, Usage)> {
-    sums.sort_by_key(|(key, usage)| Reverse((usage.known_cost_micros, usage.tokens(), *key)));
-    sums.into_iter()
-}
-
 /// The caller has checked that `reader` may see the spending of `spender`.
 pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period) -> Result<UsageReport> {
     let (from, to) = period.days(day_of(now()))?;
     let mut db = app.store.db();
-    let mut spending = db.spending(spender, start_of(from), start_of(to) + DAY).await?;
-    let names: HashMap<_, _> =
-        db.repositories(reader).await?.into_iter().map(|known| (known.id, known.name)).collect();
-    let logins: HashMap<_, _> = db.users().await?.into_iter().map(|user| (user.id, user.login)).collect();
+    let rows = period.rows.unwrap_or(USUAL_ROWS).min(MAX_ROWS);
+    let mut spending =
+        db.spending(spender, start_of(from), start_of(to) + DAY, rows.max(USUAL_ROWS) as u64 + 1).await?;
+    let has_more = spending.repositories.len().max(spending.keys.len()) > rows;
+    spending.repositories.truncate(rows);
+    spending.keys.truncate(rows);
+    spending.runs.truncate(USUAL_ROWS);
+    let names = db.names_of(reader, spending.repositories.iter().map(|(id, _)| id)).await?;
+    let logins = db.logins(spending.keys.iter().flat_map(|(id, _)| id)).await?;
+    let mut subjects = db.subjects_of(reader, spending.runs.iter().map(|(id, _)| id)).await?;
 
     let mut total = Usage::default();
     spending.days.iter().for_each(|(_, usage)| total += *usage);
     spending.days.sort_by_key(|(day, _)| Reverse(*day));
     let mut runs = Vec::new();
-    for (id, usage) in costliest(spending.runs).take(MAX_RUNS) {
-        let (repo_id, title) =
-            subject(&mut db, id).await?.filter(|(repo, _)| names.contains_key(repo)).unzip();
+    for (id, usage) in spending.runs {
+        let (repo_id, title) = subjects.remove(&id).unzip();
         runs.push(RunUsage { id, repo_id, title, usage });
     }
     Ok(UsageReport {
@@ -130,19 +134,19 @@ pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period)
             .into_iter()
             .map(|(day, usage)| DayUsage { day: day_of(day).to_string(), usage })
             .collect(),
-        repositories: costliest(spending.repositories)
+        repositories: spending
+            .repositories
+            .into_iter()
             .map(|(id, usage)| RepositoryUsage { id, name: names.get(&id).cloned(), usage })
             .collect(),
-        users: costliest(spending.keys)
+        users: spending
+            .keys
+            .into_iter()
             .map(|(id, usage)| UserUsage { id, login: id.and_then(|id| logins.get(&id).cloned()), usage })
             .collect(),
+        has_more,
         runs,
     })
-}
-
-async fn subject(db: &mut Db, run: RunId) -> Result<Option<(RepoId, String)>> {
-    let Some(run) = db.run(run).await? else { return Ok(None) };
-    Ok(db.pull(run.pull_id).await?.map(|pull| (run.repo_id, pull.title)))
 }
 
 #[cfg(test)]
@@ -157,7 +161,7 @@ mod tests {
             ("2025-03-01", Timestamp(1_740_787_200_000))
         );
         let days = |from: &str, to: &str| {
-            let days = Period { from: Some(from.into()), to: Some(to.into()) }.days(today);
+            let days = Period { from: Some(from.into()), to: Some(to.into()), rows: None }.days(today);
             days.ok().map(|(from, to)| format!("{from} {to}"))
         };
         assert_eq!(days("", "").unwrap(), "2025-01-31 2025-03-01");

@@ -1,6 +1,8 @@
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::http::header::LINK;
+use axum::response::IntoResponse;
 use serde::Serialize;
 use tracegate_domain::{Budget, Publishing, RepoId, ReviewPolicy, Role, Timestamp, UserId};
 use tracegate_store::{Installed, Origin, Payer, Repository};
@@ -10,6 +12,7 @@ use utoipa_axum::routes;
 
 use super::{Done, done};
 use crate::App;
+use crate::actions::directory::{RepositoryPage, RepositoryQuery};
 use crate::actions::enrol::{self, Enrolled, Enrolment};
 use crate::actions::repositories::{self, Membership, PayerChange, Rules};
 use crate::auth::{Access, Caller, Maintainer, Member};
@@ -69,11 +72,17 @@ impl RepositoryInfo {
     }
 }
 
-/// The repositories that you can read.
-#[utoipa::path(get, path = "/repositories", responses((status = OK, body = Vec<RepositoryInfo>)))]
-async fn list_repositories(State(app): State<App>, caller: Caller) -> Result<Json<Vec<RepositoryInfo>>> {
-    let visible = app.store.db().repositories_with_roles(&caller.user).await?;
-    Ok(Json(visible.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role)).collect()))
+/// The repositories that you can read, by name. While there are more, the `Link` header names the next page.
+#[utoipa::path(get, path = "/repositories", params(RepositoryQuery), responses((status = OK, body = Vec<RepositoryInfo>)))]
+async fn list_repositories(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<RepositoryQuery>,
+) -> Result<impl IntoResponse> {
+    let RepositoryPage { items, next } = query.run(&app, &caller.user).await?;
+    let link = next.map(|next| [(LINK, format!("</api/v1/repositories?{next}>; rel=\"next\""))]);
+    let items = items.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role));
+    Ok((link, Json(items.collect::<Vec<_>>())))
 }
 
 /// Enrols a repository, with you as its maintainer.

@@ -3,7 +3,7 @@ use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 use tracegate_domain::{EgressPolicy, Preset, RepoId, Role, ToolMode, UserId};
-use tracegate_store::{Invitation, Job, Repository, Settings, Slot, User};
+use tracegate_store::{Invitation, Job, Settings, Slot, User};
 
 use super::Page;
 use super::chrome::Chrome;
@@ -11,6 +11,7 @@ use super::forms::{lines, whole_number};
 use super::model_form::{self, ModelForm, ModelPanel};
 use crate::App;
 use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
+use crate::actions::directory::Choices;
 use crate::actions::keys::KeyState;
 use crate::actions::queue::{self, Queue};
 use crate::auth::Admin;
@@ -74,7 +75,7 @@ struct Administration {
     chrome: Chrome,
     users: Vec<User>,
     invitations: Vec<OpenInvitation>,
-    repositories: Vec<Repository>,
+    choices: Choices,
     model: ModelPanel,
     settings: SettingsForm,
     shared_spent_today: u64,
@@ -114,7 +115,7 @@ async fn administration(app: &App, admin: &Admin, chrome: Chrome, fresh: Fresh) 
     respond!(Administration {
         users: db.users().await?,
         invitations: admin::open_invitations(app, admin).await?,
-        repositories: db.repositories(&chrome.user).await?,
+        choices: Choices::load(app, &chrome.user, None).await?,
         model: ModelPanel::load(app, &Slot::SharedModel, fresh.model).await?,
         settings: fresh.settings.unwrap_or(SettingsForm::of(db.settings().await?)),
         shared_spent_today: db.shared_key_spent_today().await?,

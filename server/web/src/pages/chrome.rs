@@ -13,6 +13,7 @@ use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 
 const FLASH: &str = "flash";
+const UNSEEN_SHOWN: usize = 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Flash {
@@ -24,8 +25,8 @@ pub struct Flash {
 pub struct Chrome {
     pub user: User,
     pub flash: Option<Flash>,
-    /// How many of the person's notices are new.
-    pub unseen: i64,
+    /// How many of the person's notices are new, up to one more than is shown.
+    pub unseen: usize,
     pub status: StatusCode,
     pub session: Session,
 }
@@ -42,12 +43,17 @@ impl FromRequestParts<App> for Chrome {
             Some(_) if !is_fragment => session.remove(FLASH).await?,
             _ => None,
         };
-        let unseen = if is_fragment { 0 } else { app.store.db().unseen_notices(&user).await? };
+        let unseen =
+            if is_fragment { 0 } else { app.store.db().unseen_notices(&user, UNSEEN_SHOWN + 1).await? };
         Ok(Self { user, flash, unseen, status: StatusCode::OK, session })
     }
 }
 
 impl Chrome {
+    pub fn unseen_label(&self) -> String {
+        if self.unseen > UNSEEN_SHOWN { format!("{UNSEEN_SHOWN}+") } else { self.unseen.to_string() }
+    }
+
     /// For showing a form again, with what was typed and what is wrong with it.
     pub fn failing(self, error: AppError) -> Self {
         Self { flash: Some(Flash { text: error.message, failed: true }), status: error.status, ..self }

@@ -1,15 +1,16 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use askama::Template;
 use axum::extract::{Query, State};
 use axum_extra::extract::Form;
 use serde::Deserialize;
 use tracegate_domain::{CheckState, RepoId, Role, Severity, SkipCause, keywords};
-use tracegate_store::{Repository, ReviewFilter, Slot, User};
+use tracegate_store::{ReviewFilter, Slot, User};
 
 use super::chrome::Chrome;
 use super::{Page, forms};
 use crate::App;
+use crate::actions::directory::Choices;
 use crate::actions::reviews::{self, KeyChoice};
 use crate::api::{InboxQuery, PullPage, StateFilter};
 use crate::auth::{Access, Caller, Member, Standing};
@@ -18,6 +19,8 @@ use crate::routes::Routes;
 use crate::view::{Linked, When, counted, words};
 
 const MAX_SELECTED: usize = 200;
+/// Of repositories. The next ones show as these are mended.
+const MAX_ALERTS: u64 = 20;
 
 pub fn routes(routes: Routes) -> Routes {
     routes.get("/", inbox).post("/pulls/bulk", bulk)
@@ -33,6 +36,7 @@ struct Task {
 /// Something that keeps a repository's reviews from running.
 struct Alert {
     repo: RepoId,
+    name: String,
     text: String,
 }
 
@@ -42,7 +46,8 @@ struct Inbox {
     chrome: Chrome,
     query: InboxQuery,
     page: PullPage,
-    repositories: Vec<(Repository, Role)>,
+    choices: Choices,
+    highest_role: Option<Role>,
     names: HashMap<RepoId, String>,
     checklist: Vec<Task>,
     alerts: Vec<Alert>,
@@ -59,18 +64,21 @@ impl Inbox {
     }
 
     fn anywhere(&self, least: Role) -> bool {
-        self.repositories.iter().any(|(_, role)| *role >= least)
+        self.highest_role >= Some(least)
     }
 }
 
 async fn inbox(State(app): State<App>, chrome: Chrome, Query(query): Query<InboxQuery>) -> Page {
-    let repositories = app.store.db().repositories_with_roles(&chrome.user).await?;
+    let (mut db, user) = (app.store.db(), &chrome.user);
+    let (page, choices) =
+        (query.run(&app, user).await?, Choices::load(&app, user, query.repository.map(RepoId)).await?);
     respond!(Inbox {
-        page: query.run(&app, &chrome.user).await?,
-        checklist: checklist(&app, &chrome.user, !repositories.is_empty()).await?,
-        alerts: alerts(&app, &repositories).await?,
-        names: repositories.iter().map(|(repository, _)| (repository.id, repository.name.clone())).collect(),
-        repositories,
+        checklist: checklist(&app, user, !choices.listed.is_empty()).await?,
+        alerts: alerts(&app, user).await?,
+        names: db.names_of(user, page.items.iter().map(|row| &row.pull.repo_id)).await?,
+        highest_role: db.highest_role(user).await?,
+        page,
+        choices,
         query,
         chrome,
     })
@@ -85,7 +93,7 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
     let has_model = db.credential(&Slot::Model(user.id)).await?.is_some()
         || db.credential(&Slot::SharedModel).await?.is_some();
     let has_token = !db.forge_credentials(user.id).await?.is_empty() || !db.github_apps().await?.is_empty();
-    let has_colleague = db.user_count().await? > 1 || !db.open_invitations().await?.is_empty();
+    let has_colleague = db.has_several_users().await? || !db.open_invitations().await?.is_empty();
     let task = |title, hint, url, done| Task { title, hint, url, done };
     let mut tasks = vec![
         task(
@@ -108,20 +116,17 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
     Ok(if has_model && has_repository && has_colleague { Vec::new() } else { tasks })
 }
 
-async fn alerts(app: &App, repositories: &[(Repository, Role)]) -> Result<Vec<Alert>> {
-    let mut waiting = BTreeMap::<RepoId, Vec<String>>::new();
-    for run in app.store.db().waiting_runs().await? {
-        waiting.entry(run.repo_id).or_default().extend(run.cause.map(|cause| cause.message));
-    }
+async fn alerts(app: &App, user: &User) -> Result<Vec<Alert>> {
+    let mut db = app.store.db();
     let mut alerts = Vec::new();
-    for (repository, _) in repositories.iter().filter(|(_, role)| *role == Role::Maintainer) {
-        let causes = waiting.remove(&repository.id).unwrap_or_default();
-        let held = causes.last().map(|cause| format!("{} waiting. {cause}", counted(causes.len(), "review")));
-        alerts.extend(
-            held.into_iter()
-                .chain(repository.problem.clone())
-                .map(|text| Alert { repo: repository.id, text }),
-        );
+    for (repository, role) in db.troubled_repositories(user, MAX_ALERTS).await? {
+        if role == Role::Maintainer {
+            let waiting = db.waiting_in(repository.id).await?;
+            let held = waiting
+                .map(|(count, cause)| format!("{} waiting. {}", counted(count, "review"), cause.message));
+            let alert = |text| Alert { repo: repository.id, name: repository.name.clone(), text };
+            alerts.extend(held.into_iter().chain(repository.problem.clone()).map(alert));
+        }
     }
     Ok(alerts)
 }

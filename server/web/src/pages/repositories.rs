@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::Form;
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Redirect};
 use tracegate_domain::Role;
 use tracegate_store::{Payer, Refs, Repository, Slot};
@@ -10,6 +10,7 @@ use tracegate_store::{Payer, Refs, Repository, Slot};
 use super::Page;
 use super::chrome::Chrome;
 use crate::App;
+use crate::actions::directory::{RepositoryPage, RepositoryQuery};
 use crate::actions::repositories;
 use crate::actions::reviews::{self, Comparison};
 use crate::api::{InboxQuery, PullPage};
@@ -32,11 +33,12 @@ pub fn routes(routes: Routes) -> Routes {
 #[template(path = "repositories.html")]
 struct List {
     chrome: Chrome,
-    repositories: Vec<(Repository, Role)>,
+    query: RepositoryQuery,
+    page: RepositoryPage,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome) -> Page {
-    respond!(List { repositories: app.store.db().repositories_with_roles(&chrome.user).await?, chrome })
+async fn list(State(app): State<App>, chrome: Chrome, Query(query): Query<RepositoryQuery>) -> Page {
+    respond!(List { page: query.run(&app, &chrome.user).await?, query, chrome })
 }
 
 #[derive(Template)]

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use memchr::memmem;
+use tracegate_testkit::otlp::{OtlpReceiver, RECEIVER_KEY};
 use tracegate_testkit::service::{FAULT_TITLE, FORGE_TOKEN, MODEL_KEY};
 
 use super::*;
@@ -27,8 +28,9 @@ fn unpacked(bytes: &[u8]) -> String {
 async fn no_key_of_a_whole_story_is_in_a_dump_a_backup_a_log_a_trace_or_a_page() {
     let master_key = "0123456789abcdef".repeat(4);
     let setup = setup().await.with("TRACEGATE_LOG", "trace").with("TRACEGATE_MASTER_KEY", &master_key);
-    let installation = Installation::lived_in(setup.up().await).await;
-    let Installation { team, pull, colleague, api_token, slack } = &installation;
+    let receiver = OtlpReceiver::start().await;
+    let mut installation = Installation::lived_in(receiver.hear(setup).up().await).await;
+    let Installation { team, pull, colleague, .. } = &installation;
     // This provider repeats a wrong key in its refusal.
     team.provider.require_key("another");
     for person in [&team.admin, colleague] {
@@ -43,6 +45,11 @@ async fn no_key_of_a_whole_story_is_in_a_dump_a_backup_a_log_a_trace_or_a_page()
             places.push((address.clone(), person.get(&address).await.expect(200).text));
         }
     }
+    // It sends its last spans as it stops.
+    installation.team.service.process.terminate().await;
+    let Installation { team, pull, api_token, slack, .. } = &installation;
+    assert!(receiver.spans().iter().any(|span| span.failed && span.name.starts_with("chat")));
+    places.push(("the traces and metrics".into(), receiver.text()));
     let folder = tempfile::tempdir().unwrap();
     let backup = folder.path().join("backup");
     let said = ends_with(0, &team.service.setup, &["admin", "backup", backup.to_str().unwrap()]).await;
@@ -63,6 +70,7 @@ async fn no_key_of_a_whole_story_is_in_a_dump_a_backup_a_log_a_trace_or_a_page()
         OWN_HEADER,
         OWN_FORGE_TOKEN,
         PASSWORD,
+        RECEIVER_KEY,
         "BEGIN RSA PRIVATE KEY",
     ];
     for secret in keys.into_iter().chain([&master_key, api_token, &hook_secret, &chat].map(String::as_str)) {

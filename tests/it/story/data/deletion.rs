@@ -86,8 +86,16 @@ async fn a_deleted_user_leaves_only_what_they_decided() {
     for from in theirs {
         assert_eq!(rows_in(&team, from).await, 0, "{from}");
     }
-    let decided =
-        ["finding_history", "findings", "fix_events", "fixes", "gate_rules", "memories", "questions"];
+    let decided = [
+        "finding_history",
+        "findings",
+        "fix_events",
+        "fixes",
+        "gate_rules",
+        "memories",
+        "questions",
+        "reported_checks",
+    ];
     let mut named = tables_with(&team, COLLEAGUE).await;
     named.retain(|table| !decided.contains(&&**table) && table != "sessions");
     assert_eq!(named, [""; 0]);

@@ -3,13 +3,15 @@
 mod backup;
 mod canary;
 mod deletion;
+mod listing;
 mod rotation;
 mod schemas;
 
 use reqwest::Method;
+use tracegate_store::{Database, Store};
 use tracegate_testkit::provider::Answer;
 use tracegate_testkit::service::{
-    CART, PASSWORD, Process, Reply, Service, eventually, id, reviewer, workshop,
+    CART, PASSWORD, Process, Reply, Service, eventually, first_of_each, id, reviewer, workshop,
 };
 use tracegate_testkit::slack::FakeSlack;
 use tracegate_web::route_table;
@@ -97,14 +99,8 @@ impl Installation {
 
 /// Every address that can be read, with each id as 1.
 fn addresses() -> Vec<String> {
-    let fill = |part: &str| match part {
-        "{commit}" => "main".to_owned(),
-        "{*path}" => "checkout.py".to_owned(),
-        _ if part.starts_with('{') => "1".to_owned(),
-        _ => part.to_owned(),
-    };
     let routes = route_table().into_iter().filter(|route| route.method == Method::GET);
-    let paths = routes.map(|route| route.path.split('/').map(fill).collect::<Vec<_>>().join("/"));
+    let paths = routes.map(|route| first_of_each(&route.path));
     let tabs =
         ["diff", "files", "trace", "advisor", "map", "tour"].map(|tab| format!("/repos/1/runs/1?tab={tab}"));
     paths.chain(tabs).collect()
@@ -141,6 +137,10 @@ async fn resume(setup: Setup, command: &str) -> (Service, Person) {
     let admin = service.stranger();
     admin.sign_in("admin", PASSWORD).await.expect(303);
     (service, admin)
+}
+
+async fn store_of(setup: &Setup) -> Store {
+    Store::connect(&Database::Url(setup.database.url().into())).await.unwrap()
 }
 
 /// The tables with a row that holds `wanted`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use tracegate_store::{Database, MasterKey, MasterKeys, Store};
+use tracegate_store::{MasterKey, MasterKeys};
 
 use super::*;
 
@@ -65,7 +65,7 @@ async fn assert_opens_whole(folder: &Path) {
     assert!(lost.is_empty() && inventory.addresses.len() > 50, "{folder:?} has lost {lost:?}");
     service.process.terminate().await;
 
-    let store = Store::connect(&Database::Url(service.setup.database.url().into())).await.unwrap();
+    let store = store_of(&service.setup).await;
     let new = MasterKey::generate().unwrap().to_hex();
     let keys: MasterKeys = format!("{},{}", inventory.master_key, new.expose_secret()).parse().unwrap();
     store.switch_key(store.offer_key(&keys).await.unwrap().unwrap()).await.unwrap();

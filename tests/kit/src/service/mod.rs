@@ -58,6 +58,17 @@ pub fn metric(text: &str, name: &str) -> f64 {
     values.reduce(|sum, value| sum + value).unwrap_or_else(|| panic!("no {name} in {text}"))
 }
 
+/// The address of a route, for the first of each thing that it names, and for a file of the shop.
+pub fn first_of_each(route: &str) -> String {
+    let fill = |part| match part {
+        "{commit}" => "main",
+        "{*path}" => "checkout.py",
+        _ if str::starts_with(part, '{') => "1",
+        _ => part,
+    };
+    route.split('/').map(fill).collect::<Vec<_>>().join("/")
+}
+
 /// What the processes of one installation share. They inherit nothing from the test's environment.
 pub struct Setup {
     binary: PathBuf,
