@@ -3,6 +3,7 @@
 //!
 //! - `-- --quick` makes the large one a tenth of its size, to see that the benchmark itself works.
 //! - `-- --all` lists every address, and not only the worst.
+//! - `-- WORD` times only the addresses that hold the word.
 
 #[path = "../common/figures.rs"]
 mod figures;
@@ -45,7 +46,13 @@ const VIEWS: &[&str] = &[
     "/repos/1/runs/1?tab=map",
     "/repos/1/runs/1?tab=tour",
     "/repos/1/search?q=total",
+    "/repos/1/runs/1/diff?path=cart.py",
+    "/repos/1/symbol/main?path=cart.py&name=total",
     "/api/v1/pulls?state=all",
+    "/api/v1/repositories/1/file?path=cart.py",
+    "/api/v1/repositories/1/runs/1/diff?path=cart.py",
+    "/api/v1/repositories/1/search?q=total",
+    "/api/v1/repositories/1/symbol?path=cart.py&name=total",
 ];
 
 struct Timing {
@@ -93,7 +100,10 @@ async fn main() {
     let addresses =
         routes.map(|route| first_of_each(&route.path)).chain(VIEWS.iter().map(|it| (*it).to_owned()));
     let (mut timings, mut unread) = (Vec::new(), Vec::new());
-    for address in addresses {
+    let words: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    for address in
+        addresses.filter(|address| words.is_empty() || words.iter().any(|word| address.contains(word)))
+    {
         let before = timings.len();
         let readers =
             [("admin", [&small.team.admin, &large.team.admin]), ("member", [&small.member, &large.member])];

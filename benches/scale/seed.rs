@@ -5,7 +5,7 @@
 
 use reqwest::Method;
 use serde_json::json;
-use tracegate_store::now;
+use tracegate_store::{Database, Store, now};
 use tracegate_testkit::database::{Kind, TestDatabase};
 use tracegate_testkit::github::NewPull;
 use tracegate_testkit::service::{CART, Person, Setup, Team, workshop};
@@ -39,9 +39,16 @@ impl Installation {
             .send(team.admin.request(Method::POST, &team.api("/sessions")).body(TRANSCRIPT))
             .await
             .expect(201);
+        let model = json!({"preset": "custom", "base_url": team.provider.base_url(), "model": "scripted"});
+        team.admin.put("/api/v1/admin/model", model).await.expect(204);
         team.at_rest().await;
         worker.terminate().await;
         fill(&team.service.setup.database, repositories).await;
+        // As a worker does each hour.
+        let store = Store::connect(&Database::Url(team.service.setup.database.url().into()))
+            .await
+            .expect("the database");
+        store.db().sum_spending_ahead().await.expect("the sums");
         Self { team, member }
     }
 
@@ -122,16 +129,16 @@ async fn fill(database: &TestDatabase, repos: usize) {
 
     let changes = format!(
         "id = n; repo_id = {own_repo}; slug = CONCAT('', n); latest_run_id = {}; updated_at = {own_time};
-        state = CASE WHEN n > {open} THEN 'open' ELSE 'merged' END; checks_state = {};
+        state = CASE WHEN n > {open} THEN 'open' ELSE 'merged' END; checks_state = {}; worst = {};
         search_text = CONCAT('#', n, ' tidy the totals @user', n % {users}, ' faulty')",
         pick(13, "NULL", "n"),
         pick(7, "'failure'", "'success'"),
+        pick(97, "'critical'", &pick(3, "'high'", "'low'")),
     );
     copier.copy("pulls", "id = 1", [2, pulls], changes).await;
     let changes = format!(
-        "id = n; repo_id = {own_repo}; pull_id = n; created_at = {own_time}; worst = {};
+        "id = n; repo_id = {own_repo}; pull_id = n; created_at = {own_time};
         status = CASE WHEN n > {} THEN 'running' ELSE {} END",
-        pick(97, "'critical'", &pick(3, "'high'", "'low'")),
         pulls - pulls / 200,
         pick(11, "'partial'", "'complete'"),
     );

@@ -17,7 +17,6 @@ pub fn runs(schema: &mut Schema) {
                 key("merge_base").nullable(),
                 text("model").nullable(),
                 text("tally").nullable(),
-                key("worst").nullable(),
                 number("last_event"),
                 number("reported_at").nullable(),
                 number("created_at"),
@@ -66,6 +65,7 @@ pub fn runs(schema: &mut Schema) {
         .index(["user_id", "at"])
         .index(["purse", "at"])
         .index(["at"]);
+    schema.table("spending_ahead", [number("since"), bytes("data")]).primary_key(["since"]);
 }
 
 pub fn code(schema: &mut Schema) {

@@ -151,6 +151,7 @@ pub fn repositories(schema: &mut Schema) {
                 text("checks").nullable(),
                 key("checks_state").nullable(),
                 number("latest_run_id").nullable(),
+                key("worst").nullable(),
                 number("observed_at"),
                 number("updated_at"),
             ],
@@ -159,6 +160,7 @@ pub fn repositories(schema: &mut Schema) {
         .index(["repo_id", "head_sha"])
         .index(["repo_id", "state", "updated_at"])
         .index(["state", "updated_at", "id"])
+        .index(["state", "worst", "updated_at"])
         .index(["updated_at", "id"])
         .index(["latest_run_id"]);
 }

@@ -228,7 +228,7 @@ impl Tx {
         for run in runs.iter().filter(|run| run.tally.is_some()) {
             let mut report = self.report(run).await?;
             report.apply_dismissals(&dismissals(&findings));
-            self.save_report(run.id, &report).await?;
+            self.save_report(run, &report).await?;
         }
         Ok(Some(row))
     }

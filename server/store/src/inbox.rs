@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sea_query::{Expr, ExprTrait, Order};
+use sea_query::{Expr, ExprTrait, Order, Query};
 use serde::Serialize;
 use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, keywords};
 use utoipa::ToSchema;
@@ -36,17 +36,23 @@ pub struct InboxRow {
 
 impl ReviewFilter {
     fn condition(self) -> Expr {
-        use RunStatus::{Cancelled, Complete, Failed, NoModel, Partial, Skipped, Superseded};
-        let current =
-            |statuses: &[RunStatus]| is_any(("runs", "status"), statuses).and(is(("runs", "stale"), &false));
+        use RunStatus::{Cancelled, Complete, Failed, NoModel, Partial};
+        const INCOMPLETE: &[RunStatus] = &[Partial, Failed, NoModel, Cancelled];
+        let current = |statuses: &[RunStatus]| {
+            let mut run = Query::select();
+            run.column(("runs", "id"))
+                .from("runs")
+                .and_where(Expr::col(("runs", "id")).equals(("pulls", "latest_run_id")));
+            run.and_where(is_any("status", statuses).and(is("stale", &false))).take()
+        };
         match self {
-            Self::Complete => current(&[Complete]),
-            Self::Incomplete => current(&[Partial, Failed, NoModel, Cancelled]),
-            Self::InProgress => current(RunStatus::ACTIVE),
-            Self::NotReviewed => Expr::col(("runs", "id"))
-                .is_null()
-                .or(is(("runs", "stale"), &true))
-                .or(current(&[Skipped, Superseded])),
+            Self::Complete => Expr::exists(current(&[Complete])),
+            Self::Incomplete => Expr::exists(current(INCOMPLETE)),
+            Self::InProgress => Expr::exists(current(RunStatus::ACTIVE)),
+            // Not `NOT EXISTS`, for which PostgreSQL reads every run before it gives the first row.
+            Self::NotReviewed => {
+                Expr::from(current(&[&[Complete][..], INCOMPLETE, RunStatus::ACTIVE].concat())).is_null()
+            }
         }
     }
 }
@@ -60,11 +66,9 @@ impl Db {
         offset: u64,
         limit: u64,
     ) -> Result<Vec<InboxRow>> {
-        let at_least =
-            |floor| is_any(("runs", "worst"), Severity::ALL.iter().filter(|severity| **severity >= floor));
+        let at_least = |floor| is_any("worst", Severity::ALL.iter().filter(|severity| **severity >= floor));
         let mut query = select::<Pull>();
         query
-            .left_join("runs", Expr::col(("runs", "id")).equals(("pulls", "latest_run_id")))
             .and_where(visible_to(user, ("pulls", "repo_id")))
             .and_where_option(filter.repository.map(|repo| is(("pulls", "repo_id"), &repo)))
             .and_where_option(filter.state.map(|state| is(("pulls", "state"), &state)))

@@ -150,15 +150,19 @@ impl Tx {
         if report.is_worth_building_on() {
             self.save_document(id, MEMO, &report.memo).await?;
         }
-        self.save_report(id, &report).await?;
+        self.save_report(&run, &report).await?;
         self.notify_of_run(id).await
     }
 
-    pub(crate) async fn save_report(&mut self, run: RunId, report: &Report) -> Result<()> {
+    /// The pull request is locked.
+    pub(crate) async fn save_report(&mut self, run: &Run, report: &Report) -> Result<()> {
         let tally = Tally::of(report);
-        let summary = values!["tally" => tally, "worst" => tally.worst, "reported_at" => now()];
-        self.update("runs", is("id", &run), summary).await?;
-        self.save_document(run, REPORT, report).await
+        let summary = values!["tally" => tally, "reported_at" => now()];
+        self.update("runs", is("id", &run.id), summary).await?;
+        // Kept there, so that the inbox finds it by an index.
+        let as_latest = is("id", &run.pull_id).and(is("latest_run_id", &run.id));
+        self.update("pulls", as_latest, values!["worst" => tally.worst]).await?;
+        self.save_document(run.id, REPORT, report).await
     }
 
     /// The background holds a whole earlier report, and serves only to resume.

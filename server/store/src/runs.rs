@@ -135,7 +135,7 @@ impl Tx {
         self.save_wording(run, pull).await?;
         self.hasten(&Job::Review { run }).await?;
         self.republish(pull.id).await?;
-        let mut latest = values!["latest_run_id" => run, "skip_cause" => None::<String>, "backlog" => false];
+        let mut latest = values!["latest_run_id" => run, "worst" => None::<String>, "skip_cause" => None::<String>, "backlog" => false];
         if pull.request.is_none() {
             latest.extend(values!["updated_at" => now(), "state" => PullState::Open]);
         }

@@ -1,6 +1,7 @@
 //! What each model call took and cost, and the sums of it. Rows outlive their run and repository.
 
-use sea_query::{Asterisk, Expr, ExprTrait, Order, Query};
+use sea_query::{Asterisk, Expr, ExprTrait, NullOrdering, Order, Query};
+use serde::{Deserialize, Serialize};
 use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
 
 use crate::sql::{Cell, Row, is};
@@ -27,15 +28,19 @@ pub enum Spender {
 }
 
 /// The same calls, summed in four ways.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spending {
-    /// By midnight UTC, in no order.
+    /// By midnight UTC, the newest first.
     pub days: Vec<(Timestamp, Usage)>,
     /// This list and the next two have the costliest first, and no more than were asked for.
     pub repositories: Vec<(RepoId, Usage)>,
     /// By the key's owner. The shared key has none.
     pub keys: Vec<(Option<UserId>, Usage)>,
     pub runs: Vec<(RunId, Usage)>,
+}
+
+pub(crate) fn between(from: Timestamp, until: Timestamp) -> Expr {
+    Expr::col("at").gte(from.0).and(Expr::col("at").lt(until.0))
 }
 
 impl Db {
@@ -82,23 +87,36 @@ impl Db {
         until: Timestamp,
         costliest: u64,
     ) -> Result<Spending> {
-        let period = Expr::col("at").gte(from.0).and(Expr::col("at").lt(until.0));
+        if matches!(spender, Spender::Everyone)
+            && let Some(spending) = self.spending_from_ahead(from, until, costliest).await?
+        {
+            return Ok(spending);
+        }
+        let period = between(from, until);
         let calls = match spender {
             Spender::Repository(repo) => is("repo_id", &repo).and(period),
             Spender::User(user) => is("user_id", &user).and(period),
             Spender::Everyone => period,
         };
+        self.summed_four_ways(calls, Some(costliest), Some(costliest)).await
+    }
+
+    /// With no more than the costliest `spenders` and `runs`.
+    pub(crate) async fn summed_four_ways(
+        &mut self,
+        calls: Expr,
+        spenders: Option<u64>,
+        runs: Option<u64>,
+    ) -> Result<Spending> {
         Ok(Spending {
             days: self.spent_by("day", calls.clone(), None).await?,
-            repositories: self.spent_by("repo_id", calls.clone(), Some(costliest)).await?,
-            keys: self.spent_by("user_id", calls.clone(), Some(costliest)).await?,
-            runs: self
-                .spent_by("run_id", calls.and(Expr::col("run_id").is_not_null()), Some(costliest))
-                .await?,
+            repositories: self.spent_by("repo_id", calls.clone(), spenders).await?,
+            keys: self.spent_by("user_id", calls.clone(), spenders).await?,
+            runs: self.spent_by("run_id", calls.and(Expr::col("run_id").is_not_null()), runs).await?,
         })
     }
 
-    async fn spent_by<Key: Cell>(
+    pub(crate) async fn spent_by<Key: Cell>(
         &mut self,
         key: &'static str,
         calls: Expr,
@@ -111,8 +129,9 @@ impl Db {
             for column in ["known_cost_micros", "tokens"] {
                 query.order_by_expr(Expr::col((TABLE, column)).sum(), Order::Desc);
             }
-            query.order_by(key, Order::Desc).limit(limit);
+            query.limit(limit);
         }
+        query.order_by_with_nulls(key, Order::Desc, NullOrdering::Last);
         self.rows(&query).await?.iter().map(|row| Ok((Key::read(row, 0)?, summed(row)?))).collect()
     }
 }

@@ -23,6 +23,7 @@ mod store {
     mod rotation;
     mod runs;
     mod snapshots;
+    mod spending;
     mod values;
     mod vault;
 }

@@ -1,12 +1,11 @@
 //! What models took and cost in a period, as far as the reader may know of it.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
-use tracegate_store::{Spender, User, now};
+use tracegate_store::{Spender, USUAL_PERIOD_DAYS, User, now};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::App;
@@ -14,7 +13,6 @@ use crate::error::{AppError, Result};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const EPOCH: Date = Date::constant(1970, 1, 1);
-const USUAL_DAYS: u32 = 30;
 const USUAL_ROWS: usize = 20;
 pub const MAX_ROWS: usize = 10_000;
 
@@ -95,7 +93,7 @@ impl Period {
                 .map_err(|_| AppError::invalid("A day is written as year, month and day: 2025-03-01."))
         };
         let to = day(&self.to)?.unwrap_or(today);
-        let from = day(&self.from)?.unwrap_or(to.saturating_sub(DAY * (USUAL_DAYS - 1)));
+        let from = day(&self.from)?.unwrap_or(to.saturating_sub(DAY * (USUAL_PERIOD_DAYS - 1)));
         (from <= to)
             .then_some((from, to))
             .ok_or_else(|| AppError::invalid("The period ends before it starts."))
@@ -119,7 +117,6 @@ pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period)
 
     let mut total = Usage::default();
     spending.days.iter().for_each(|(_, usage)| total += *usage);
-    spending.days.sort_by_key(|(day, _)| Reverse(*day));
     let mut runs = Vec::new();
     for (id, usage) in spending.runs {
         let (repo_id, title) = subjects.remove(&id).unzip();

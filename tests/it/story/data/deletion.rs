@@ -32,6 +32,7 @@ async fn a_deleted_repository_leaves_nothing_in_the_database_or_on_any_workers_d
         "sessions",
         "settings",
         "spending",
+        "spending_ahead",
         "tools",
         "users",
         "workers",

@@ -12,6 +12,7 @@ pub async fn perform(worker: &Worker) -> Result<Next, JobError> {
     worker.store.db().sweep().await?;
     worker.store.expire_transcripts().await?;
     worker.store.expire_pulls().await?;
+    worker.store.db().sum_spending_ahead().await?;
     worker.sweep_worktrees().await?;
     let (unused_since, mut wait) = (worker.store.db().retention().await?.indexes_unused_since(), INTERVAL);
     for repo in worker.store.db().repositories_to_collect(unused_since).await? {
