@@ -34,6 +34,7 @@ const VIEWS: &[&str] = &[
     "/?severity=high",
     "/?severity=critical",
     "/?checks=failure",
+    "/?checks=pending",
     "/?q=totals",
     "/?q=%23950",
     "/?q=nowhere",

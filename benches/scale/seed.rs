@@ -136,6 +136,13 @@ async fn fill(database: &TestDatabase, repos: usize) {
         pick(97, "'critical'", &pick(3, "'high'", "'low'")),
     );
     copier.copy("pulls", "id = 1", [2, pulls], changes).await;
+    let integer = if database.kind() == Kind::MySql { "SIGNED" } else { "INTEGER" };
+    let trigrams = format!(
+        "INSERT INTO pull_trigrams (trigram, pull_id) SELECT DISTINCT trigram, id FROM \
+        (SELECT substr(search_text, CAST(n AS {integer}), 3) AS trigram, id FROM pulls, numbers WHERE id > 1 AND n < 50) t \
+        WHERE trigram LIKE '___' AND trigram NOT LIKE '% %' ORDER BY 1, 2"
+    );
+    database.sql(&trigrams).await;
     let changes = format!(
         "id = n; repo_id = {own_repo}; pull_id = n; created_at = {own_time};
         status = CASE WHEN n > {} THEN 'running' ELSE {} END",

@@ -161,8 +161,12 @@ pub fn repositories(schema: &mut Schema) {
         .index(["repo_id", "state", "updated_at"])
         .index(["state", "updated_at", "id"])
         .index(["state", "worst", "updated_at"])
-        .index(["updated_at", "id"])
+        .index(["updated_at", "repo_id", "id"])
         .index(["latest_run_id"]);
+    schema
+        .table("pull_trigrams", [key("trigram"), number("pull_id").belongs_to("pulls")])
+        .primary_key(["trigram", "pull_id"])
+        .index(["pull_id"]);
 }
 
 pub fn map_layouts(schema: &mut Schema) {

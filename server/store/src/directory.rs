@@ -6,7 +6,7 @@ use sea_query::{Expr, ExprTrait, Order, Query, SelectStatement, UnionType};
 use tracegate_domain::{Cause, RepoId, Role, RunId, RunStatus};
 
 use crate::repositories::visible_to;
-use crate::sql::{Cell, Record, Row, has_words, is, is_any, select, signed};
+use crate::sql::{Cell, Record, Row, holds, is, is_any, search_words, select, signed};
 use crate::{Db, Repository, Result, User};
 
 const TABLE: &str = "repositories";
@@ -48,8 +48,8 @@ impl Db {
         limit: u64,
     ) -> Result<Vec<(Repository, Role)>> {
         let mut query = by_name::<Repository>(user, limit);
-        for word in has_words("sort_name", search) {
-            query.and_where(word);
+        for word in search_words(search) {
+            query.and_where(holds("sort_name", &word));
         }
         let repositories = self.all(query.offset(signed(offset))).await?;
         self.with_roles(user, repositories).await

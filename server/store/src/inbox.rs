@@ -8,7 +8,7 @@ use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, keywo
 use utoipa::ToSchema;
 
 use crate::repositories::visible_to;
-use crate::sql::{has_words, is, is_any, select, signed};
+use crate::sql::{holds, is, is_any, search_words, select, signed};
 use crate::{Db, Pull, Result, Run, User};
 
 keywords! {
@@ -46,13 +46,14 @@ impl ReviewFilter {
             run.and_where(is_any("status", statuses).and(is("stale", &false))).take()
         };
         match self {
-            Self::Complete => Expr::exists(current(&[Complete])),
-            Self::Incomplete => Expr::exists(current(INCOMPLETE)),
-            Self::InProgress => Expr::exists(current(RunStatus::ACTIVE)),
-            // Not `NOT EXISTS`, for which PostgreSQL reads every run before it gives the first row.
+            // Not `EXISTS`, for which a database may read every run before it gives the first row.
+            Self::Complete => Expr::from(current(&[Complete])).is_not_null(),
+            Self::Incomplete => Expr::from(current(INCOMPLETE)).is_not_null(),
             Self::NotReviewed => {
                 Expr::from(current(&[&[Complete][..], INCOMPLETE, RunStatus::ACTIVE].concat())).is_null()
             }
+            // These are few, so they are the place to start.
+            Self::InProgress => Expr::exists(current(RunStatus::ACTIVE)),
         }
     }
 }
@@ -76,11 +77,17 @@ impl Db {
             .and_where_option(filter.review.map(ReviewFilter::condition))
             .and_where_option(filter.severity.map(at_least))
             .order_by(("pulls", "updated_at"), Order::Desc)
+            // Sets the index for all states apart. MySQL would take it for one state too, and read them all.
+            .order_by_columns(filter.state.is_none().then_some((("pulls", "repo_id"), Order::Desc)))
             .order_by(("pulls", "id"), Order::Desc)
             .limit(limit)
             .offset(signed(offset));
-        for word in has_words("search_text", &filter.text) {
-            query.and_where(word);
+        let words = search_words(&filter.text);
+        query.and_where_option(
+            self.pulls_that_may_hold(&words).await?.map(|ids| is_any(("pulls", "id"), &ids)),
+        );
+        for word in &words {
+            query.and_where(holds("search_text", word));
         }
         let pulls: Vec<Pull> = self.all(&query).await?;
 

@@ -76,6 +76,7 @@ mod sweep;
 mod throttle;
 mod token;
 mod tools;
+mod trigrams;
 mod users;
 mod vault;
 mod workers;

@@ -47,16 +47,19 @@ record!(
     }
 );
 
+fn search_text(PullRequest { number, title, author, head_ref, labels, .. }: &PullRequest) -> String {
+    format!("#{number} {title} @{author} {head_ref} {}", labels.join(" ")).to_lowercase()
+}
+
 fn described(request: &PullRequest, observed_at: Timestamp) -> Values {
-    let PullRequest { number, title, author, head_ref, labels, .. } = request;
     values![
-        "title" => *title,
+        "title" => request.title,
         "base_ref" => request.base_ref,
-        "head_ref" => *head_ref,
+        "head_ref" => request.head_ref,
         "head_sha" => request.head_sha,
         "state" => request.state,
         "request" => *request,
-        "search_text" => format!("#{number} {title} @{author} {head_ref} {}", labels.join(" ")).to_lowercase(),
+        "search_text" => search_text(request),
         "observed_at" => observed_at,
         "updated_at" => request.updated_at,
     ]
@@ -142,7 +145,10 @@ impl Tx {
         }
         let identity = values!["repo_id" => repo, "slug" => slug, "allowed" => false, "backlog" => backlog];
         self.insert_missing(TABLE, &["repo_id", "slug"], vec![[identity, details].concat()]).await?;
-        self.lock(at(repo, &slug)).await?.pop().ok_or_else(|| Error::corrupt("a new pull request is missing"))
+        let pull: Option<Pull> = self.lock(at(repo, &slug)).await?.pop();
+        let pull = pull.ok_or_else(|| Error::corrupt("a new pull request is missing"))?;
+        self.save_trigrams(pull.id).await?;
+        Ok(pull)
     }
 
     pub(crate) async fn update_pull_request(
@@ -155,7 +161,11 @@ impl Tx {
         if pull.head_sha != Some(request.head_sha) {
             changes.extend(values!["checks" => None::<Vec<Check>>, "checks_state" => None::<CheckState>]);
         }
-        self.update(TABLE, is("id", &pull.id), changes).await.map(drop)
+        self.update(TABLE, is("id", &pull.id), changes).await?;
+        if pull.request.as_ref().map(search_text) != Some(search_text(request)) {
+            self.save_trigrams(pull.id).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn leave_backlog(&mut self, id: PullId) -> Result<()> {

@@ -48,14 +48,17 @@ pub(crate) fn is_any<'a, T: Cell + 'a>(
     Expr::col(column).is_in(values.into_iter().map(Cell::value))
 }
 
-/// One condition for each word of `text`, which the column, in lower case, holds anywhere.
-pub(crate) fn has_words(column: &'static str, text: &str) -> Vec<Expr> {
-    let has_word = |word: &str| {
-        let word: String = word.chars().take(MAX_WORD_CHARACTERS).collect();
-        let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        Expr::col(column).like(LikeExpr::new(format!("%{literal}%")).escape('!'))
-    };
-    text.to_lowercase().replace('\0', " ").split_whitespace().take(MAX_SEARCH_WORDS).map(has_word).collect()
+/// In lower case.
+pub(crate) fn search_words(text: &str) -> Vec<String> {
+    let text = text.to_lowercase().replace('\0', " ");
+    let words = text.split_whitespace().take(MAX_SEARCH_WORDS);
+    words.map(|word| word.chars().take(MAX_WORD_CHARACTERS).collect()).collect()
+}
+
+/// Anywhere in the column, and with no character special.
+pub(crate) fn holds(column: &'static str, word: &str) -> Expr {
+    let literal = word.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+    Expr::col(column).like(LikeExpr::new(format!("%{literal}%")).escape('!'))
 }
 
 /// Databases count rows in signed numbers.

@@ -82,6 +82,29 @@ async fn a_search_takes_every_character_literally_and_ignores_case() {
 }
 
 #[tokio::test]
+async fn a_search_follows_a_new_title_and_finds_common_words_too() {
+    let fixture = Fixture::new().await;
+    let admin = fixture.user("maintainer", true).await;
+    let found = async |text: &str| {
+        numbers(&fixture, &admin, InboxFilter { text: text.into(), ..InboxFilter::default() }).await
+    };
+    fixture.observe(request(1)).await;
+    fixture.observe(PullRequest { title: "Cheaper shipping".into(), ..pushed(1, 2) }).await;
+    assert_eq!([found("hippin").await, found("totals").await], [vec![1], vec![]]);
+
+    let repository = fixture.repository().await;
+    let mut tx = fixture.begin().await.unwrap();
+    for number in 2..=520 {
+        tx.lock_comparison(repository.id, "main", &format!("topic{number}")).await.unwrap();
+    }
+    tx.commit().await.unwrap();
+    for (text, count) in [("topic", 519), ("topic 520", 1), ("topic52", 2), ("maintop", 0)] {
+        let filter = InboxFilter { text: text.into(), ..InboxFilter::default() };
+        assert_eq!(fixture.db().inbox(&admin, &filter, 0, 600).await.unwrap().len(), count, "{text}");
+    }
+}
+
+#[tokio::test]
 async fn people_see_only_their_repositories() {
     let fixture = Fixture::new().await;
     let mut db = fixture.db();
