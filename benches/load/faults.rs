@@ -1,6 +1,6 @@
 //! Pushes and their webhooks, while processes are killed and the database is restarted.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
@@ -18,8 +18,9 @@ const HEADS_PER_PULL: usize = 4;
 const PULLS_PER_REPOSITORY: usize = 20;
 /// Keeps reviews in flight for long enough to be killed, and superseded.
 const MODEL_DELAY: Duration = Duration::from_millis(50);
-const BETWEEN_PUSHES: Duration = Duration::from_millis(50);
-const BETWEEN_KILLS: Duration = Duration::from_secs(3);
+/// Webhooks are held back and sent together, so that they race each other and a kill meets some in flight.
+const PUSHES_PER_BURST: usize = 16;
+const BETWEEN_KILLS: Duration = Duration::from_secs(10);
 const DRAIN_PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 struct Shop {
@@ -97,53 +98,56 @@ pub async fn run(webhooks: usize, mut dice: Dice) {
     team.provider.set_script(|request| reviewer().answer(request).delayed(MODEL_DELAY));
     let setup = team.service.setup.with("TRACEGATE_PUBLIC_URL", "https://tracegate.example.com");
 
-    let (balancer, started, is_sent, mut fate) =
-        (Balancer::default(), Instant::now(), Cell::new(false), Dice(!dice.0));
-    let mut fleet = Fleet::start(&setup, balancer.clone());
-    let mut is_restarted = false;
+    let (balancer, started) = (Balancer::default(), Instant::now());
+    let fleet = RefCell::new(Fleet::start(&setup, balancer.clone(), Dice(!dice.0)));
+    let (is_sent, mut is_restarted) = (Cell::new(false), false);
     let pushing = async {
         let mut left: Vec<usize> = (0..pushes).map(|push| push % changes.len()).collect();
-        let mut sends = JoinSet::new();
+        let (mut sends, mut burst) = (JoinSet::new(), Vec::new());
         while !left.is_empty() {
             let at = left.swap_remove(dice.below(left.len()));
             let shop = &shops[at % shops.len()];
             let delivery = changes[at].push(shop, &format!("change{at}")).await;
             // Some repeats race the original, and others come after later pushes.
-            let repeat = left.len().is_multiple_of(4).then(|| dice.below(2) * dice.below(5_000));
+            let repeat = left.len().is_multiple_of(4).then(|| dice.below(2) * dice.below(10_000));
             for delay in [0].into_iter().chain(repeat) {
                 let send = balancer.clone().deliver(
                     delivery.clone(),
                     shop.hosted.hooks().remove(0),
                     dice.below(SERVERS),
                 );
-                sends.spawn(async move {
+                burst.push(async move {
                     sleep(Duration::from_millis(delay as u64)).await;
                     send.await
                 });
             }
-            if left.len() == pushes / 2 {
-                is_restarted = setup.database.restart_server();
+            tokio::task::yield_now().await;
+            if left.len().is_multiple_of(PUSHES_PER_BURST) {
+                sends.extend(burst.drain(..));
+                sleep(Duration::from_millis(dice.below(60) as u64)).await;
+                fleet.borrow_mut().kill_one();
+                is_restarted = is_restarted || (left.len() <= pushes / 2 && setup.database.restart_server());
             }
-            sleep(BETWEEN_PUSHES).await;
         }
         let failures = sends.join_all().await;
         is_sent.set(true);
         (failures, started.elapsed())
     };
-    let killing = async {
+    let supervising = async {
         let mut last_kill = Instant::now();
         while !is_sent.get() || jobs_left(&setup.database).await > 0 {
             assert!(started.elapsed() < DRAIN_PATIENCE, "the queue did not drain");
-            fleet.supervise();
-            if last_kill.elapsed() > BETWEEN_KILLS * if is_sent.get() { 4 } else { 1 } {
-                fleet.kill_one(&mut fate);
+            fleet.borrow_mut().supervise();
+            if last_kill.elapsed() > BETWEEN_KILLS {
+                fleet.borrow_mut().kill_one();
                 last_kill = Instant::now();
             }
             sleep(Duration::from_millis(300)).await;
         }
     };
-    let ((failures, sent_in), ()) = tokio::join!(pushing, killing);
+    let ((failures, sent_in), ()) = tokio::join!(pushing, supervising);
 
+    let fleet = fleet.into_inner();
     figure("webhooks accepted", failures.len());
     figure("sends that failed, and were made again", failures.iter().sum::<usize>());
     figure("servers killed", fleet.killed_servers);

@@ -48,6 +48,7 @@ pub struct Fleet<'a> {
     /// The servers first.
     processes: Vec<Process>,
     balancer: Balancer,
+    dice: Dice,
     pub killed_servers: usize,
     pub killed_workers: usize,
 }
@@ -57,9 +58,9 @@ fn start(setup: &Setup, place: usize) -> Process {
 }
 
 impl<'a> Fleet<'a> {
-    pub fn start(setup: &'a Setup, balancer: Balancer) -> Self {
+    pub fn start(setup: &'a Setup, balancer: Balancer, dice: Dice) -> Self {
         let processes = (0..SERVERS + WORKERS).map(|place| start(setup, place)).collect();
-        Self { setup, processes, balancer, killed_servers: 0, killed_workers: 0 }
+        Self { setup, processes, balancer, dice, killed_servers: 0, killed_workers: 0 }
     }
 
     /// Only one that found no database when it started may end by itself.
@@ -79,8 +80,8 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    pub fn kill_one(&mut self, dice: &mut Dice) {
-        let place = dice.below(self.processes.len());
+    pub fn kill_one(&mut self) {
+        let place = self.dice.below(self.processes.len());
         if place < SERVERS {
             self.balancer.set(place, None);
             self.killed_servers += 1;

@@ -10,6 +10,6 @@ mod span;
 
 pub use opentelemetry::KeyValue;
 pub use opentelemetry::trace::SpanKind;
-pub use span::{Span, current_ids, traceparent};
+pub use span::{Span, current_ids, in_current_span, traceparent};
 
 const SCOPE: &str = "tracegate";

@@ -55,6 +55,11 @@ impl Drop for Span {
     }
 }
 
+/// For work that moves to a task of its own.
+pub fn in_current_span<Work: Future>(work: Work) -> WithContext<Work> {
+    work.with_current_context()
+}
+
 fn current() -> Option<SpanContext> {
     Some(Context::map_current(|context| context.span().span_context().clone())).filter(SpanContext::is_valid)
 }

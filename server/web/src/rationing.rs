@@ -16,6 +16,7 @@ use tracegate_store::{PASSWORD_WINDOW, address_group};
 use crate::App;
 use crate::auth::{Caller, ClientAddress};
 use crate::monitoring::is_routine;
+use crate::webhooks::is_webhook;
 
 const REQUESTS_BETWEEN_SWEEPS: usize = 10_000;
 
@@ -65,7 +66,7 @@ pub async fn ration(
     next: Next,
 ) -> Response {
     let client = match request.extensions().get::<Caller>() {
-        _ if is_routine(route.as_str()) || route.as_str().starts_with("/webhooks/") => None,
+        _ if is_routine(route.as_str()) || is_webhook(route.as_str()) => None,
         Some(caller) => Some(Client::Person(caller.user.id)),
         None => Some(Client::Stranger(address_group(address))),
     };

@@ -12,7 +12,7 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use tracegate_domain::Endpoint;
 
 use crate::error::{self, AppError};
-use crate::{App, api, assets, auth, monitoring, pages, rationing};
+use crate::{App, api, assets, auth, monitoring, pages, rationing, webhooks};
 
 const MAX_BODY_BYTES: usize = 256 * 1024;
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -82,6 +82,7 @@ pub fn router(app: App) -> Router {
         .route_layer(middleware::from_fn_with_state(app.clone(), rationing::ration))
         .route_layer(middleware::from_fn_with_state(app.clone(), auth::gate))
         .route_layer(middleware::from_fn_with_state(app.clone(), rationing::ration_the_refused))
+        .route_layer(middleware::from_fn(webhooks::see_through))
         .fallback(async || AppError::not_found())
         .layer(auth::session_layer(&app))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

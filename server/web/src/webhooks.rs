@@ -5,6 +5,8 @@ use axum::RequestExt;
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, Path, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::Next;
+use axum::response::Response;
 use futures::StreamExt;
 use hmac::{Hmac, KeyInit, Mac};
 use secrecy::{ExposeSecret, SecretString};
@@ -63,6 +65,27 @@ async fn read_payload(body: Body) -> Result<(Bytes, Option<SemaphorePermit<'stat
     Ok((payload.into(), turn))
 }
 
+/// Takes the whole payload first, and goes on if the forge hangs up, as GitHub does after ten seconds. A delivery
+/// then outlasts a database that restarts.
+pub async fn see_through(request: Request, next: Next) -> Result<Response> {
+    if !is_webhook(request.uri().path()) {
+        return Ok(next.run(request).await);
+    }
+    let (parts, body) = request.into_parts();
+    let too_slow = |_| AppError::new(StatusCode::REQUEST_TIMEOUT, "A payload must arrive within 30 seconds.");
+    let (payload, turn) =
+        tokio::time::timeout(PAYLOAD_PATIENCE, read_payload(body)).await.map_err(too_slow)??;
+    let handling = async move {
+        let _turn = turn;
+        next.run(Request::from_parts(parts, payload.into())).await
+    };
+    tokio::spawn(tracegate_telemetry::in_current_span(handling)).await.map_err(AppError::internal)
+}
+
+pub fn is_webhook(path: &str) -> bool {
+    path.starts_with("/webhooks/")
+}
+
 impl FromRequest<App> for Signed {
     type Rejection = AppError;
 
@@ -85,10 +108,7 @@ impl FromRequest<App> for Signed {
             return Err(refused());
         }
         let (parts, body) = request.into_parts();
-        let too_slow =
-            |_| AppError::new(StatusCode::REQUEST_TIMEOUT, "A payload must arrive within 30 seconds.");
-        let (body, _turn) =
-            tokio::time::timeout(PAYLOAD_PATIENCE, read_payload(body)).await.map_err(too_slow)??;
+        let body = axum::body::to_bytes(body, MAX_PAYLOAD_BYTES).await.map_err(AppError::internal)?;
         let signature = parts.headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
         if let Some((hook, _)) = secrets.iter().find(|(_, secret)| is_signed(secret, &body, signature)) {
             return Ok(Self { hook: *hook, headers: parts.headers, body });

@@ -1,9 +1,12 @@
 //! What keeps one repository, provider or client from crowding out the rest.
 
+use std::time::Duration;
+
 use reqwest::Method;
+use tracegate_store::{Database, Store};
 use tracegate_testkit::github::Hook;
 use tracegate_testkit::reviewer::ModelNode;
-use tracegate_testkit::service::{faulty_cart, id, metric, shop};
+use tracegate_testkit::service::{eventually, faulty_cart, id, metric, shop};
 
 use super::*;
 
@@ -53,7 +56,7 @@ async fn a_providers_limit_holds_across_workers_and_a_waiting_review_says_why() 
     let hold = team.hold(ModelNode::Planner);
     let pulls = open_several(&team, 5).await;
     team.asked(ModelNode::Planner, 2).await;
-    let runs = tracegate_testkit::service::eventually(async || {
+    let runs = eventually(async || {
         let mut waiting = Vec::new();
         for pull in &pulls {
             waiting.extend(team.run(pull, 1).await["cause"]["message"].as_str().map(str::to_owned));
@@ -119,6 +122,40 @@ async fn bodies_have_limits_and_large_deliveries_take_turns_without_loss() {
 }
 
 #[tokio::test]
+async fn a_delivery_is_kept_although_the_forge_hangs_up_while_the_database_is_busy() {
+    let team = team().await;
+    let database = &team.service.setup.database;
+    if database.kind() != tracegate_testkit::database::Kind::Sqlite {
+        return;
+    }
+    team.github.pause_deliveries();
+    let (hook, ping) = (team.hosted.hooks().remove(0), team.hosted.ping().await);
+    let store = Store::connect(&Database::Url(database.url().into())).await.unwrap();
+    let the_only_writer = store.begin().await.unwrap();
+    assert!(tokio::time::timeout(Duration::from_secs(2), ping.send_to(&hook)).await.is_err());
+    tokio::time::sleep(Duration::from_millis(200)).await;
+
+    drop(the_only_writer);
+    team.outcome(&ping).await;
+}
+
+#[tokio::test]
+async fn a_worker_that_is_stopped_in_a_write_keeps_the_next_from_racing_it() {
+    let service = setup().await.with("TRACEGATE_LEASE_SECONDS", "600").server().await;
+    let mut worker = service.worker().await;
+    let team = Team::around(service).await;
+    team.publish("automatic").await;
+    team.github.stall_answer("/reviews");
+    let pull = team.open(faulty()).await;
+    eventually(async || pull.reviews().pop().ok_or("no review".to_owned())).await;
+
+    assert!(worker.terminate().await.success());
+    let jobs = team.admin.read(JOBS).await;
+    let publishing = items(&jobs["lanes"]).iter().find(|lane| lane["lane"] == "publishing").unwrap();
+    assert_eq!(["running", "scheduled"].map(|state| publishing[state].as_i64().unwrap()), [0, 1]);
+}
+
+#[tokio::test]
 async fn idle_streams_share_one_poll_and_each_ends_when_its_reader_may_no_longer_read() {
     let service = setup().await.with("TRACEGATE_METRICS_LISTEN", "127.0.0.1:0").server().await;
     let _worker = service.worker().await;
@@ -133,9 +170,9 @@ async fn idle_streams_share_one_poll_and_each_ends_when_its_reader_may_no_longer
 
     // Counted over time: a stream that polled for itself would cost a statement or more each second.
     let scrape = async || port.get("/metrics").await.text;
-    tracegate_testkit::service::eventually(async || {
+    eventually(async || {
         let before = metric(&scrape().await, "tracegate_database_statements_total");
-        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
         let sent = metric(&scrape().await, "tracegate_database_statements_total") - before;
         if sent < crowd.len() as f64 { Ok(()) } else { Err(format!("{sent} statements")) }
     })
@@ -147,7 +184,7 @@ async fn idle_streams_share_one_poll_and_each_ends_when_its_reader_may_no_longer
         let (user, mut stream) = (id(&reader.read("/api/v1/me").await), reader.listen(&path, None).await);
         stream.until("planner").await;
         // Past the first poll, which wakes a stream whatever it finds.
-        tokio::time::sleep(std::time::Duration::from_millis(1_200)).await;
+        tokio::time::sleep(Duration::from_millis(1_200)).await;
         match way {
             "removed" => team.admin.delete(&team.api(&format!("/members/{user}"))).await.expect(204),
             "leaves" => reader.form("/sign-out", &[]).await.expect(303),

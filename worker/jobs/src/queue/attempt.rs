@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tracegate_domain::{Cause, CauseKind};
-use tracegate_store::{Claim, Error, Job, Store};
+use tracegate_store::{Claim, Error, Job, Lane, Store};
 use tracegate_telemetry::metrics::{JOB_DURATION, JOB_WAIT};
 use tracegate_telemetry::{KeyValue, Span};
 
@@ -23,6 +23,8 @@ const RECURRING_BACKOFF: Duration = Duration::from_secs(60);
 
 /// A job that rests for longer than this recurs, and would otherwise make one endless trace.
 const LONGEST_PAUSE_IN_A_TRACE: Duration = Duration::from_secs(1);
+/// Within the time that a process has to stop.
+const GRACE_FOR_A_WRITE: Duration = Duration::from_secs(5);
 
 pub async fn run(worker: Worker, leases: Leases, claim: Claim, shutdown: CancellationToken) {
     let (lane, kind) = (KeyValue::new("lane", claim.job.lane().as_str()), claim.job.kind());
@@ -65,10 +67,7 @@ async fn attempt(
         tokio::select! {
             outcome = work => outcome.unwrap_or_else(|_| Err(JobError::internal("the job panicked"))),
             () = leases.keep(&worker.store, claim.lease) => Err(JobError::LeaseLost),
-            () = shutdown.cancelled() => {
-                let message = "The worker was stopped. This goes on as soon as one runs.";
-                Err(JobError::Postponed(Cause::new(CauseKind::Internal, message), Duration::ZERO))
-            }
+            error = handed_back(claim, shutdown) => Err(error),
         }
     };
     let word = match &outcome {
@@ -87,6 +86,19 @@ async fn attempt(
         }
     }
     word
+}
+
+/// Returns when the worker is told to stop. A write to a forge gets time to end. One that does not may still
+/// arrive there, so the next worker waits before it looks for it.
+async fn handed_back(claim: &Claim, shutdown: CancellationToken) -> JobError {
+    shutdown.cancelled().await;
+    let mut wait = Duration::ZERO;
+    if claim.job.lane() == Lane::Publishing {
+        tokio::time::sleep(GRACE_FOR_A_WRITE).await;
+        wait = claim.lease.term;
+    }
+    let message = "The worker was stopped. This goes on as soon as one runs.";
+    JobError::Postponed(Cause::new(CauseKind::Internal, message), wait)
 }
 
 async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -> Result<(), Error> {

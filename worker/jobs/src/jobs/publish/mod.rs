@@ -113,7 +113,8 @@ impl Publisher<'_> {
             }
             self.is_confirmed = true;
         }
-        self.worker.store.db().check_lease(self.lease).await?;
+        // A lease that ran out, as while the database was away, could pass on in the middle of the write.
+        self.worker.store.db().renew(self.lease).await?;
         let (repository, pull) = self.worker.pull(self.pull.id).await?;
         let is_same =
             repository.publishing == self.repository.publishing && pull.head_sha == self.pull.head_sha;
