@@ -6,6 +6,16 @@ x-environment: &environment
   TRACEGATE_DATABASE_URL: postgres://tracegate@database/tracegate
   TRACEGATE_DATABASE_PASSWORD_FILE: /run/secrets/database-password
   TRACEGATE_MASTER_KEY_FILE: /run/secrets/master-key
+  TRACEGATE_METRICS_LISTEN: 0.0.0.0:9464
+
+x-ready: &ready
+  # The image has no HTTP client.
+  test:
+    - CMD
+    - bash
+    - -c
+    - exec 3<>/dev/tcp/127.0.0.1/9464 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && head -n 1 <&3 | grep -q ' 200 '
+  interval: 5s
 
 x-tracegate: &tracegate
   build: {context: ., target: server}
@@ -51,19 +61,13 @@ services:
       TRACEGATE_ADMIN_PASSWORD_FILE: /run/secrets/admin-password
     secrets: [database-password, master-key, admin-password]
     ports: ["127.0.0.1:8080:8080"]
-    healthcheck:
-      # The image has no HTTP client.
-      test:
-        - CMD
-        - bash
-        - -c
-        - exec 3<>/dev/tcp/127.0.0.1/8080 && printf 'GET /readyz HTTP/1.0\r\n\r\n' >&3 && head -n 1 <&3 | grep -q ' 200 '
-      interval: 5s
+    healthcheck: *ready
 
   worker:
     <<: *tracegate
     build: {context: ., target: worker}
     command: [worker]
+    healthcheck: *ready
     pids_limit: 16384
 
 secrets:

@@ -23,5 +23,6 @@ configMapGenerator:
       - TRACEGATE_TRUSTED_PROXIES=
       - TRACEGATE_DATABASE_PASSWORD_FILE=/run/secrets/tracegate/database-password
       - TRACEGATE_MASTER_KEY_FILE=/run/secrets/tracegate/master-key
+      - TRACEGATE_METRICS_LISTEN=0.0.0.0:9464
       # Below the volume, whose top folder is open to all.
       - TRACEGATE_DATA_DIR=/data/tracegate

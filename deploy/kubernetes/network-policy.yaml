@@ -7,6 +7,12 @@ spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: tracegate}
   policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: {tracegate/metrics: "true"}
+      ports:
+        - {protocol: TCP, port: metrics}
   egress:
     - to:
         - namespaceSelector:
@@ -18,7 +24,7 @@ spec:
     - ports:
         - {protocol: TCP, port: 5432}
         - {protocol: TCP, port: 3306}
-    # Public forges, models and package registries. A private one, or a proxy, needs a rule of its own.
+    # Public forges, models and package registries. A private one, a proxy or a collector needs a rule of its own.
     - to:
         - ipBlock:
             cidr: 0.0.0.0/0

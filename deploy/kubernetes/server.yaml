@@ -24,6 +24,7 @@ spec:
             - {name: TRACEGATE_ADMIN_PASSWORD_FILE, value: /run/secrets/tracegate/admin-password}
           ports:
             - {name: http, containerPort: 8080}
+            - {name: metrics, containerPort: 9464}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

@@ -20,6 +20,20 @@ spec:
             - {name: TRACEGATE_SANDBOX_MEMORY_MB, value: "3072"}
             - {name: TRACEGATE_SANDBOX_DISK_MB, value: "8192"}
             - {name: TRACEGATE_CACHE_MB, value: "16384"}
+          ports:
+            - {name: metrics, containerPort: 9464}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 60
+          # Patient, since indexes and tests can take every core.
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 10
           resources:
             requests: {cpu: "1", memory: 2Gi, ephemeral-storage: 20Gi}
             limits: {memory: 8Gi, ephemeral-storage: 48Gi}

@@ -13,9 +13,10 @@ use tracegate_testkit::service::{PASSWORD, Setup, Team};
 use url::Url;
 
 use super::plans::{self, Plan, SECRETS, Step};
-use super::{BINARY, ROOT, output_of};
+use super::{BINARY, ROOT, free_address, output_of};
 
 const DATABASE_URL: &str = "TRACEGATE_DATABASE_URL";
+const LISTEN: [&str; 2] = ["TRACEGATE_LISTEN", "TRACEGATE_METRICS_LISTEN"];
 
 fn make_secrets(folder: &Path) {
     output_of(&format!("{ROOT}/deploy/make-secrets"), &[folder.to_str().unwrap()]);
@@ -36,7 +37,10 @@ impl Step {
         }
         let mut variables: BTreeMap<_, OsString> =
             self.variables.iter().map(|(name, value)| (name.clone(), moved(value).into())).collect();
-        variables.insert("TRACEGATE_LISTEN".into(), "127.0.0.1:0".into());
+        let has_probes = !self.probes.is_empty();
+        let address = || if has_probes { free_address().to_string() } else { "127.0.0.1:0".to_owned() };
+        variables.insert(LISTEN[0].into(), address().into());
+        variables.entry(LISTEN[1].into()).and_modify(|shipped| *shipped = address().into());
         variables.remove("TRACEGATE_PUBLIC_URL");
         if let Some(url) = variables.get_mut(DATABASE_URL) {
             let mut own = Url::parse(&database.url()).unwrap();
@@ -47,6 +51,19 @@ impl Step {
             variables.remove("TRACEGATE_DATABASE_PASSWORD_FILE");
         }
         variables
+    }
+
+    /// A probe must name a port that the manifest's own settings open, and goes to the one that replaced it.
+    fn probe(&self, laid_out: &BTreeMap<String, OsString>) {
+        let port = |address: &str| address.rsplit(':').next().unwrap().to_owned();
+        for probe in &self.probes {
+            let mut opened = LISTEN.iter().filter_map(|name| Some((*name, port(self.variables.get(*name)?))));
+            let (name, shipped) =
+                opened.find(|(_, port)| probe.concat().contains(port)).expect("an open port");
+            let own = port(laid_out[name].to_str().unwrap());
+            let words: Vec<_> = probe.iter().map(|word| word.replace(&shipped, &own)).collect();
+            output_of(&words[0], &words[1..].iter().map(String::as_str).collect::<Vec<_>>());
+        }
     }
 }
 
@@ -66,23 +83,21 @@ async fn proves_a_fix(plan: impl FnOnce(&TestDatabase) -> Plan) {
     let setup = setup.with_only(migrate);
     assert!(setup.spawn(&plan.migrate.arguments()).exit().await.success());
     let mut service = setup.with_only(server.clone()).serve(&plan.server.arguments()).await;
-    for variables in [server, worker] {
-        service.setup = service.setup.with_only(variables);
+    plan.server.probe(&server);
+    for variables in [&server, &worker] {
+        service.setup = service.setup.with_only(variables.clone());
         let mut doctor = service.setup.spawn(&["doctor"]);
         doctor.exit().await;
         assert!(!doctor.output().contains("No setting is called"), "{}", doctor.output());
     }
-    let mut worker = service.setup.spawn(&plan.worker.arguments());
-    let port = service.url.port().unwrap().to_string();
-    for probe in &plan.probes {
-        let words: Vec<_> = probe.iter().map(|word| word.replace("8080", &port)).collect();
-        output_of(&words[0], &words[1..].iter().map(String::as_str).collect::<Vec<_>>());
-    }
+    let mut working = service.setup.spawn(&plan.worker.arguments());
+    working.line_with("is running").await;
+    plan.worker.probe(&worker);
 
     let (mut team, _) = Team::with_finding(service, tested_shop()).await;
     team.confirm(&team.admin, &team.proposal(json!({})).await).await.expect(202);
     assert_eq!(team.fix_when(1, "completed").await["resolution"], "resolved");
-    assert!(worker.terminate().await.success() && team.service.process.terminate().await.success());
+    assert!(working.terminate().await.success() && team.service.process.terminate().await.success());
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ use tracegate_testkit::github::NewPull;
 use tracegate_testkit::reviewer::ModelNode;
 use tracegate_testkit::service::{Setup, Team, eventually};
 
-use super::{BINARY, output_of, shipped};
+use super::{BINARY, free_address, output_of, shipped};
 
 /// Returns it with its address. Only addresses and paths in the example are replaced.
 async fn nginx(folder: &Path, upstream: &str) -> (Child, String) {
@@ -19,7 +19,7 @@ async fn nginx(folder: &Path, upstream: &str) -> (Child, String) {
         -addext subjectAltName=IP:127.0.0.1";
     let (key, chain) = (at("key.pem"), at("fullchain.pem"));
     output_of("openssl", &[certificate.split(' ').collect(), vec!["-keyout", &key, "-out", &chain]].concat());
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let site = shipped("deploy/nginx.conf")
         .replace("127.0.0.1:8080", upstream)
         .replace("listen 443", &format!("listen {address}"))

@@ -14,14 +14,14 @@ pub struct Step {
     pub variables: BTreeMap<String, String>,
     /// Each secret's name, and where this process finds it.
     pub secrets: Vec<(String, String)>,
+    /// Commands that succeed beside it while it is well.
+    pub probes: Vec<Vec<String>>,
 }
 
 pub struct Plan {
     pub migrate: Step,
     pub server: Step,
     pub worker: Step,
-    /// Commands that succeed while the server, on port 8080, is well.
-    pub probes: Vec<Vec<String>>,
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
@@ -46,7 +46,7 @@ fn in_image(arguments: &Value) -> Step {
     Step {
         arguments: items(arguments).map(text).collect(),
         variables: words.filter(|word| word.starts_with("TRACEGATE_")).map(|word| pair(word, '=')).collect(),
-        secrets: Vec::new(),
+        ..Step::default()
     }
 }
 
@@ -59,10 +59,11 @@ pub fn compose(overrides: &[&str]) -> Plan {
         let mut step = in_image(&service["command"]);
         step.variables.extend(entries(&service["environment"]));
         step.secrets.extend(items(&service["secrets"]).map(|it| (text(&it["source"]), text(&it["target"]))));
+        let probe = &service["healthcheck"]["test"];
+        step.probes.extend(probe.is_array().then(|| items(probe).skip(1).map(text).collect()));
         step
     });
-    let probe = items(&project["services"]["server"]["healthcheck"]["test"]).skip(1).map(text).collect();
-    Plan { migrate, server, worker, probes: vec![probe] }
+    Plan { migrate, server, worker }
 }
 
 pub fn kubernetes() -> Plan {
@@ -82,23 +83,18 @@ pub fn kubernetes() -> Plan {
             step.secrets
                 .extend(SECRETS.map(|name| (name.into(), format!("{}/{name}", text(&mount["mountPath"])))));
         }
+        let probes = ["startupProbe", "livenessProbe", "readinessProbe"].map(|it| &container[it]["httpGet"]);
+        for probe in probes.into_iter().filter(|probe| probe.is_object()) {
+            let port = items(&container["ports"]).find(|port| port["name"] == probe["port"]).unwrap();
+            let url = format!("http://127.0.0.1:{}{}", port["containerPort"], text(&probe["path"]));
+            step.probes.push(["curl", "--silent", "--fail", "--noproxy", "*", &url].map(String::from).into());
+        }
         step
     };
-    let (server, worker) = (&pod("tracegate-server")["containers"][0], pod("tracegate-worker"));
-    let probes = ["startupProbe", "livenessProbe", "readinessProbe"].map(|probe| {
-        let url = format!(
-            "http://127.0.0.1:{}{}",
-            server["ports"][0]["containerPort"],
-            text(&server[probe]["httpGet"]["path"])
-        );
-        ["curl", "--silent", "--fail", "--noproxy", "*", &url].map(String::from).into()
-    });
-    Plan {
-        migrate: step(&worker["initContainers"][0]),
-        server: step(server),
-        worker: step(&worker["containers"][0]),
-        probes: probes.into(),
-    }
+    let (server, worker) = (pod("tracegate-server"), pod("tracegate-worker"));
+    let [migrate, server, worker] =
+        [&worker["initContainers"][0], &server["containers"][0], &worker["containers"][0]].map(step);
+    Plan { migrate, server, worker }
 }
 
 pub fn systemd() -> Plan {
@@ -120,5 +116,5 @@ pub fn systemd() -> Plan {
         }
         step
     });
-    Plan { migrate, server, worker, probes: Vec::new() }
+    Plan { migrate, server, worker }
 }
