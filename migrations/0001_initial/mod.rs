@@ -1,13 +1,16 @@
 mod agents;
 mod forges;
+mod people;
 mod reviews;
 mod teams;
 
 use crate::schema::{Schema, key, number, sealed, text};
 
 pub fn apply(schema: &mut Schema) {
-    teams::people(schema);
+    people::accounts(schema);
     teams::repositories(schema);
+    people::teams(schema);
+    people::audit_log(schema);
     teams::map_layouts(schema);
     reviews::runs(schema);
     reviews::code(schema);

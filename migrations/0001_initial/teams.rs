@@ -1,69 +1,5 @@
 use crate::schema::{Schema, bytes, id, key, number, sealed, text};
 
-pub fn people(schema: &mut Schema) {
-    schema
-        .table(
-            "users",
-            [
-                id(),
-                key("login"),
-                text("password_hash"),
-                number("is_admin"),
-                number("disabled"),
-                number("created_at"),
-            ],
-        )
-        .unique(["login"]);
-    schema
-        .table("links", [id(), key("token_hash"), key("purpose"), text("grants"), number("expires_at")])
-        .unique(["token_hash"]);
-    schema
-        .table(
-            "sessions",
-            [
-                key("id_hash"),
-                number("user_id").nullable().belongs_to("users"),
-                text("data"),
-                number("expires_at"),
-            ],
-        )
-        .primary_key(["id_hash"])
-        .index(["user_id"]);
-    schema
-        .table(
-            "api_tokens",
-            [
-                id(),
-                number("user_id").belongs_to("users"),
-                text("name"),
-                key("token_hash"),
-                number("created_at"),
-                number("last_used_at").nullable(),
-            ],
-        )
-        .unique(["token_hash"])
-        .index(["user_id"]);
-    schema
-        .table("password_attempts", [id(), key("login_hash"), key("address"), number("at")])
-        .index(["login_hash", "at"])
-        .index(["address", "at"]);
-    schema
-        .table(
-            "credentials",
-            [
-                key("slot"),
-                number("owner_id").nullable().belongs_to("users"),
-                text("endpoint"),
-                text("profile").nullable(),
-                sealed("sealed").nullable(),
-                sealed("sealed_headers").nullable(),
-                number("updated_at"),
-            ],
-        )
-        .primary_key(["slot"])
-        .index(["owner_id"]);
-}
-
 pub fn repositories(schema: &mut Schema) {
     schema
         .table(
@@ -108,10 +44,12 @@ pub fn repositories(schema: &mut Schema) {
                 number("user_id").belongs_to("users"),
                 key("role"),
                 number("from_forge"),
+                number("team_id"),
             ],
         )
-        .primary_key(["repo_id", "user_id"])
-        .index(["user_id"]);
+        .primary_key(["repo_id", "user_id", "team_id"])
+        .index(["user_id"])
+        .index(["team_id"]);
     schema
         .table(
             "deliveries",

@@ -5,18 +5,23 @@ use std::time::Duration;
 use async_trait::async_trait;
 use secrecy::SecretString;
 use tracegate_domain::{
-    Cause, CauseKind, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeUser, ModelProfile, ModelSecrets,
+    Cause, CauseKind, Challenge, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeUser, Identity,
+    ModelProfile, ModelSecrets,
 };
 use tracegate_forge::{DeviceClient, Forge, ForgeError};
 use tracegate_llm::{Model, ModelOptions};
 use tracegate_net::{Client, Network};
+use tracegate_oidc::Provider;
 use tracegate_web::{ForgeAccess, ForgeRepository, Outside};
 use url::Url;
 
 /// Time for a local server to load its model, and less than the minute after which many proxies give up.
 const MODEL_TEST_TIMEOUT: Duration = Duration::from_secs(45);
 
-pub struct ThroughNetwork(pub Network);
+pub struct ThroughNetwork {
+    pub network: Network,
+    pub oidc: Option<Provider>,
+}
 
 /// One tiny call for each model, made once: a person is waiting.
 pub async fn test_model(
@@ -38,7 +43,13 @@ fn cause(error: ForgeError) -> Cause {
 
 impl ThroughNetwork {
     fn client(&self, egress: &EgressPolicy) -> Result<Client, Cause> {
-        self.0.client(egress).map_err(refusal)
+        self.network.client(egress).map_err(refusal)
+    }
+
+    /// The operator named the provider, so it need not be listed.
+    fn oidc(&self) -> Result<(&Provider, Client), String> {
+        let provider = self.oidc.as_ref().ok_or("No OpenID Connect provider is set up.")?;
+        Ok((provider, self.network.unrestricted().map_err(|error| error.to_string())?))
     }
 
     fn forge(&self, access: ForgeAccess) -> Result<Box<dyn Forge>, Cause> {
@@ -97,6 +108,30 @@ impl Outside for ThroughNetwork {
         client_id: &str,
     ) -> Result<DeviceCode, Cause> {
         DeviceClient::new(self.client(egress)?, host, client_id).map_err(cause)?.start().await.map_err(cause)
+    }
+
+    async fn start_oidc(&self, challenge: &Challenge) -> Result<Url, String> {
+        let (provider, client) = self.oidc()?;
+        provider.start(client, challenge).await.map_err(|error| error.to_string())
+    }
+
+    async fn finish_oidc(&self, challenge: &Challenge, code: &str) -> Result<Identity, String> {
+        let (provider, client) = self.oidc()?;
+        provider.finish(client, challenge, code).await.map_err(|error| error.to_string())
+    }
+
+    fn start_github_sign_in(&self, host: &Url, client_id: &str, challenge: &Challenge) -> Url {
+        tracegate_forge::sign_in_url(host, client_id, challenge)
+    }
+
+    async fn finish_github_sign_in(
+        &self,
+        egress: &EgressPolicy,
+        app: (&Url, &str, &SecretString),
+        challenge: &Challenge,
+        code: &str,
+    ) -> Result<(Identity, ForgeUser), Cause> {
+        tracegate_forge::sign_in(self.client(egress)?, app, challenge, code).await.map_err(cause)
     }
 
     async fn poll_device_flow(

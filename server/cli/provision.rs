@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use tracegate_domain::{AppSecrets, Endpoint};
 use tracegate_forge::AppClient;
 use tracegate_net::Network;
-use tracegate_store::Payer;
+use tracegate_store::{By, Deed, Payer};
 use tracegate_web::{App, make_first_administrator};
 
 use crate::failure::UsageError;
@@ -75,7 +75,11 @@ async fn github_app(
                 // Another server was first.
                 Err(tracegate_store::Error::Duplicate) => Ok(()),
                 Err(error) => Err(error.into()),
-                Ok(_) => Ok(tx.commit().await?),
+                Ok(_) => {
+                    tx.audit(&By::service("settings"), Deed::AppCreated, None, described.html_url.as_str())
+                        .await?;
+                    Ok(tx.commit().await?)
+                }
             }
         }
     }

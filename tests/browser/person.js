@@ -22,7 +22,7 @@ export async function newPerson(options = {}) {
   page.on("dialog", () => problems.push(`${page.url()}: markup ran`));
   page.on("console", (message) => {
     // A form that is refused on purpose answers 4xx, which Chromium logs.
-    const refusedForm = /status of (401|422)/.test(message.text());
+    const refusedForm = /status of (401|403|422)/.test(message.text());
     if (message.type() === "error" && !refusedForm) problems.push(`${page.url()}: ${message.text()}`);
   });
   return page;

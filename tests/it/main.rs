@@ -8,6 +8,7 @@ mod browser_findings;
 mod browser_fixes;
 mod browser_forge;
 mod browser_gate;
+mod browser_people;
 mod browser_sessions;
 mod cli;
 mod conduct_shared;

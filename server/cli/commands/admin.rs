@@ -4,16 +4,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use secrecy::ExposeSecret;
-use tracegate_domain::Role;
-use tracegate_store::{Db, Grants, Invitation, MasterKey, User};
+use tracegate_domain::{RepoId, Role, TokenScope};
+use tracegate_store::{By, Db, Grants, Invitation, MasterKey, NewApiToken, User};
 use tracegate_web::link_url;
 
 use super::data;
 use crate::failure::UsageError;
 use crate::settings::{Flags, Settings};
 use crate::{database, runtime, terminal};
-
-const MAX_TOKEN_NAME_CHARACTERS: usize = 100;
 
 #[derive(clap::Subcommand)]
 pub enum Task {
@@ -41,8 +39,17 @@ pub enum PeopleTask {
     Token {
         login: String,
         /// What the token is called in the user's settings
-        #[arg(long, default_value = "command line", value_parser = token_name)]
+        #[arg(long, default_value = "command line")]
         name: String,
+        /// upload, read, write or full
+        #[arg(long, default_value = "write")]
+        scope: TokenScope,
+        /// The id of the only repository that it is to reach
+        #[arg(long, value_name = "ID")]
+        repository: Option<i64>,
+        /// How long it lasts
+        #[arg(long, default_value_t = NewApiToken::USUAL_DAYS)]
+        days: u32,
     },
 }
 
@@ -58,12 +65,19 @@ pub fn run(flags: &Flags, task: Task) -> Result<ExitCode> {
 
 impl PeopleTask {
     async fn run(self, settings: &Settings) -> Result<()> {
-        let mut db = database::ready(settings).await?.db();
+        let store = database::ready(settings).await?;
+        let (mut db, by) = (store.db(), By::operator());
         let grants = match self {
             Self::Users => return list(&db.users().await?),
-            Self::Token { login, name } => {
-                let user = active_user(&mut db, &login).await?;
-                return terminal::print(db.create_api_token(user.id, name).await?.1.expose_secret());
+            Self::Token { login, name, scope, repository, days } => {
+                let new = NewApiToken { name, scope, repository: repository.map(RepoId), days: Some(days) };
+                let (user, mut tx) = (active_user(&mut db, &login).await?, store.begin().await?);
+                let (_, token) = match tx.create_api_token((&by, None), &user, &new).await {
+                    Err(tracegate_store::Error::Refused(_, why)) => return Err(UsageError(why).into()),
+                    made => made?,
+                };
+                tx.commit().await?;
+                return terminal::print(token.expose_secret());
             }
             Self::Invite { admin } => {
                 let note = "Invited from the command line".to_owned();
@@ -71,7 +85,10 @@ impl PeopleTask {
             }
             Self::ResetPassword { login } => Grants::Reset { user: active_user(&mut db, &login).await?.id },
         };
-        terminal::print(link_url(&settings.public_url(settings.listen)?, &db.create_link(grants).await?))
+        let mut tx = store.begin().await?;
+        let token = tx.issue_link(&by, grants).await?;
+        tx.commit().await?;
+        terminal::print(link_url(&settings.public_url(settings.listen)?, &token))
     }
 }
 
@@ -95,12 +112,4 @@ async fn active_user(db: &mut Db, login: &str) -> Result<User> {
         None => format!("There is no user `{login}`. `tracegate admin users` lists them."),
     };
     Err(UsageError(problem).into())
-}
-
-fn token_name(text: &str) -> Result<String, String> {
-    let name = text.trim();
-    let fits =
-        (1..=MAX_TOKEN_NAME_CHARACTERS).contains(&name.chars().count()) && !name.contains(char::is_control);
-    fits.then(|| name.to_owned())
-        .ok_or(format!("a name is one line of 1 to {MAX_TOKEN_NAME_CHARACTERS} characters"))
 }

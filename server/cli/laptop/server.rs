@@ -131,7 +131,7 @@ impl Server {
         match status {
             200..300 => Ok(body.into()),
             401 => Err(UsageError(format!(
-                "{server} refused the API token. Make one there under Settings, for `tracegate login {server}` or \
+                "{server} refused the API token, which may have expired. Make one there under Settings, for `tracegate login {server}` or \
                  TRACEGATE_API_TOKEN."
             ))
             .into()),

@@ -2,6 +2,7 @@
 
 mod model;
 mod sandbox;
+mod sign_on;
 mod sources;
 mod values;
 
@@ -127,6 +128,24 @@ settings! {
         lease_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "30";
         "How often a repository without a working webhook is polled"
         poll_seconds("SECONDS"): Duration = values::seconds(1..=DAY_SECONDS), or "60";
+        "The OpenID Connect provider, exactly as it spells itself"
+        oidc_issuer("URL"): Option<String> = sign_on::issuer;
+        "What that provider calls TraceGate"
+        oidc_client_id("ID"): Option<String> = values::text;
+        "What the sign-in page calls that provider"
+        oidc_name("NAME"): String = values::text, or "single sign-on";
+        "What it is asked for besides openid, separated by commas"
+        oidc_scopes("SCOPES"): Vec<String> = sign_on::scopes, or "profile,email";
+        "The claim that holds a person's groups"
+        oidc_groups_claim("NAME"): String = values::text, or "groups";
+        "The groups whose members need no invitation, separated by commas"
+        sign_on_groups("GROUPS"): Option<Vec<String>> = sign_on::groups;
+        "The groups whose members are administrators"
+        sign_on_admin_groups("GROUPS"): Option<Vec<String>> = sign_on::admin_groups;
+        "How long a session lasts before its provider is asked again"
+        sign_on_hours("HOURS"): u32 = values::number(1..=720), or "24";
+        "Whether people may sign in with a password: on or off"
+        passwords("SWITCH"): bool = sign_on::switch, or "on";
     }
     SANDBOX_HEADING {
         "How many files a patch may change"
@@ -191,6 +210,7 @@ settings! {
         github_app_webhook_secret: Option<SecretString> = values::secret;
         llm_api_key: Option<SecretString> = values::secret;
         llm_headers: Option<CustomHeaders> = values::headers;
+        oidc_client_secret: Option<SecretString> = values::secret;
         api_token: Option<SecretString> = values::secret;
     }
 }
@@ -237,6 +257,7 @@ mod tests {
             include_str!("../../../docs/limits.md"),
             include_str!("../../../docs/telemetry.md"),
             include_str!("../../../docs/models.md"),
+            include_str!("../../../docs/people.md"),
             include_str!("../../../docs/autofix.md"),
             include_str!("../../../docs/sandbox.md"),
         ]

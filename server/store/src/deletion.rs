@@ -3,14 +3,14 @@
 use tracegate_domain::{RepoId, UserId};
 
 use crate::sql::{Hold, is};
-use crate::{Grants, Refusal, Result, Tx, User, digest, now};
+use crate::{By, Deed, Grants, Refusal, Result, Tx, User, digest, now};
 
 /// No login has a space.
 const DELETED_UPLOADER: &str = "a deleted user";
 
 impl Tx {
     /// What they decided stays under their login, since a gate holds only while it knows who cleared it.
-    pub async fn delete_user(&mut self, user: &User) -> Result<()> {
+    pub async fn delete_user(&mut self, by: &By, user: &User) -> Result<()> {
         let id = user.id;
         if !self.set_standing(id, false, true).await? {
             return Refusal::Conflict
@@ -36,6 +36,7 @@ impl Tx {
         for table in ["notice_readers", "fix_requests"] {
             self.delete(table, is("user_id", &id)).await?;
         }
+        self.audit(by, Deed::UserDeleted, None, &user.login).await?;
         self.delete("users", is("id", &id)).await?;
         self.wake_waiting_runs().await?;
         self.cancel_orphaned_jobs().await
@@ -77,11 +78,11 @@ mod tests {
     /// A new table in these lists needs a line in the deletion, or one in `docs/data.md` that says why it stays.
     #[test]
     fn every_table_that_names_a_repository_or_a_user_is_accounted_for() {
-        assert_eq!(left_behind("repositories", &["repo_id"]), ["jobs", "notices", "spending"]);
+        assert_eq!(left_behind("repositories", &["repo_id"]), ["audit_log", "jobs", "notices", "spending"]);
         assert_eq!(left_behind("pulls", &["pull_id"]), ["reported_checks"]);
         assert_eq!(
             left_behind("users", &["user_id", "owner_id", "uploader_id", "actor_id"]),
-            ["agent_sessions", "fix_requests", "notice_readers", "repositories", "spending"]
+            ["agent_sessions", "audit_log", "fix_requests", "notice_readers", "repositories", "spending"]
         );
     }
 

@@ -43,11 +43,13 @@ impl Db {
     pub async fn repositories_with_roles(
         &mut self,
         user: &User,
+        only: Option<RepoId>,
         search: &str,
         offset: u64,
         limit: u64,
     ) -> Result<Vec<(Repository, Role)>> {
         let mut query = by_name::<Repository>(user, limit);
+        query.and_where_option(only.map(|id| is("id", &id)));
         for word in search_words(search) {
             query.and_where(holds("sort_name", &word));
         }

@@ -137,13 +137,7 @@ impl Tx {
         row.extend(renewal(vault, user, host, Some(grant))?);
         // Who they were known to be stands, or a bad token would shed the forge's removals.
         row.extend(owner.into_iter().flat_map(|it| values!["account_id" => it.id, "login" => it.login]));
-        if !self.update(TABLE, of(user, host), row.clone()).await? {
-            self.insert::<i64>(
-                TABLE,
-                [values!["user_id" => user, "host_hash" => host_hash(host)], row].concat(),
-            )
-            .await?;
-        }
+        self.save_forge_account(user, host, row).await?;
         if let Some(account) = self.forge_account(user, host).await?.filter(|it| it.renew_at.is_some()) {
             self.hasten(&Job::RenewToken { account: account.id }).await?;
         }
@@ -154,6 +148,24 @@ impl Tx {
             }
         }
         self.sync_repositories_of(user).await
+    }
+
+    async fn save_forge_account(&mut self, user: UserId, host: &Url, row: Values) -> Result<()> {
+        if !self.update(TABLE, of(user, host), row.clone()).await? {
+            let whose = values!["user_id" => user, "host_hash" => host_hash(host)];
+            self.insert::<i64>(TABLE, [whose, row].concat()).await?;
+        }
+        Ok(())
+    }
+
+    /// They have signed in with GitHub. If a token has said who they are there, that stands.
+    pub async fn meet_on_github(&mut self, user: UserId, host: &Url, account: &ForgeUser) -> Result<()> {
+        if self.forge_account(user, host).await?.is_some_and(|known| known.login.is_some()) {
+            return Ok(());
+        }
+        let row = values!["forge" => ForgeKind::Github, "host" => *host, "account_id" => account.id, "login" => account.login];
+        self.save_forge_account(user, host, row).await?;
+        self.read_all_roles().await
     }
 
     /// The forge has said whose the stored token is.

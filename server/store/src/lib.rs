@@ -3,7 +3,7 @@
 //! Invariants:
 //! - No other crate speaks SQL, and each query is written once for all three databases.
 //! - What must be atomic is a method of [`Tx`], so it joins the caller's transaction.
-//! - Rows are locked in one order: repository, pull request, run or question, fix, agent session, tool, job; several of a kind, by id.
+//! - Rows are locked in one order: repository, team, user, pull request, run or question, fix, agent session, tool, job; several of a kind, by id.
 //! - No secret is stored in the clear: it is sealed, or only its hash is kept.
 
 #[macro_use]
@@ -14,6 +14,7 @@ mod agent_sessions;
 mod api_tokens;
 mod attempts;
 mod backup;
+mod audit;
 mod blobs;
 mod collect;
 mod commands;
@@ -34,6 +35,7 @@ mod gate_state;
 mod gates;
 mod github_apps;
 mod idempotency;
+mod identities;
 mod inbox;
 mod index_requests;
 mod job;
@@ -73,6 +75,7 @@ mod snapshots;
 mod spending;
 mod spending_ahead;
 mod sweep;
+mod teams;
 mod throttle;
 mod token;
 mod tools;
@@ -87,9 +90,10 @@ use tracegate_domain::Timestamp;
 
 pub use admission::{Admission, Sighting};
 pub use agent_sessions::{AgentSession, SessionSettings, SessionUpload, VerifiedText};
-pub use api_tokens::ApiToken;
+pub use api_tokens::{ApiToken, NewApiToken};
 pub use attempts::StoredPatch;
 pub use backup::{Backup, BackupSummary, starts_as_backup};
+pub use audit::{AuditArea, AuditEntry, AuditFilter, By, Deed};
 pub use blobs::{BlobInfo, PackedText, facts_key, format_of};
 pub use collect::{Collection, SNAPSHOT_LIFETIME};
 pub use commands::{CommandOutcome, StoredCommand};
@@ -109,6 +113,7 @@ pub use gate_state::{Audience, GateState};
 pub use gates::{GateRulesVersion, Linking};
 pub use github_apps::{AppInstallation, GitHubApp, Installed};
 pub use idempotency::KnownRequest;
+pub use identities::KnownIdentity;
 pub use inbox::{InboxFilter, InboxRow, ReviewFilter};
 pub use index_requests::{IndexRequest, IndexState};
 pub use job::{Job, Lane};
@@ -133,6 +138,7 @@ pub use retention::Retention;
 pub use rotation::{KeyOffer, Resealing};
 pub use runs::{Run, RunModel, RunRequest};
 pub use sealed_texts::{TextId, TextReader, TextWriter};
+pub use sessions::StoredSession;
 pub use settings::Settings;
 pub use setup_checks::SetupCheck;
 pub use signal::{Signal, Subscription};
@@ -140,6 +146,7 @@ pub use snapshots::{IndexedCommit, OpenSnapshot, StoredSnapshot};
 pub use spending::{Spender, Spending};
 pub use spending_ahead::USUAL_PERIOD_DAYS;
 pub use sql::{Db, Tx};
+pub use teams::{Team, TeamMember, TeamRole};
 pub use throttle::{WINDOW as PASSWORD_WINDOW, address_group};
 pub use token::{digest, random_token};
 pub use tools::ToolState;

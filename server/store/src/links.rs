@@ -9,7 +9,7 @@ use tracegate_domain::{RepoId, Role, Timestamp, UserId};
 use utoipa::ToSchema;
 
 use crate::sql::{after, is, select};
-use crate::{Db, Result, Tx, digest, now, random_token};
+use crate::{By, Db, Deed, Result, Tx, digest, now, random_token};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const INVITATION: &str = "invitation";
@@ -22,6 +22,17 @@ pub struct Invitation {
     pub repository: Option<RepoId>,
     /// In that repository.
     pub role: Role,
+}
+
+impl std::fmt::Display for Invitation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let kind = match self.repository {
+            _ if self.is_admin => "administrator",
+            Some(_) => self.role.as_str(),
+            None => "user",
+        };
+        write!(f, "{}, as {kind}", self.note)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +86,10 @@ impl Db {
         self.find(is("token_hash", &digest(token)).and(after("expires_at", &now()))).await
     }
 
+    pub async fn link_by_id(&mut self, id: i64) -> Result<Option<Link>> {
+        self.find(is("id", &id).and(after("expires_at", &now()))).await
+    }
+
     pub async fn open_invitations(&mut self) -> Result<Vec<Link>> {
         let open = is("purpose", &INVITATION.to_owned()).and(after("expires_at", &now()));
         self.all(select::<Link>().and_where(open).order_by("id", Order::Desc)).await
@@ -90,6 +105,19 @@ impl Db {
 }
 
 impl Tx {
+    /// Makes a link, with its entry in the audit log.
+    pub async fn issue_link(&mut self, by: &By, grants: Grants) -> Result<SecretString> {
+        match &grants {
+            Grants::Invitation(it) => self.audit(by, Deed::Invited, it.repository, &it.to_string()).await?,
+            Grants::Reset { user } => {
+                let login = self.user(*user).await?.map(|user| user.login).unwrap_or_default();
+                self.audit(by, Deed::ResetLinkMade, None, &login).await?;
+            }
+            Grants::FirstAdministrator => {}
+        }
+        self.create_link(grants).await
+    }
+
     /// Of two people who use a link at once, one gets false.
     pub async fn use_link(&mut self, link: &Link) -> Result<bool> {
         match link.grants {

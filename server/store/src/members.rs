@@ -7,7 +7,7 @@ use tracegate_domain::{RepoId, Role, UserId};
 use utoipa::ToSchema;
 
 use crate::sql::{Cell, is, is_any, pack, select, unpack};
-use crate::{Db, Job, Repository, Result, Tx, User};
+use crate::{By, Db, Deed, Job, Repository, Result, Tx, User};
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Member {
@@ -26,6 +26,9 @@ record!(
     }
 );
 
+/// The `team_id` of a role that is a person's own.
+const OWN: i64 = 0;
+
 fn membership(repo: RepoId, user: UserId) -> Expr {
     is("repo_id", &repo).and(is("user_id", &user))
 }
@@ -35,7 +38,10 @@ impl Db {
         match user {
             User { disabled: true, .. } => Ok(None),
             User { is_admin: true, .. } => Ok(Some(Role::Maintainer)),
-            _ => Ok(self.column("members", "role", membership(repo, user.id)).await?.pop()),
+            _ => {
+                let roles = self.column("members", "role", membership(repo, user.id)).await?;
+                Ok(roles.into_iter().chain(user.role_everywhere).max())
+            }
         }
     }
 
@@ -46,30 +52,29 @@ impl Db {
         repositories: Vec<Repository>,
     ) -> Result<Vec<(Repository, Role)>> {
         let own = is("user_id", &user.id).and(is_any("repo_id", repositories.iter().map(|it| &it.id)));
-        let rows: Vec<Membership> =
-            if user.is_admin { Vec::new() } else { self.all(select::<Membership>().and_where(own)).await? };
+        let mut rows: Vec<Membership> = self.all(select::<Membership>().and_where(own)).await?;
+        // Of a person's own role and those of their teams, the highest counts.
+        rows.sort_by_key(|row| row.role);
         let roles: HashMap<_, _> = rows.into_iter().map(|row| (row.repo_id, row.role)).collect();
-        let role = |repo| if user.is_admin { Some(Role::Maintainer) } else { roles.get(&repo).copied() };
+        let role = |repo| roles.get(&repo).copied().max(user.least_role());
         let with_role = |repository: Repository| role(repository.id).map(|role| (repository, role));
         Ok(repositories.into_iter().filter_map(with_role).collect())
     }
 
     /// In any repository.
     pub async fn highest_role(&mut self, user: &User) -> Result<Option<Role>> {
-        if user.is_admin {
-            return Ok(Some(Role::Maintainer));
-        }
         let mut query = Query::select();
         query.distinct().column("role").from("members").and_where(is("user_id", &user.id));
-        Ok(self.scalars::<Role>(&query).await?.into_iter().max())
+        Ok(self.scalars::<Role>(&query).await?.into_iter().chain(user.least_role()).max())
     }
 
+    /// Those with a role of their own, and not only through a team.
     pub async fn members(&mut self, repo: RepoId) -> Result<Vec<Member>> {
         let mut query = Query::select();
         query
             .columns(["user_id", "login", "role", "from_forge"])
             .from("members")
-            .and_where(is("repo_id", &repo));
+            .and_where(is("repo_id", &repo).and(is("team_id", &OWN)));
         query.inner_join("users", Expr::col(("users", "id")).equals("user_id")).order_by("login", Order::Asc);
         let member = |row| {
             Ok(Member {
@@ -87,8 +92,8 @@ impl Db {
     }
 
     async fn save_member(&mut self, repo: RepoId, user: UserId, role: Role, from_forge: bool) -> Result<()> {
-        let row = values!["repo_id" => repo, "user_id" => user, "role" => role, "from_forge" => from_forge];
-        self.upsert("members", &["repo_id", "user_id"], row).await
+        let row = values!["repo_id" => repo, "user_id" => user, "role" => role, "from_forge" => from_forge, "team_id" => OWN];
+        self.upsert("members", &["repo_id", "user_id", "team_id"], row).await
     }
 
     /// With the administrators.
@@ -96,7 +101,8 @@ impl Db {
         let listed = is("repo_id", &repo).and(is("role", &Role::Maintainer));
         Ok([
             self.column("members", "user_id", listed).await?,
-            self.column("users", "id", is("is_admin", &true)).await?,
+            self.column("users", "id", is("is_admin", &true).or(is("role_everywhere", &Role::Maintainer)))
+                .await?,
         ]
         .concat())
     }
@@ -116,7 +122,7 @@ impl Db {
     }
 
     pub async fn remove_member(&mut self, repo: RepoId, user: UserId) -> Result<bool> {
-        self.delete("members", membership(repo, user)).await
+        self.delete("members", membership(repo, user).and(is("team_id", &OWN))).await
     }
 }
 
@@ -141,16 +147,20 @@ impl Tx {
     ) -> Result<()> {
         let changes = values!["role_pages" => pack(pages)?, "roles_problem" => None::<String>];
         self.update("repositories", is("id", &repo), changes).await?;
-        let members = self.members(repo).await?;
+        let (members, by) = (self.members(repo).await?, By::service("the forge's permissions"));
         for member in &members {
             if granted.get(&member.user_id).map_or(member.from_forge, Option::is_none) {
                 self.remove_member(repo, member.user_id).await?;
+                self.audit(&by, Deed::RoleRemoved, Some(repo), &member.login).await?;
             }
         }
         for (&user, role) in granted {
             let is_so = |it: &Member| (it.user_id, Some(it.role), it.from_forge) == (user, *role, true);
-            if let Some(role) = role.filter(|_| !members.iter().any(is_so)) {
+            if let Some(role) = role.filter(|_| !members.iter().any(is_so))
+                && let Some(User { login, .. }) = self.user(user).await?
+            {
                 self.save_member(repo, user, role, true).await?;
+                self.audit(&by, Deed::RoleSet, Some(repo), &format!("{login}: {role}")).await?;
             }
         }
         Ok(())

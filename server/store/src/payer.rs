@@ -88,10 +88,7 @@ impl Db {
         else {
             return Ok(match purse {
                 Purse::Personal(_) => Funding::NoModel,
-                Purse::Sponsor(_) => {
-                    lost_key("The sponsor's model key is gone, or the sponsor has left the repository.")
-                }
-                Purse::Shared => lost_key("The shared model key is gone."),
+                _ => Funding::Blocked(lost_key(purse)),
             });
         };
         Ok(match self.spent_budget(repository, purse).await? {
@@ -141,6 +138,14 @@ impl Db {
         }
     }
 
+    /// Why work that has begun on `purse` may make no further call.
+    pub async fn hindrance(&mut self, repository: &Repository, purse: Purse) -> Result<Option<Cause>> {
+        match purse.owner() {
+            Some(owner) if !self.belongs(repository.id, owner).await? => Ok(Some(lost_key(purse))),
+            _ => self.spent_budget(repository, purse).await,
+        }
+    }
+
     /// Names the daily budget that is used up, if one is.
     pub async fn spent_budget(&mut self, repository: &Repository, purse: Purse) -> Result<Option<Cause>> {
         let spent = |whose: &str, who: &str| {
@@ -179,8 +184,13 @@ impl Db {
     }
 }
 
-fn lost_key(what_happened: &str) -> Funding {
+fn lost_key(purse: Purse) -> Cause {
+    let what_happened = match purse {
+        Purse::Personal(_) => "The person whose key pays is disabled, or has left the repository.",
+        Purse::Sponsor(_) => "The sponsor's model key is gone, or the sponsor has left the repository.",
+        Purse::Shared => "The shared model key is gone.",
+    };
     let message =
         format!("{what_happened} Reviews resume when it is back, or when a maintainer chooses another key.");
-    Funding::Blocked(Cause::new(CauseKind::KeyMissing, message))
+    Cause::new(CauseKind::KeyMissing, message)
 }

@@ -148,7 +148,7 @@ impl Repository {
 
 /// Matches the rows whose `column` names a repository that `user` may read.
 pub(crate) fn visible_to(user: &User, column: (&'static str, &'static str)) -> Expr {
-    if user.is_admin {
+    if user.least_role().is_some() {
         return Expr::col(column).is_not_null();
     }
     Expr::col(column).in_subquery(

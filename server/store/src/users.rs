@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use sea_query::{ExprTrait, Order};
 use serde::Serialize;
-use tracegate_domain::{Timestamp, UserId};
+use tracegate_domain::{Role, Timestamp, UserId};
 use utoipa::ToSchema;
 
 use crate::sql::{is, is_any, select};
@@ -15,10 +15,27 @@ record!(
         pub id: UserId,
         pub login: String,
         pub is_admin: bool,
+        /// Whether a sign-on provider's group made them one.
+        pub admin_by_group: bool,
+        /// The least that their teams give them in every repository.
+        pub role_everywhere: Option<Role>,
         pub disabled: bool,
         pub created_at: Timestamp,
     }
 );
+
+impl User {
+    /// The least role that they have in every repository.
+    pub fn least_role(&self) -> Option<Role> {
+        if self.is_admin { Some(Role::Maintainer) } else { self.role_everywhere }
+    }
+
+    /// For the audit log.
+    pub fn standing(&self) -> String {
+        let kind = if self.is_admin { "administrator" } else { "user" };
+        format!("{}: {kind}, {}", self.login, if self.disabled { "disabled" } else { "active" })
+    }
+}
 
 /// Logins differ by more than case, and by more than the spaces that a phone keyboard adds.
 pub(crate) fn canonical_login(login: &str) -> String {
@@ -26,7 +43,7 @@ pub(crate) fn canonical_login(login: &str) -> String {
 }
 
 impl Db {
-    /// Fails with `Duplicate` if the login is taken.
+    /// Fails with `Duplicate` if the login is taken. No password fits an empty hash.
     pub async fn create_user(
         &mut self,
         login: &str,
@@ -37,6 +54,7 @@ impl Db {
             "login" => canonical_login(login),
             "password_hash" => password_hash,
             "is_admin" => is_admin,
+            "admin_by_group" => false,
             "disabled" => false,
             "created_at" => now(),
         ];
@@ -92,10 +110,19 @@ impl Tx {
         if !stays_admin && admins.iter().all(|admin| admin.id == id) {
             return Ok(false);
         }
+        let changes_rank = is("id", &id).and(is("is_admin", &!is_admin));
+        self.update("users", changes_rank, values!["admin_by_group" => false]).await?;
         self.update("users", is("id", &id), values!["is_admin" => is_admin, "disabled" => disabled]).await?;
         if disabled {
-            self.delete("sessions", is("user_id", &id)).await?;
+            self.shut_out(id).await?;
         }
         Ok(true)
+    }
+
+    /// Ends a person's sessions, API tokens and reset links for good.
+    pub async fn shut_out(&mut self, id: UserId) -> Result<()> {
+        self.delete("sessions", is("user_id", &id)).await?;
+        self.delete("api_tokens", is("user_id", &id)).await?;
+        self.void_links(&crate::Grants::Reset { user: id }).await.map(drop)
     }
 }

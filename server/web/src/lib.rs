@@ -34,6 +34,7 @@ use url::Url;
 
 pub use actions::accounts::link_url;
 pub use actions::first_administrator::make_first_administrator;
+pub use actions::sign_on::{CALLBACK as SIGN_ON_CALLBACK, SignOn};
 pub use changes::ChangeSets;
 pub use codebase::{Codebase, Codebases};
 pub use lookout::Lookout;
@@ -52,6 +53,7 @@ pub struct App {
     pub lookout: Lookout,
     pub rations: Rations,
     pub outside: Arc<dyn Outside>,
+    pub sign_on: Arc<SignOn>,
     /// All that administrators can switch.
     pub tools: Arc<[ToolInfo]>,
     /// How long a page's or a program's confirmation of a patch is good for.

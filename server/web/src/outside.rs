@@ -1,7 +1,8 @@
 use async_trait::async_trait;
 use secrecy::SecretString;
 use tracegate_domain::{
-    Cause, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeKind, ForgeUser, ModelProfile, ModelSecrets,
+    Cause, Challenge, CreatedApp, DeviceCode, DevicePoll, EgressPolicy, ForgeKind, ForgeUser, Identity,
+    ModelProfile, ModelSecrets,
 };
 use url::Url;
 
@@ -58,6 +59,22 @@ pub trait Outside: Send + Sync {
         host: &Url,
         client_id: &str,
     ) -> Result<DeviceCode, Cause>;
+
+    /// The page of the OpenID Connect provider to which a browser goes.
+    async fn start_oidc(&self, challenge: &Challenge) -> Result<Url, String>;
+
+    async fn finish_oidc(&self, challenge: &Challenge, code: &str) -> Result<Identity, String>;
+
+    fn start_github_sign_in(&self, host: &Url, client_id: &str, challenge: &Challenge) -> Url;
+
+    /// `app` is its host, client id and client secret.
+    async fn finish_github_sign_in(
+        &self,
+        egress: &EgressPolicy,
+        app: (&Url, &str, &SecretString),
+        challenge: &Challenge,
+        code: &str,
+    ) -> Result<(Identity, ForgeUser), Cause>;
 
     /// A failure that may pass is `Pending`.
     async fn poll_device_flow(

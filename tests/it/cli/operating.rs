@@ -83,7 +83,7 @@ async fn admin_prints_links_and_tokens_that_work_and_nothing_else() {
     assert_eq!(shell.run(&["admin", "users"]).await.exits(0).stdout, "maintainer\tadministrator\tactive\n");
 
     let token = shell.run(&["admin", "token", "Maintainer", "--name", "ci"]).await.exits(0).stdout;
-    assert_eq!(db.user_by_api_token(token.trim_end()).await.unwrap().unwrap().id, user);
+    assert_eq!(db.user_by_api_token(token.trim_end()).await.unwrap().unwrap().0.id, user);
     assert_eq!(db.api_tokens(user).await.unwrap()[0].name, "ci");
 
     let mut grants = async |arguments: &[&str]| {

@@ -15,6 +15,7 @@ const PUBLIC: &[&str] = &[
     "/join/{link}",
     "/readyz",
     "/sign-in",
+    "/sign-on/callback",
     "/static/{*file}",
     "/webhooks/github/{repo}",
     "/webhooks/github/app",
@@ -71,6 +72,7 @@ async fn every_route_denies_strangers_neighbours_and_viewers_what_is_not_theirs(
     wares.write("wares.py", "").commit("Open the stall");
     let stall = team.github.add_repository("other/stall", &wares);
     let own_repo = id(&neighbour.enrol(json!({"repository": stall.clone_url(), "kind": "github"})).await);
+    team.admin.post("/api/v1/admin/teams", json!({"name": "Payments"})).await.expect(201);
     let ids = Ids { repo: team.repo, run, user: id(&viewer.read("/api/v1/me").await) };
 
     let state = async || {

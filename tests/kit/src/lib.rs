@@ -4,6 +4,7 @@ pub mod archives;
 pub mod database;
 pub mod gitea;
 pub mod github;
+pub mod oidc;
 pub mod otlp;
 pub mod provider;
 pub mod proxy;

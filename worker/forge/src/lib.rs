@@ -24,5 +24,8 @@ mod pulls;
 pub use comments::NewComment;
 pub use error::ForgeError;
 pub use forge::{Forge, RemoteRepository, RolePage, Tagged, connect};
-pub use github::{AppClient, DeviceClient, Installation, InstallationToken, QueuedCommit, convert_manifest};
+pub use github::{
+    AppClient, DeviceClient, Installation, InstallationToken, QueuedCommit, convert_manifest, sign_in,
+    sign_in_url,
+};
 pub use pulls::Poll;

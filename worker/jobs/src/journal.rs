@@ -9,7 +9,7 @@ use tracegate_store::{Lease, Purse, ReplyOwner, Store};
 
 use crate::JobError;
 
-/// A spent daily budget, or a failure of ours.
+/// A spent daily budget or a withdrawn key, or a failure of ours.
 type Interruption = Result<Cause, JobError>;
 
 pub struct RunJournal {
@@ -44,11 +44,11 @@ impl RunJournal {
     }
 
     /// Asked before each call that will cost money, so parallel runs overshoot only by the calls in flight.
-    async fn spent_budget(&self) -> tracegate_store::Result<Option<Cause>> {
+    async fn hindrance(&self) -> tracegate_store::Result<Option<Cause>> {
         let mut db = self.store.db();
         db.check_lease(&self.lease).await?;
         let repository = db.repository(self.repo).await?.ok_or(tracegate_store::Error::LeaseLost)?;
-        db.spent_budget(&repository, self.purse).await
+        db.hindrance(&repository, self.purse).await
     }
 }
 
@@ -60,7 +60,7 @@ impl Journal for RunJournal {
         if let Some(reply) = saved.map_err(failed)? {
             return Ok(Some(reply));
         }
-        match self.spent_budget().await.map_err(failed)? {
+        match self.hindrance().await.map_err(failed)? {
             Some(cause) => Err(self.interrupt(Ok(cause))),
             None => Ok(None),
         }

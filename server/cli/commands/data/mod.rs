@@ -6,6 +6,7 @@ mod rotation;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use tracegate_store::By;
 
 use crate::failure::UsageError;
 use crate::settings::Settings;
@@ -53,7 +54,7 @@ async fn delete_user(settings: &Settings, login: &str) -> Result<()> {
     let mut tx = store.begin().await?;
     let unknown = || UsageError(format!("There is no user `{login}`. `tracegate admin users` lists them."));
     let user = tx.user_by_login(login).await?.ok_or_else(unknown)?;
-    tx.delete_user(&user).await?;
+    tx.delete_user(&By::operator(), &user).await?;
     tx.commit().await?;
     terminal::print(format!("Deleted {}.", terminal::inert(&user.login)))
 }

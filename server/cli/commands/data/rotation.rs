@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tracegate_domain::counted;
+use tracegate_store::{By, Deed};
 
 use crate::failure::UsageError;
 use crate::settings::Settings;
@@ -22,6 +23,7 @@ pub async fn run(settings: &Settings, new_signing_key: bool) -> Result<()> {
         terminal::note("Asking the running servers and workers whether they have the new key.");
         tokio::time::sleep(HEARING).await;
         store.switch_key(offer).await.context("The master key was not changed")?;
+        store.db().audit(&By::operator(), Deed::MasterKeyRotated, None, "").await?;
         terminal::note("The new key is in use. Sealing all secrets anew.");
         tokio::time::sleep(HEARING).await;
     }

@@ -2,6 +2,7 @@
 
 mod machine;
 mod service;
+mod sign_on;
 mod telemetry;
 
 use std::process::ExitCode;
@@ -83,6 +84,7 @@ async fn examine(list: &mut Checklist, settings: &Settings) -> Result<()> {
     list.add("network", machine::network(settings))?;
     list.add("sandbox", machine::sandbox(settings))?;
     list.add("public URL", machine::public_url(settings))?;
+    list.add("sign-on", sign_on::provider(settings).await)?;
     list.add_given("administrators", current, service::administrators).await?;
     list.add("telemetry", telemetry::receivers(settings).await)?;
     list.add_given("workers", current, service::workers).await?;

@@ -140,25 +140,29 @@ async fn a_new_password_ends_that_users_sessions_and_reset_links() {
 }
 
 #[tokio::test]
-async fn an_api_token_works_until_its_owner_revokes_it_and_not_while_they_are_disabled() {
+async fn an_api_token_works_until_it_is_revoked_or_expires_or_its_owner_is_disabled() {
     let fixture = Fixture::new().await;
     let mut db = fixture.db();
-    let (user, admin) = (fixture.user("author", false).await.id, fixture.user("maintainer", true).await.id);
-    let (id, token) = db.create_api_token(user, "ci".into()).await.unwrap();
-    let holder =
-        async || fixture.db().user_by_api_token(token.expose_secret()).await.unwrap().map(|user| user.id);
-    assert_eq!(db.api_tokens(user).await.unwrap()[0].last_used_at, None);
-    assert!(!db.revoke_api_token(admin, id).await.unwrap());
-    assert_eq!(holder().await, Some(user));
-    assert!(db.api_tokens(user).await.unwrap()[0].last_used_at.is_some());
+    let (user, admin) = (fixture.user("author", false).await, fixture.user("maintainer", true).await.id);
+    let (by, new) = (tracegate_store::By::operator(), tracegate_store::NewApiToken::named("ci"));
+    let create = async || commit!(fixture, create_api_token((&by, None), &user, &new));
+    let works = async |token: &str| fixture.db().user_by_api_token(token).await.unwrap().is_some();
 
-    db.create_session("id", Some(user), "{}".into(), now() + HOUR).await.unwrap();
-    commit!(fixture, set_standing(user, false, true));
-    assert_eq!((holder().await, db.session("id").await.unwrap()), (None, None));
-    commit!(fixture, set_standing(user, false, false));
-    assert_eq!(holder().await, Some(user));
-    assert!(db.revoke_api_token(user, id).await.unwrap());
-    assert_eq!(holder().await, None);
+    let (stored, token) = create().await;
+    assert_eq!(db.api_tokens(user.id).await.unwrap()[0].last_used_at, None);
+    assert!(!db.revoke_api_token(admin, stored.id).await.unwrap() && works(token.expose_secret()).await);
+    assert!(db.api_tokens(user.id).await.unwrap()[0].last_used_at.is_some());
+    assert!(db.revoke_api_token(user.id, stored.id).await.unwrap() && !works(token.expose_secret()).await);
+
+    let (_, token) = create().await;
+    fixture.database.sql("UPDATE api_tokens SET expires_at = created_at").await;
+    assert!(!works(token.expose_secret()).await);
+
+    let (_, token) = create().await;
+    db.create_session("id", Some(user.id), "{}".into(), now() + HOUR).await.unwrap();
+    commit!(fixture, set_standing(user.id, false, true));
+    commit!(fixture, set_standing(user.id, false, false));
+    assert_eq!((works(token.expose_secret()).await, db.session("id").await.unwrap()), (false, None));
 }
 
 #[tokio::test]

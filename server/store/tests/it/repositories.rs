@@ -40,7 +40,7 @@ async fn roles_come_from_membership_or_administration() {
     db.set_member(repo, user.id, Role::Viewer).await.unwrap();
     db.set_member(repo, user.id, Role::Member).await.unwrap();
     let roles = async |user| -> Vec<_> {
-        let listed = fixture.db().repositories_with_roles(user, "", 0, 10).await.unwrap();
+        let listed = fixture.db().repositories_with_roles(user, None, "", 0, 10).await.unwrap();
         listed.iter().map(|(repository, role)| format!("{} {role}", repository.name)).collect()
     };
 

@@ -102,7 +102,10 @@ async fn no_table_holds_a_secret_in_the_clear() {
     // People type their password into the field for the login.
     db.admit_password_attempt("canary", Ipv4Addr::LOCALHOST.into()).await.unwrap();
     let link = db.create_link(Grants::Reset { user }).await.unwrap();
-    let (_, token) = db.create_api_token(user, "visible".into()).await.unwrap();
+    let (owner, new) =
+        (db.user(user).await.unwrap().unwrap(), tracegate_store::NewApiToken::named("visible"));
+    let (_, token) =
+        commit!(fixture, create_api_token((&tracegate_store::By::operator(), None), &owner, &new));
 
     let contents = format!("{:?}", fixture.database.contents().await);
     assert!(contents.contains("visible"));

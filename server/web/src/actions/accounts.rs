@@ -1,34 +1,54 @@
-//! Signing in, joining by a link, passwords and API tokens.
+//! Signing in with a password, and joining by a link.
+
+use std::net::IpAddr;
 
 use axum::http::StatusCode;
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
-use tracegate_domain::UserId;
-use tracegate_store::{Grants, Link, User};
+use serde::Deserialize;
+use tracegate_store::{By, Deed, Grants, Link, Tx, User};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::one_line;
 use crate::App;
-use crate::auth::{ClientAddress, password};
-use crate::error::{AppError, Result};
+use crate::auth::{self, Browser, Caller, password};
+use crate::error::{AppError, Found, Result};
 
-const MAX_LOGIN_CHARACTERS: usize = 64;
-const MAX_API_TOKENS: usize = 100;
+pub(super) const MAX_LOGIN_CHARACTERS: usize = 64;
+pub const PASSWORD: &str = "password";
 
 pub fn link_url(public_url: &Url, token: &SecretString) -> String {
     format!("{public_url}join/{}", token.expose_secret())
 }
 
+fn check_passwords_are_on(app: &App) -> Result<()> {
+    let off = || AppError::forbidden("Passwords are switched off here. Sign in through your provider.");
+    app.sign_on.passwords.then_some(()).ok_or_else(off)
+}
+
+pub async fn sign_in(app: &App, browser: &Browser, login: &str, given: SecretString) -> Result<()> {
+    let (checked, mut db) = (check_password(app, login, given, browser.address).await?, app.store.db());
+    let Some(user) = checked else {
+        // What is no login may be a password, typed into the wrong field.
+        let (by, why) = match db.user_by_login(login).await? {
+            Some(user) => {
+                let why = if user.disabled { "The account is disabled." } else { "The password is wrong." };
+                (By::user(&user, PASSWORD, browser.address), why)
+            }
+            None => (By::stranger(PASSWORD, browser.address), "Nobody has that login."),
+        };
+        db.audit(&by, Deed::SignInRefused, None, why).await?;
+        return Err(AppError::new(StatusCode::UNAUTHORIZED, "The login or the password is wrong."));
+    };
+    db.audit(&By::user(&user, PASSWORD, browser.address), Deed::SignedIn, None, "").await?;
+    auth::sign_in(browser, user.id, PASSWORD, None).await
+}
+
 /// `None` for a wrong login or password, and for a disabled user.
-pub async fn check_password(
-    app: &App,
-    login: &str,
-    given: SecretString,
-    from: ClientAddress,
-) -> Result<Option<User>> {
+async fn check_password(app: &App, login: &str, given: SecretString, from: IpAddr) -> Result<Option<User>> {
+    check_passwords_are_on(app)?;
     let mut db = app.store.db();
-    if !db.admit_password_attempt(login, from.0).await? {
+    if !db.admit_password_attempt(login, from).await? {
         return Err(AppError::new(
             StatusCode::TOO_MANY_REQUESTS,
             "Too many wrong passwords. Try again in 15 minutes.",
@@ -42,11 +62,11 @@ pub async fn check_password(
     if !password::verify(given, stored).await? {
         return Ok(None);
     }
-    db.forget_password_attempts(login, from.0).await?;
+    db.forget_password_attempts(login, from).await?;
     Ok(user)
 }
 
-fn link_gone() -> AppError {
+pub(super) fn link_gone() -> AppError {
     AppError::new(
         StatusCode::GONE,
         "This link has been used, revoked or has expired. Ask an administrator for a new one.",
@@ -57,39 +77,60 @@ pub async fn open_link(app: &App, token: &str) -> Result<Link> {
     app.store.db().link(token).await?.ok_or_else(link_gone)
 }
 
-fn valid_login(login: &str) -> Result<String> {
+pub(super) fn fits_a_login(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "._-@+".contains(character)
+}
+
+pub(super) fn valid_login(login: &str) -> Result<String> {
     let login = one_line("A login", login, MAX_LOGIN_CHARACTERS)?;
-    if !login.chars().all(|character| character.is_ascii_alphanumeric() || "._-@+".contains(character)) {
+    if !login.chars().all(fits_a_login) {
         return Err(AppError::invalid("A login may hold the letters a to z, digits, and . _ - @ +"));
     }
     Ok(login)
 }
 
 /// Uses the link up, unless something is wrong with what was typed. A reset link needs no login.
-pub async fn use_link(app: &App, link: &Link, login: &str, new_password: SecretString) -> Result<UserId> {
-    let hash = password::hash(new_password).await?;
+pub async fn join(app: &App, browser: &Browser, link: &Link, login: &str, new: SecretString) -> Result<()> {
+    check_passwords_are_on(app)?;
+    let hash = password::hash(new).await?;
     let mut tx = app.store.begin().await?;
+    let user = use_link(&mut tx, link, (login, hash), (PASSWORD, browser.address)).await?;
+    tx.commit().await?;
+    auth::sign_in(browser, user.id, PASSWORD, None).await
+}
+
+/// An empty hash is that of no password.
+pub(super) async fn use_link(
+    tx: &mut Tx,
+    link: &Link,
+    (login, hash): (&str, String),
+    (method, address): (&str, IpAddr),
+) -> Result<User> {
     if !tx.use_link(link).await? {
         return Err(link_gone());
     }
     let taken = AppError::if_duplicate("Someone already has that login.");
-    let user = match &link.grants {
-        Grants::Reset { user } => tx.set_password(*user, hash).await.map(|()| *user)?,
+    let (id, deed, repo, detail) = match &link.grants {
+        Grants::Reset { user } => {
+            tx.set_password(*user, hash).await?;
+            (*user, Deed::PasswordChanged, None, "By a reset link.".to_owned())
+        }
         Grants::FirstAdministrator => {
-            tx.create_user(&valid_login(login)?, hash, true).await.map_err(taken)?
+            let id = tx.create_user(&valid_login(login)?, hash, true).await.map_err(taken)?;
+            (id, Deed::Joined, None, "As the first administrator.".to_owned())
         }
         Grants::Invitation(invitation) => {
-            let user =
-                tx.create_user(&valid_login(login)?, hash, invitation.is_admin).await.map_err(taken)?;
+            let id = tx.create_user(&valid_login(login)?, hash, invitation.is_admin).await.map_err(taken)?;
             if let Some(repo) = invitation.repository
                 && tx.repository(repo).await?.is_some()
             {
-                tx.set_member(repo, user, invitation.role).await?;
+                tx.set_member(repo, id, invitation.role).await?;
             }
-            user
+            (id, Deed::Joined, invitation.repository, invitation.to_string())
         }
     };
-    tx.commit().await?;
+    let user = tx.user(id).await?.found()?;
+    tx.audit(&By::user(&user, method, address), deed, repo, &detail).await?;
     Ok(user)
 }
 
@@ -103,39 +144,16 @@ pub struct PasswordChange {
 }
 
 /// Ends all of the user's sessions.
-pub async fn change_password(
-    app: &App,
-    user: &User,
-    change: PasswordChange,
-    from: ClientAddress,
-) -> Result<()> {
-    if check_password(app, &user.login, change.current, from).await?.is_none() {
+pub async fn change_password(app: &App, caller: &Caller, change: PasswordChange) -> Result<()> {
+    if check_password(app, &caller.user.login, change.current, caller.address).await?.is_none() {
         return Err(AppError::invalid("That is not your current password."));
     }
     let hash = password::hash(change.new).await?;
     let mut tx = app.store.begin().await?;
-    tx.set_password(user.id, hash).await?;
-    Ok(tx.commit().await?)
+    tx.set_password(caller.user.id, hash).await?;
+    caller.commit(tx, Deed::PasswordChanged, "").await
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewApiToken {
-    pub name: String,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct CreatedApiToken {
-    pub id: i64,
-    /// Shown this once.
-    pub token: String,
-}
-
-pub async fn create_api_token(app: &App, user: &User, new: NewApiToken) -> Result<CreatedApiToken> {
-    let mut db = app.store.db();
-    if db.api_tokens(user.id).await?.len() >= MAX_API_TOKENS {
-        return Err(AppError::invalid(format!("You have {MAX_API_TOKENS} API tokens. Revoke one first.")));
-    }
-    let (id, token) = db.create_api_token(user.id, one_line("A token's name", &new.name, 100)?).await?;
-    Ok(CreatedApiToken { id, token: token.expose_secret().to_owned() })
+pub async fn has_password(app: &App, user: &User) -> Result<bool> {
+    Ok(app.sign_on.passwords && app.store.db().password_hash(user.id).await?.is_some_and(|it| !it.is_empty()))
 }

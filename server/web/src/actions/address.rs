@@ -1,11 +1,12 @@
 //! Addresses as people type them, and whether the service may contact them.
 
 use tracegate_domain::{Cause, CauseKind, EgressPolicy, Endpoint};
-use tracegate_store::User;
+use tracegate_store::Deed;
 use url::Url;
 
 use super::one_line;
 use crate::App;
+use crate::auth::Caller;
 use crate::error::{AppError, Result};
 
 const MAX_CHARACTERS: usize = 2_000;
@@ -26,8 +27,8 @@ pub fn parse(what: &str, text: &str) -> Result<Url> {
 }
 
 /// Refuses an address that the service may not contact, unless an administrator asks to list it.
-pub async fn admit(app: &App, user: &User, url: &Url, list_it: bool) -> Result<EgressPolicy> {
-    if list_it && !user.is_admin {
+pub async fn admit(app: &App, caller: &Caller, url: &Url, list_it: bool) -> Result<EgressPolicy> {
+    if list_it && !caller.is_admin() {
         return Err(AppError::forbidden("Only an administrator can list an endpoint."));
     }
     let mut settings = app.store.db().settings().await?;
@@ -38,9 +39,11 @@ pub async fn admit(app: &App, user: &User, url: &Url, list_it: bool) -> Result<E
     // Listing is neither done nor suggested where it would not help.
     app.outside.check_address(&settings.egress, url).await?;
     if list_it {
-        app.store.db().save_settings(&settings).await?;
+        let mut tx = app.store.begin().await?;
+        tx.save_settings(&settings).await?;
+        caller.commit(tx, Deed::EndpointListed, &Endpoint::of(url).to_string()).await?;
         Ok(settings.egress)
-    } else if user.is_admin && refusal.kind == CauseKind::Egress {
+    } else if caller.is_admin() && refusal.kind == CauseKind::Egress {
         let shortcut = "Or tick the box that lists it (`list_endpoint`), and send this again.";
         Err(Cause::new(refusal.kind, format!("{} {shortcut}", refusal.message)).into())
     } else {

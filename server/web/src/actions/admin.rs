@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{Timestamp, UserId};
-use tracegate_store::{Grants, Invitation, Settings};
+use tracegate_store::{Deed, Grants, Invitation, Settings};
 use utoipa::ToSchema;
 
 use super::accounts::link_url;
@@ -17,16 +17,26 @@ pub struct OneTimeLink {
     pub url: String,
 }
 
-async fn link(app: &App, grants: Grants) -> Result<OneTimeLink> {
-    Ok(OneTimeLink { url: link_url(&app.public_url, &app.store.db().create_link(grants).await?) })
+async fn link(app: &App, admin: &Admin, grants: Grants) -> Result<OneTimeLink> {
+    let mut tx = app.store.begin().await?;
+    let token = tx.issue_link(&admin.caller().by(), grants).await?;
+    tx.commit().await?;
+    Ok(OneTimeLink { url: link_url(&app.public_url, &token) })
 }
 
-pub async fn invite(app: &App, _: &Admin, invitation: Invitation) -> Result<OneTimeLink> {
+pub async fn revoke_invitation(app: &App, admin: &Admin, id: i64) -> Result<()> {
+    let open = open_invitations(app, admin).await?.into_iter().find(|open| open.id == id).found()?;
+    let mut tx = app.store.begin().await?;
+    tx.revoke_link(id).await?.found()?;
+    admin.caller().commit(tx, Deed::InvitationRevoked, &open.invitation.to_string()).await
+}
+
+pub async fn invite(app: &App, admin: &Admin, invitation: Invitation) -> Result<OneTimeLink> {
     if let Some(repo) = invitation.repository {
         app.store.db().repository(repo).await?.found()?;
     }
     let note = one_line("Who the invitation is for", &invitation.note, 200)?;
-    link(app, Grants::Invitation(Invitation { note, ..invitation })).await
+    link(app, admin, Grants::Invitation(Invitation { note, ..invitation })).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -48,9 +58,9 @@ pub async fn open_invitations(app: &App, _: &Admin) -> Result<Vec<OpenInvitation
         .collect())
 }
 
-pub async fn reset_link(app: &App, _: &Admin, user: UserId) -> Result<OneTimeLink> {
+pub async fn reset_link(app: &App, admin: &Admin, user: UserId) -> Result<OneTimeLink> {
     app.store.db().user(user).await?.found()?;
-    link(app, Grants::Reset { user }).await
+    link(app, admin, Grants::Reset { user }).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -60,19 +70,20 @@ pub struct UserStanding {
     pub disabled: bool,
 }
 
-pub async fn set_standing(app: &App, _: &Admin, user: UserId, standing: UserStanding) -> Result<()> {
+pub async fn set_standing(app: &App, admin: &Admin, user: UserId, standing: UserStanding) -> Result<()> {
     let mut tx = app.store.begin().await?;
     tx.user(user).await?.found()?;
     if !tx.set_standing(user, standing.is_admin, standing.disabled).await? {
         return Err(AppError::conflict("That would leave no administrator. Make someone else one first."));
     }
     tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    let standing = tx.user(user).await?.found()?.standing();
+    admin.caller().commit(tx, Deed::StandingChanged, &standing).await
 }
 
-pub async fn save_settings(app: &App, _: &Admin, settings: &Settings) -> Result<()> {
+pub async fn save_settings(app: &App, admin: &Admin, settings: &Settings) -> Result<()> {
     let mut tx = app.store.begin().await?;
     tx.save_settings(settings).await?;
     tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    admin.caller().commit(tx, Deed::SettingsSaved, &super::described("Endpoints and limits", settings)).await
 }

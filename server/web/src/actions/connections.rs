@@ -2,14 +2,14 @@
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::Publishing;
-use tracegate_store::{Hosted, Job, NoticeKind, Repository, User, random_token};
+use tracegate_domain::{Endpoint, Publishing};
+use tracegate_store::{Deed, Hosted, Job, NoticeKind, Repository, User, random_token};
 use utoipa::ToSchema;
 
-use super::address;
 use super::forge_tokens::{forge_access, own_access};
+use super::{address, described};
 use crate::App;
-use crate::auth::{Access, Maintainer};
+use crate::auth::{Access, Caller, Maintainer};
 use crate::error::{AppError, Found, Result};
 
 fn hosted(repository: &Repository) -> Result<&Hosted> {
@@ -31,7 +31,7 @@ pub async fn lend_token(app: &App, access: &Access<Maintainer>) -> Result<()> {
     tx.forget_lost_installation(&access.repository).await?;
     tx.retry_publishing(&access.repository, tracegate_store::now()).await?;
     tx.hasten(&Job::Sync { repo: access.repository.id }).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::ForgeTokenLent, "").await
 }
 
 /// Anyone can enrol a public repository, so being its maintainer here proves nothing about the forge.
@@ -44,7 +44,8 @@ async fn check_may_publish(app: &App, access: &Access<Maintainer>) -> Result<()>
              your own token here first, or install the GitHub App.",
         ));
     }
-    if (repository.installation.is_some() && user.is_admin) || may_write(app, user, hosted).await? {
+    if (repository.installation.is_some() && access.caller.is_admin()) || may_write(app, user, hosted).await?
+    {
         return Ok(());
     }
     Err(AppError::forbidden(format!(
@@ -62,7 +63,7 @@ pub async fn set_publishing(app: &App, access: &Access<Maintainer>, wanted: Publ
     }
     let mut tx = app.store.begin().await?;
     tx.set_publishing(&access.repository, wanted).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::PublishingSet, &described("Publishing", &wanted)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -76,7 +77,7 @@ pub async fn set_role_source(app: &App, access: &Access<Maintainer>, source: Rol
     hosted(&access.repository)?;
     let mut tx = app.store.begin().await?;
     tx.set_follows_roles(access.repository.id, source.follow_forge).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::RoleSourceSet, if source.follow_forge { "The forge" } else { "By hand" }).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -100,13 +101,16 @@ pub fn webhook_url(app: &App, repository: &Repository) -> String {
 }
 
 /// Makes a new secret, and tries to put the webhook on the forge with the user's token.
-pub async fn renew_webhook(app: &App, user: &User, repository: &Repository) -> Result<Webhook> {
+pub async fn renew_webhook(app: &App, caller: &Caller, repository: &Repository) -> Result<Webhook> {
     let Hosted { forge, host, full_name, .. } = hosted(repository)?;
     let (url, secret) = (webhook_url(app, repository), random_token("")?);
     // Stored first, since GitHub sends a ping as soon as the webhook exists.
-    app.store.db().set_hook_secret(&app.vault, repository.id, &secret).await?;
+    let mut tx = app.store.begin().await?;
+    tx.set_hook_secret(&app.vault, repository.id, &secret).await?;
+    tx.audit(&caller.by(), Deed::WebhookSecretRenewed, Some(repository.id), "").await?;
+    tx.commit().await?;
 
-    let access = forge_access(app, user, *forge, host).await?;
+    let access = forge_access(app, &caller.user, *forge, host).await?;
     let refusal = match access.token {
         Some(_) => app
             .outside
@@ -145,17 +149,23 @@ pub async fn save_notice_hook(app: &App, access: &Access<Maintainer>, mut hook: 
     if hook.kinds.is_empty() {
         return Err(AppError::invalid("Choose what to send, or remove the webhook."));
     }
+    let detail = described("Notices in a chat", &hook.kinds);
     let Some(url) = hook.url else {
-        let is_there = app.store.db().set_notice_kinds(repo, hook.kinds).await?;
-        return is_there.then_some(()).ok_or_else(|| AppError::invalid("The webhook's address is missing."));
+        let mut tx = app.store.begin().await?;
+        if !tx.set_notice_kinds(repo, hook.kinds).await? {
+            return Err(AppError::invalid("The webhook's address is missing."));
+        }
+        return access.commit(tx, Deed::SettingsSaved, &detail).await;
     };
     let url = address::parse("The webhook's address", url.expose_secret())?;
-    address::admit(app, access.user(), &url, hook.list_endpoint).await?;
+    address::admit(app, &access.caller, &url, hook.list_endpoint).await?;
     let mut tx = app.store.begin().await?;
     tx.save_notice_hook(&app.vault, repo, &url, hook.kinds).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::SettingsSaved, &format!("{detail}, to {}", Endpoint::of(&url))).await
 }
 
 pub async fn remove_notice_hook(app: &App, access: &Access<Maintainer>) -> Result<()> {
-    app.store.db().delete_notice_hook(access.repository.id).await?.found()
+    let mut tx = app.store.begin().await?;
+    tx.delete_notice_hook(access.repository.id).await?.found()?;
+    access.commit(tx, Deed::SettingsSaved, "Notices in a chat: off").await
 }

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::forge_tokens::{WhichForge, connect, forge_host};
 use crate::App;
+use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 
 /// As GitHub asks.
@@ -39,8 +40,8 @@ pub async fn start(app: &App, user: &User, which: &WhichForge) -> Result<DeviceS
 }
 
 /// Asks GitHub only as often as it allows.
-pub async fn poll(app: &App, user: &User) -> Result<DeviceState> {
-    let mut db = app.store.db();
+pub async fn poll(app: &App, caller: &Caller) -> Result<DeviceState> {
+    let (mut db, user) = (app.store.db(), &caller.user);
     let none = || AppError::conflict("No code is waiting: it was used, or has expired. Start again.");
     let flow = db.device_flow(user.id).await?.ok_or_else(none)?;
     let github_app = db.github_app(flow.app_id).await?.ok_or_else(none)?;
@@ -53,7 +54,7 @@ pub async fn poll(app: &App, user: &User) -> Result<DeviceState> {
             return Ok(flow.into());
         }
         Ok(DevicePoll::Granted(grant)) => {
-            connect(app, user, (ForgeKind::Github, &github_app.host), &grant).await
+            connect(app, caller, (ForgeKind::Github, &github_app.host), &grant).await
         }
         Err(cause) => Err(cause.into()),
     };

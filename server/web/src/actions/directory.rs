@@ -8,6 +8,7 @@ use tracegate_store::{Repository, RepositoryName, User};
 use utoipa::IntoParams;
 
 use crate::App;
+use crate::auth::Caller;
 use crate::error::{AppError, Result};
 
 const USUAL_PER_PAGE: u32 = 20;
@@ -52,14 +53,14 @@ impl RepositoryQuery {
         (self.page() > 1).then(|| Self { page: Some(self.page() - 1), ..self.clone() })
     }
 
-    pub async fn run(&self, app: &App, user: &User) -> Result<RepositoryPage> {
+    pub async fn run(&self, app: &App, caller: &Caller) -> Result<RepositoryPage> {
         let size = self.per_page.unwrap_or(USUAL_PER_PAGE);
         if !(1..=MAX_PER_PAGE).contains(&size) {
             return Err(AppError::invalid(format!("A page holds 1 to {MAX_PER_PAGE} repositories.")));
         }
         let offset = u64::from(self.page() - 1) * u64::from(size);
-        let mut items =
-            app.store.db().repositories_with_roles(user, &self.q, offset, u64::from(size) + 1).await?;
+        let (mut db, only) = (app.store.db(), caller.token.as_ref().and_then(|token| token.repo_id));
+        let mut items = db.repositories_with_roles(&caller.user, only, &self.q, offset, u64::from(size) + 1).await?;
         let next =
             (items.len() > size as usize).then(|| Self { page: Some(self.page() + 1), ..self.clone() });
         items.truncate(size as usize);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{ForgeKind, RepoId, Role, keywords};
-use tracegate_store::{Hosted, Job, NewRepository, Origin, User};
+use tracegate_store::{Deed, Hosted, Job, NewRepository, Origin};
 use url::Url;
 use utoipa::ToSchema;
 
@@ -13,6 +13,7 @@ use super::forge_tokens::{GITHUB, forge_access, forge_host};
 use super::repositories::PayerChoice;
 use super::{address, one_line};
 use crate::App;
+use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 
 keywords! {
@@ -127,21 +128,22 @@ fn short_name(location: &str, segments: usize) -> String {
     all[all.len().saturating_sub(segments)..].join("/")
 }
 
-pub async fn enrol(app: &App, user: &User, enrolment: &Enrolment) -> Result<Enrolled> {
+pub async fn enrol(app: &App, caller: &Caller, enrolment: &Enrolment) -> Result<Enrolled> {
+    let user = &caller.user;
     let accounts = app.store.db().forge_accounts_of(user.id).await?;
     let own_hosts: Vec<_> = accounts.into_iter().map(|account| (account.forge, account.host)).collect();
     let payer = enrolment.payer.resolve(app, user).await?;
     let (name, origin, token_owner_id) = match name(&enrolment.repository, enrolment.kind, &own_hosts)? {
-        Named::Local(_) if !user.is_admin => {
+        Named::Local(_) if !caller.is_admin() => {
             return Err(AppError::forbidden("Only an administrator can enrol a local path."));
         }
         Named::Local(path) => (short_name(&path.to_string_lossy(), 1), Origin::Local { path }, None),
         Named::Git(url) => {
-            address::admit(app, user, &url, enrolment.list_endpoint).await?;
+            address::admit(app, caller, &url, enrolment.list_endpoint).await?;
             (short_name(url.as_str(), 2), Origin::Git { url }, None)
         }
         Named::Hosted { forge, host, full_name } => {
-            address::admit(app, user, &host, enrolment.list_endpoint).await?;
+            address::admit(app, caller, &host, enrolment.list_endpoint).await?;
             let access = forge_access(app, user, forge, &host).await?;
             let owner = access.token.as_ref().map(|_| user.id);
             let found = app.outside.forge_repository(access, &full_name).await?;
@@ -163,10 +165,12 @@ pub async fn enrol(app: &App, user: &User, enrolment: &Enrolment) -> Result<Enro
     tx.set_member(id, user.id, Role::Maintainer).await?;
     tx.hasten(&Job::Sync { repo: id }).await?;
     let repository = tx.repository(id).await?.found()?;
+    let detail = format!("Paid for by {}", enrolment.payer);
+    tx.audit(&caller.by(), Deed::RepositoryEnrolled, Some(id), &detail).await?;
     tx.commit().await?;
 
     let webhook = match token_owner_id {
-        Some(_) => Some(renew_webhook(app, user, &repository).await?),
+        Some(_) => Some(renew_webhook(app, caller, &repository).await?),
         None => None,
     };
     Ok(Enrolled { id, webhook })

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tracegate_domain::{
     DecisionKind, MAX_QUESTION_CHARACTERS, MAX_REASON_CHARACTERS, Tone, Verdict, agent_prompt,
 };
-use tracegate_store::{Db, HistoryEntry, Pull, Question, Run, TrackedFinding};
+use tracegate_store::{Db, Deed, HistoryEntry, Pull, Question, Run, TrackedFinding};
 use utoipa::ToSchema;
 
 use super::reviews::KeyChoice;
@@ -81,8 +81,12 @@ pub async fn decide(
     };
     let decision = decision.map(checked).transpose()?;
     let mut tx = app.store.begin().await?;
+    let what = decision.as_ref().map_or("undone".to_owned(), |(kind, reason)| {
+        format!("{kind}. {}", reason.as_deref().unwrap_or_default())
+    });
     let decided = tx.decide(finding, &access.actor(), decision).await?.found()?;
-    tx.commit().await?;
+    let pull = tx.pull(finding.pull_id).await?.found()?;
+    access.commit(tx, Deed::FindingDecided, &format!("F{} of #{}: {what}", finding.id, pull.slug)).await?;
     Ok(decided)
 }
 

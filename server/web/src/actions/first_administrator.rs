@@ -1,9 +1,12 @@
+use std::net::Ipv4Addr;
+
 use secrecy::{ExposeSecret, SecretString};
 use tracegate_store::Grants;
 
 use super::accounts::{open_link, use_link};
 use crate::App;
-use crate::error::Result;
+use crate::auth::password;
+use crate::error::{AppError, Result};
 
 /// Does what the first link would, so that the same rules hold. Once anyone has an account, it does nothing.
 pub async fn make_first_administrator(app: &App, login: &str, password: SecretString) -> Result<(), String> {
@@ -13,7 +16,10 @@ pub async fn make_first_administrator(app: &App, login: &str, password: SecretSt
     }
     let made = async {
         let token = app.store.db().create_link(Grants::FirstAdministrator).await?;
-        use_link(app, &open_link(app, token.expose_secret()).await?, login, password).await
+        let (link, hash) = (open_link(app, token.expose_secret()).await?, password::hash(password).await?);
+        let mut tx = app.store.begin().await?;
+        use_link(&mut tx, &link, (login, hash), ("settings", Ipv4Addr::LOCALHOST.into())).await?;
+        Ok::<_, AppError>(tx.commit().await?)
     };
     match made.await {
         // Another server may have been first.

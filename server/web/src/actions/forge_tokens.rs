@@ -3,12 +3,13 @@
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{Endpoint, ForgeKind, Timestamp, UserGrant};
-use tracegate_store::{Slot, User};
+use tracegate_store::{Deed, Slot, User};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::address;
 use super::keys::{KeyState, TestPassed, pasted};
+use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 use crate::{App, ForgeAccess};
 
@@ -80,18 +81,23 @@ pub async fn list(app: &App, user: &User) -> Result<Vec<StoredForgeToken>> {
     Ok(all)
 }
 
-pub async fn save(app: &App, user: &User, new: ForgeToken) -> Result<()> {
+pub async fn save(app: &App, caller: &Caller, new: ForgeToken) -> Result<()> {
     let (host, access_token) =
         (forge_host(new.forge, new.host.as_deref())?, pasted("The token", &new.token)?);
-    address::admit(app, user, &host, new.list_endpoint).await?;
-    connect(app, user, (new.forge, &host), &UserGrant { access_token, expires_in: None, refresh_token: None })
-        .await
+    address::admit(app, caller, &host, new.list_endpoint).await?;
+    connect(
+        app,
+        caller,
+        (new.forge, &host),
+        &UserGrant { access_token, expires_in: None, refresh_token: None },
+    )
+    .await
 }
 
 /// The token is kept even if the forge does not answer now. Then the settings say so.
 pub(super) async fn connect(
     app: &App,
-    user: &User,
+    caller: &Caller,
     (forge, host): (ForgeKind, &Url),
     grant: &UserGrant,
 ) -> Result<()> {
@@ -99,8 +105,8 @@ pub(super) async fn connect(
     let access = ForgeAccess { egress, forge, host: host.clone(), token: Some(grant.access_token.clone()) };
     let owner = app.outside.forge_user(access).await.map_err(|cause| cause.message);
     let mut tx = app.store.begin().await?;
-    tx.connect_forge(&app.vault, (user.id, forge, host), grant, owner).await?;
-    Ok(tx.commit().await?)
+    tx.connect_forge(&app.vault, (caller.user.id, forge, host), grant, owner).await?;
+    caller.commit(tx, Deed::ForgeTokenSaved, host.as_str()).await
 }
 
 pub async fn forge_access(app: &App, user: &User, forge: ForgeKind, host: &Url) -> Result<ForgeAccess> {
@@ -127,10 +133,8 @@ pub async fn test(app: &App, user: &User, which: &WhichForge) -> Result<TestPass
     Ok(TestPassed { message: format!("The token works, and belongs to {}.", owner.login) })
 }
 
-pub async fn remove(app: &App, user: &User, which: &WhichForge) -> Result<()> {
-    let mut tx = app.store.begin().await?;
-    tx.disconnect_forge(&app.vault, user.id, &forge_host(ForgeKind::Github, which.host.as_deref())?)
-        .await?
-        .found()?;
-    Ok(tx.commit().await?)
+pub async fn remove(app: &App, caller: &Caller, which: &WhichForge) -> Result<()> {
+    let (host, mut tx) = (forge_host(ForgeKind::Github, which.host.as_deref())?, app.store.begin().await?);
+    tx.disconnect_forge(&app.vault, caller.user.id, &host).await?.found()?;
+    caller.commit(tx, Deed::ForgeTokenRemoved, host.as_str()).await
 }

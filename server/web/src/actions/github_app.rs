@@ -1,9 +1,9 @@
 //! Making a GitHub App from a manifest, and what administrators decide for it.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tracegate_domain::Endpoint;
-use tracegate_store::{GitHubApp, Job, Payer, Slot};
+use tracegate_store::{Deed, GitHubApp, Job, Payer, Slot};
 use url::{Host, Url};
 use utoipa::ToSchema;
 
@@ -48,6 +48,7 @@ pub fn manifest(host: &Url, service: &Url) -> Value {
         "name": name.chars().take(MAX_NAME_CHARACTERS).collect::<String>(),
         "url": service,
         "redirect_url": format!("{service}admin/github-app/created"),
+        "callback_urls": [format!("{service}{}", super::sign_on::CALLBACK)],
         "setup_url": format!("{service}admin/github-app/installed"),
         "public": false,
         "default_permissions": {
@@ -81,7 +82,7 @@ pub fn manifest_target(host: &Url, organisation: Option<&str>, state: &str) -> R
 }
 
 /// Returns the page on which to install it.
-pub async fn finish(app: &App, _: &Admin, host: &Url, code: &str) -> Result<String> {
+pub async fn finish(app: &App, admin: &Admin, host: &Url, code: &str) -> Result<String> {
     let mut db = app.store.db();
     let created = app.outside.convert_manifest(&db.settings().await?.egress, host, code).await?;
     // As the form for enrolling one by hand suggests.
@@ -91,11 +92,11 @@ pub async fn finish(app: &App, _: &Admin, host: &Url, code: &str) -> Result<Stri
         "That GitHub has an App already. Delete the new one there, or remove the old one here.",
     );
     tx.create_github_app(&app.vault, host, &created, payer).await.map_err(taken)?;
-    tx.commit().await?;
+    admin.caller().commit(tx, Deed::AppCreated, created.html_url.as_str()).await?;
     Ok(format!("{}/installations/new", created.html_url))
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AppSettings {
     /// Whether the shared key pays for the repositories that it enrols from now on.
@@ -104,15 +105,16 @@ pub struct AppSettings {
     pub accounts: Vec<i64>,
 }
 
-pub async fn configure(app: &App, _: &Admin, id: i64, settings: AppSettings) -> Result<()> {
+pub async fn configure(app: &App, admin: &Admin, id: i64, settings: AppSettings) -> Result<()> {
     let mut tx = app.store.begin().await?;
-    tx.github_app(id).await?.found()?;
+    let slug = tx.github_app(id).await?.found()?.slug;
     if settings.shared_key_pays && tx.credential(&Slot::SharedModel).await?.is_none() {
         return Err(AppError::invalid("There is no shared model yet. Add one under Administration."));
     }
     let payer = if settings.shared_key_pays { Payer::Shared } else { Payer::Nobody };
+    let detail = super::described(&format!("The App {slug}"), &settings);
     tx.configure_github_app(id, payer, settings.accounts).await?;
-    Ok(tx.commit().await?)
+    admin.caller().commit(tx, Deed::SettingsSaved, &detail).await
 }
 
 pub async fn look_again(app: &App, _: &Admin) -> Result<()> {
@@ -123,10 +125,11 @@ pub async fn look_again(app: &App, _: &Admin) -> Result<()> {
     Ok(tx.commit().await?)
 }
 
-pub async fn remove(app: &App, _: &Admin, id: i64) -> Result<()> {
+pub async fn remove(app: &App, admin: &Admin, id: i64) -> Result<()> {
     let mut tx = app.store.begin().await?;
-    tx.delete_github_app(id).await?.found()?;
-    Ok(tx.commit().await?)
+    let url = tx.github_app(id).await?.found()?.url;
+    tx.delete_github_app(id).await?;
+    admin.caller().commit(tx, Deed::AppRemoved, url.as_str()).await
 }
 
 #[cfg(test)]

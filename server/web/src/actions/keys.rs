@@ -2,14 +2,15 @@
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
-use tracegate_domain::{CustomHeaders, ModelProfile, ModelSecrets, keywords};
-use tracegate_store::{Credential, Payer, Slot, User};
+use tracegate_domain::{CustomHeaders, Endpoint, ModelProfile, ModelSecrets, keywords};
+use tracegate_store::{Credential, Deed, Payer, Slot};
 use url::Url;
 use utoipa::ToSchema;
 
 use super::model_settings::ModelSettings;
 use super::{address, one_line};
 use crate::App;
+use crate::auth::Caller;
 use crate::error::{AppError, Found, Result};
 
 const MAX_SECRET_CHARACTERS: usize = 8_000;
@@ -83,11 +84,12 @@ fn secrets(
     Ok(ModelSecrets { key, headers })
 }
 
-pub async fn save_model(app: &App, user: &User, slot: &Slot, settings: ModelSettings) -> Result<()> {
+pub async fn save_model(app: &App, caller: &Caller, slot: &Slot, settings: ModelSettings) -> Result<()> {
+    let user = &caller.user;
     let profile = settings.profile()?;
     let stored = app.store.db().credential(slot).await?;
     let secrets = secrets(app, &settings, &profile.base_url, stored.as_ref())?;
-    address::admit(app, user, &profile.base_url, settings.list_endpoint).await?;
+    address::admit(app, caller, &profile.base_url, settings.list_endpoint).await?;
 
     let payer = if *slot == Slot::SharedModel { Payer::Shared } else { Payer::Sponsor { user: user.id } };
     let mut tx = app.store.begin().await?;
@@ -96,7 +98,18 @@ pub async fn save_model(app: &App, user: &User, slot: &Slot, settings: ModelSett
         tx.retry_refused_runs(repository.id).await?;
     }
     tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    let detail = format!("{}: {} at {}", whose(slot), profile.model, Endpoint::of(&profile.base_url));
+    caller.commit(tx, Deed::ModelSaved, &detail).await
+}
+
+pub async fn remove_model(app: &App, caller: &Caller, slot: &Slot) -> Result<()> {
+    let mut tx = app.store.begin().await?;
+    tx.delete_credential(slot).await?.found()?;
+    caller.commit(tx, Deed::ModelRemoved, whose(slot)).await
+}
+
+fn whose(slot: &Slot) -> &'static str {
+    if *slot == Slot::SharedModel { "The shared model" } else { "Their own model" }
 }
 
 #[derive(Serialize, ToSchema)]

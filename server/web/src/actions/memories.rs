@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use tracegate_domain::MemoryId;
-use tracegate_store::{MAX_ACCEPTED_MEMORIES, Memory, MemoryState};
+use tracegate_store::{Deed, MAX_ACCEPTED_MEMORIES, Memory, MemoryState};
 use utoipa::ToSchema;
 
 use super::some_lines;
@@ -49,7 +49,7 @@ pub async fn write(app: &App, access: &Access<Maintainer>, memory: &NewMemory) -
     check_room(&tx.lock_memories(repo).await?, None, &text)?;
     let id = tx.propose_memory(repo, &text, None, &actor).await?;
     let memory = tx.decide_memory(repo, id, MemoryState::Accepted, text, &actor).await?.found()?;
-    tx.commit().await?;
+    access.commit(tx, Deed::MemoryDecided, &format!("{}: {}", memory.state, memory.text)).await?;
     Ok(memory)
 }
 
@@ -72,10 +72,12 @@ pub async fn decide(
         }
     };
     let memory = tx.decide_memory(repo, id, state, text, &access.actor()).await?.found()?;
-    tx.commit().await?;
+    access.commit(tx, Deed::MemoryDecided, &format!("{}: {}", memory.state, memory.text)).await?;
     Ok(memory)
 }
 
 pub async fn delete(app: &App, access: &Access<Maintainer>, id: MemoryId) -> Result<()> {
-    app.store.db().delete_memory(access.repository.id, id).await?.found()
+    let mut tx = app.store.begin().await?;
+    tx.delete_memory(access.repository.id, id).await?.found()?;
+    access.commit(tx, Deed::MemoryDecided, &format!("deleted: memory {id}")).await
 }

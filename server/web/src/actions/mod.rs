@@ -3,6 +3,8 @@
 pub mod accounts;
 mod address;
 pub mod admin;
+pub mod api_tokens;
+pub mod audit;
 pub mod code;
 pub mod connections;
 pub mod data;
@@ -26,10 +28,18 @@ pub mod queue;
 pub mod repositories;
 pub mod reviews;
 pub mod sessions;
+pub mod sign_ins;
+pub mod sign_on;
+pub mod teams;
 pub mod tools;
 pub mod usage;
 
 use crate::error::{AppError, Result};
+
+/// Settings, for the audit log.
+fn described(what: &str, settings: &impl serde::Serialize) -> String {
+    format!("{what}: {}", serde_json::json!(settings))
+}
 
 /// Trims typed text, and refuses it if it is empty, too long or more than one line.
 fn one_line(what: &str, text: &str, max_characters: usize) -> Result<String> {

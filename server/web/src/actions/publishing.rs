@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{CommitSha, FixStatus, PublishFacts, Publishing, Resolution, Timestamp};
 use tracegate_publish::{Approved, Draft, Note, suggestion_note};
-use tracegate_store::{Fix, Job, Linked, Publication, Pull, Repository, Run, StoredCommand, digest};
+use tracegate_store::{Deed, Fix, Job, Linked, Publication, Pull, Repository, Run, StoredCommand, digest};
 use utoipa::ToSchema;
 
 use crate::App;
@@ -147,7 +147,10 @@ async fn approve(
         return Err(AppError::conflict("Earlier publications are still waiting for the forge."));
     }
     tx.approve(pull.id, preview.head, &access.user().login, &preview.content).await?;
-    Ok(tx.commit().await?)
+    let what = if preview.summary.is_some() { "the review" } else { "a suggestion" };
+    access
+        .commit(tx, Deed::PublicationApproved, &format!("#{} at {}: {what}", pull.slug, preview.head.short()))
+        .await
 }
 
 /// From what is stored: no model is asked again.

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use tracegate_domain::{Budget, ReviewPolicy, Role, UserId, keywords};
-use tracegate_store::{Db, Job, Payer, Repository, Slot, User};
+use tracegate_store::{Db, Deed, Job, Payer, Repository, Slot, User};
 use utoipa::ToSchema;
 
 use crate::App;
@@ -49,7 +49,7 @@ pub async fn choose_payer(app: &App, access: &Access<Maintainer>, change: PayerC
         tx.retry_refused_runs(access.repository.id).await?;
     }
     tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::PayerChosen, change.payer.as_str()).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -69,7 +69,7 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, rules: Rules) ->
         rules.budget.daily_tokens > before.daily_tokens || rules.budget.run_tokens > before.run_tokens;
     let anothers_key =
         matches!(access.repository.payer, Payer::Sponsor { user: sponsor } if sponsor != user.id);
-    if raised && anothers_key && !user.is_admin {
+    if raised && anothers_key && !access.caller.is_admin() {
         return Err(AppError::forbidden(
             "Another person's key pays for this repository, so only they or an administrator can raise its budgets.",
         ));
@@ -77,7 +77,8 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, rules: Rules) ->
     let mut tx = app.store.begin().await?;
     tx.set_review_rules(access.repository.id, &rules.policy, rules.budget).await?;
     tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    let detail = super::described("Filters and budgets", &(rules.policy, rules.budget));
+    access.commit(tx, Deed::SettingsSaved, &detail).await
 }
 
 pub async fn sync(app: &App, access: &Access<Member>) -> Result<()> {
@@ -99,25 +100,37 @@ pub async fn set_member(app: &App, access: &Access<Maintainer>, membership: &Mem
         || AppError::invalid(format!("Nobody has the login {login}. An administrator can invite them."));
     let user = app.store.db().user_by_login(&membership.login).await?.ok_or_else(unknown)?;
     let mut tx = app.store.begin().await?;
+    check_renews_no_loan(&mut tx, access, &user).await?;
+    check_set_by_hand(&mut tx, access, user.id).await?;
+    tx.set_member(access.repository.id, user.id, membership.role).await?;
+    tx.wake_waiting_runs().await?;
+    access.commit(tx, Deed::RoleSet, &format!("{}: {}", user.login, membership.role)).await
+}
+
+/// Anyone can be added without being asked, and that must not renew a loan that ended when they left.
+pub(super) async fn check_renews_no_loan(
+    db: &mut Db,
+    access: &Access<Maintainer>,
+    user: &User,
+) -> Result<()> {
     let Repository { id, payer, token_owner_id, .. } = access.repository;
-    // Anyone can be added without being asked, and that must not renew a loan that ended when they left.
     let is_lender = payer == Payer::Sponsor { user: user.id } || token_owner_id == Some(user.id);
-    if is_lender && !access.user().is_admin && tx.role(id, &user).await?.is_none() {
+    if is_lender && !access.caller.is_admin() && db.role(id, user).await?.is_none() {
         return Err(AppError::conflict(format!(
             "Adding {} again would put their key or token back to use. Choose another first, or ask an \
              administrator.",
             user.login
         )));
     }
-    check_set_by_hand(&mut tx, access, user.id).await?;
-    tx.set_member(id, user.id, membership.role).await?;
-    tx.wake_waiting_runs().await?;
-    Ok(tx.commit().await?)
+    Ok(())
 }
 
 pub async fn remove_member(app: &App, access: &Access<Maintainer>, user: UserId) -> Result<()> {
-    check_set_by_hand(&mut app.store.db(), access, user).await?;
-    app.store.db().remove_member(access.repository.id, user).await?.found()
+    let mut tx = app.store.begin().await?;
+    check_set_by_hand(&mut tx, access, user).await?;
+    let login = tx.user(user).await?.found()?.login;
+    tx.remove_member(access.repository.id, user).await?.found()?;
+    access.commit(tx, Deed::RoleRemoved, &login).await
 }
 
 /// The next look at the forge would undo the change.
@@ -136,6 +149,7 @@ async fn check_set_by_hand(db: &mut Db, access: &Access<Maintainer>, user: UserI
 
 pub async fn remove(app: &App, access: &Access<Maintainer>) -> Result<()> {
     let mut tx = app.store.begin().await?;
+    access.audit(&mut tx, Deed::RepositoryRemoved, "").await?;
     tx.delete_repository(access.repository.id).await?;
     Ok(tx.commit().await?)
 }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use tracegate_domain::{Cause, CauseKind, Role, RunId, RunStatus, keywords};
-use tracegate_store::{Job, Payer, Pull, Repository, RunRequest, User};
+use tracegate_store::{Deed, Job, Payer, Pull, Repository, RunRequest, User};
 use utoipa::ToSchema;
 
 use super::one_line;
@@ -77,7 +77,7 @@ pub async fn allow(app: &App, access: &Access<Member>, pull: &Pull) -> Result<()
     tx.allow_pull(pull.id).await?;
     let pull = tx.lock_pull(pull.id).await?.found()?;
     tx.consider_review(&access.repository, &pull).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::OutsiderAllowed, &format!("#{}", pull.slug)).await
 }
 
 /// Takes a comparison off the open list. Reviewing it again brings it back.

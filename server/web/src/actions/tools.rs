@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracegate_domain::ToolInfo;
-use tracegate_store::ToolState;
+use tracegate_store::{Deed, ToolState};
 use utoipa::ToSchema;
 
 use crate::App;
@@ -32,7 +32,10 @@ pub async fn list(app: &App, _: &Admin) -> Result<Vec<Tool>> {
     Ok(app.tools.iter().map(tool).collect())
 }
 
-pub async fn switch(app: &App, _: &Admin, name: &str, switch: &ToolSwitch) -> Result<()> {
+pub async fn switch(app: &App, admin: &Admin, name: &str, switch: &ToolSwitch) -> Result<()> {
     app.tools.iter().any(|tool| tool.name == name).found()?;
-    Ok(app.store.db().switch_tool(name, switch.enabled).await?)
+    let mut tx = app.store.begin().await?;
+    tx.switch_tool(name, switch.enabled).await?;
+    let detail = format!("The tool {name}: {}", if switch.enabled { "on" } else { "off" });
+    admin.caller().commit(tx, Deed::SettingsSaved, &detail).await
 }

@@ -11,7 +11,7 @@ use crate::App;
 use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
 use crate::actions::keys::{self, StoredModel, TestPassed};
 use crate::actions::model_settings::ModelSettings;
-use crate::auth::{Admin, Caller};
+use crate::auth::Admin;
 use crate::error::{Found, Result};
 
 type Created = Result<(StatusCode, Json<OneTimeLink>)>;
@@ -65,8 +65,8 @@ async fn invite(State(app): State<App>, admin: Admin, Json(invitation): Json<Inv
 
 /// Revokes an invitation.
 #[utoipa::path(delete, path = "/admin/invitations/{id}", responses((status = NO_CONTENT)))]
-async fn revoke_invitation(State(app): State<App>, _: Admin, Path(id): Path<i64>) -> Done {
-    app.store.db().revoke_link(id).await?.found().map(done)
+async fn revoke_invitation(State(app): State<App>, admin: Admin, Path(id): Path<i64>) -> Done {
+    admin::revoke_invitation(&app, &admin, id).await.map(done)
 }
 
 /// Where the service may connect, and the shared key's budget.
@@ -91,17 +91,16 @@ async fn shared_model(State(app): State<App>, _: Admin) -> Result<Json<StoredMod
 #[utoipa::path(put, path = "/admin/model", request_body = ModelSettings, responses((status = NO_CONTENT)))]
 async fn save_shared_model(
     State(app): State<App>,
-    _: Admin,
-    caller: Caller,
+    admin: Admin,
     Json(settings): Json<ModelSettings>,
 ) -> Done {
-    keys::save_model(&app, &caller.user, &Slot::SharedModel, settings).await.map(done)
+    keys::save_model(&app, admin.caller(), &Slot::SharedModel, settings).await.map(done)
 }
 
 /// Removes the shared model. The reviews that it pays for wait.
 #[utoipa::path(delete, path = "/admin/model", responses((status = NO_CONTENT)))]
-async fn remove_shared_model(State(app): State<App>, _: Admin) -> Done {
-    app.store.db().delete_credential(&Slot::SharedModel).await?.found().map(done)
+async fn remove_shared_model(State(app): State<App>, admin: Admin) -> Done {
+    keys::remove_model(&app, admin.caller(), &Slot::SharedModel).await.map(done)
 }
 
 /// Makes one small call to the shared model. 422 names what went wrong.

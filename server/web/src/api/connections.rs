@@ -32,7 +32,7 @@ async fn lend_token(State(app): State<App>, access: Access<Maintainer>) -> Done 
 /// Makes a new webhook secret, and the webhook on the forge if your token may.
 #[utoipa::path(post, path = "/repositories/{repo}/webhook", responses((status = OK, body = Webhook)))]
 async fn renew_webhook(State(app): State<App>, access: Access<Maintainer>) -> Result<Json<Webhook>> {
-    connections::renew_webhook(&app, access.user(), &access.repository).await.map(Json)
+    connections::renew_webhook(&app, &access.caller, &access.repository).await.map(Json)
 }
 
 /// Up to 200 webhook deliveries, the newest first, each with its outcome.

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use super::{Done, done};
 use crate::App;
 use crate::actions::data;
-use crate::auth::{Admin, Caller};
+use crate::auth::Admin;
 use crate::error::Result;
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -29,6 +29,6 @@ async fn save_retention(State(app): State<App>, admin: Admin, Json(retention): J
 
 /// Deletes a user with their keys, tokens and transcripts. What they decided stays on the record.
 #[utoipa::path(delete, path = "/admin/users/{id}", responses((status = NO_CONTENT)))]
-async fn delete_user(State(app): State<App>, admin: Admin, caller: Caller, Path(id): Path<UserId>) -> Done {
-    data::delete_user(&app, &admin, &caller, id).await.map(drop).map(done)
+async fn delete_user(State(app): State<App>, admin: Admin, Path(id): Path<UserId>) -> Done {
+    data::delete_user(&app, &admin, id).await.map(drop).map(done)
 }

@@ -15,7 +15,10 @@ const SCHEME: &str = "token";
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
-    info(title = "TraceGate", description = "Times are Unix milliseconds. An API token acts as its owner."),
+    info(
+        title = "TraceGate",
+        description = "Times are Unix milliseconds. An API token acts as its owner, within its scope."
+    ),
     components(schemas(ErrorBody, tracegate_store::ReviewFilter, super::pulls::StateFilter))
 )]
 struct Frame;

@@ -28,13 +28,13 @@ async fn list_forge_tokens(State(app): State<App>, caller: Caller) -> Result<Jso
 /// Sets your token for one forge.
 #[utoipa::path(put, path = "/me/forge-tokens", request_body = ForgeToken, responses((status = NO_CONTENT)))]
 async fn save_forge_token(State(app): State<App>, caller: Caller, Json(token): Json<ForgeToken>) -> Done {
-    forge_tokens::save(&app, &caller.user, token).await.map(done)
+    forge_tokens::save(&app, &caller, token).await.map(done)
 }
 
 /// Removes your token for one forge.
 #[utoipa::path(delete, path = "/me/forge-tokens", params(WhichForge), responses((status = NO_CONTENT)))]
 async fn remove_forge_token(State(app): State<App>, caller: Caller, Query(which): Query<WhichForge>) -> Done {
-    forge_tokens::remove(&app, &caller.user, &which).await.map(done)
+    forge_tokens::remove(&app, &caller, &which).await.map(done)
 }
 
 /// Asks the forge whose token it is. 422 names what went wrong.
@@ -60,5 +60,5 @@ async fn start_device_flow(
 /// Sees whether the code was typed, and saves the token if so. Repeat it while it is `waiting`.
 #[utoipa::path(post, path = "/me/forge-tokens/device/poll", responses((status = OK, body = DeviceState)))]
 async fn poll_device_flow(State(app): State<App>, caller: Caller) -> Result<Json<DeviceState>> {
-    device_flow::poll(&app, &caller.user).await.map(Json)
+    device_flow::poll(&app, &caller).await.map(Json)
 }

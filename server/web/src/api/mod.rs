@@ -3,6 +3,7 @@
 mod account;
 mod admin;
 mod advisory;
+mod audit;
 mod changes;
 mod code;
 mod connections;
@@ -22,6 +23,7 @@ mod repositories;
 mod repository_map;
 mod runs;
 mod sessions;
+mod teams;
 mod tools;
 mod usage;
 
@@ -68,6 +70,8 @@ fn operations() -> OpenApiRouter<App> {
         notices::routes(),
         publishing::routes(),
         queue::routes(),
+        teams::routes(),
+        audit::routes(),
         admin::routes(),
         data::routes(),
     ];

@@ -79,7 +79,7 @@ async fn list_repositories(
     caller: Caller,
     Query(query): Query<RepositoryQuery>,
 ) -> Result<impl IntoResponse> {
-    let RepositoryPage { items, next } = query.run(&app, &caller.user).await?;
+    let RepositoryPage { items, next } = query.run(&app, &caller).await?;
     let link = next.map(|next| [(LINK, format!("</api/v1/repositories?{next}>; rel=\"next\""))]);
     let items = items.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role));
     Ok((link, Json(items.collect::<Vec<_>>())))
@@ -92,7 +92,7 @@ async fn enrol_repository(
     caller: Caller,
     Json(enrolment): Json<Enrolment>,
 ) -> Result<(StatusCode, Json<Enrolled>)> {
-    Ok((StatusCode::CREATED, Json(enrol::enrol(&app, &caller.user, &enrolment).await?)))
+    Ok((StatusCode::CREATED, Json(enrol::enrol(&app, &caller, &enrolment).await?)))
 }
 
 /// One repository.
@@ -129,7 +129,7 @@ async fn sync(State(app): State<App>, access: Access<Member>) -> Done {
     repositories::sync(&app, &access).await.map(done)
 }
 
-/// Who has which role. Administrators are maintainers without being listed.
+/// Who has a role of their own. Administrators and the members of teams are not listed for that.
 #[utoipa::path(get, path = "/repositories/{repo}/members", responses((status = OK, body = Vec<tracegate_store::Member>)))]
 async fn members(State(app): State<App>, access: Access) -> Result<Json<Vec<tracegate_store::Member>>> {
     Ok(Json(app.store.db().members(access.repository.id).await?))

@@ -7,7 +7,7 @@ use axum::RequestPartsExt;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::request::Parts;
 use tracegate_domain::{Actor, AgentSessionId, FindingId, FixId, Role, RunId};
-use tracegate_store::{AgentSession, Fix, Pull, Repository, Run, TrackedFinding, User};
+use tracegate_store::{AgentSession, Deed, Fix, Pull, Repository, Run, TrackedFinding, Tx, User};
 
 use super::Caller;
 use super::gate::Standing;
@@ -60,6 +60,16 @@ impl<L: Level> Access<L> {
 
     pub fn actor(&self) -> Actor {
         self.actor.clone()
+    }
+
+    pub async fn audit(&self, tx: &mut Tx, deed: Deed, detail: &str) -> Result<()> {
+        Ok(tx.audit(&self.caller.by(), deed, Some(self.repository.id), detail).await?)
+    }
+
+    /// Commits `tx` with its entry in the audit log.
+    pub async fn commit(&self, mut tx: Tx, deed: Deed, detail: &str) -> Result<()> {
+        self.audit(&mut tx, deed, detail).await?;
+        Ok(tx.commit().await?)
     }
 }
 
@@ -157,12 +167,18 @@ impl<L: Level> FromRequestParts<App> for SessionAccess<L> {
     }
 }
 
-pub struct Admin(());
+pub struct Admin(Caller);
+
+impl Admin {
+    pub fn caller(&self) -> &Caller {
+        &self.0
+    }
+}
 
 impl FromRequestParts<App> for Admin {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        Caller::from_request_parts(parts, app).await?.user.is_admin.then_some(Self(())).found()
+        Some(Caller::from_request_parts(parts, app).await?).filter(Caller::is_admin).map(Self).found()
     }
 }

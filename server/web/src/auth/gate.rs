@@ -1,6 +1,8 @@
 //! Denies by default. Before any handler runs, the route's own path decides the least that it takes:
 //! a signed-in user; a role in `{repo}`; an administrator under `/admin`.
 
+use std::net::IpAddr;
+
 use axum::RequestExt;
 use axum::extract::{FromRequestParts, MatchedPath, RawPathParams, Request, State};
 use axum::http::request::Parts;
@@ -10,10 +12,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum_htmx::{HX_REDIRECT, HX_REQUEST};
 use secrecy::{ExposeSecret, SecretString};
 use tower_sessions::Session;
-use tracegate_domain::{Actor, RepoId};
-use tracegate_store::{Db, Repository, User};
+use tracegate_domain::{Actor, RepoId, TokenScope};
+use tracegate_store::{ApiToken, By, Db, Deed, Repository, Tx, User, digest};
 
 use super::session::signed_in_user;
+use super::{ClientAddress, scope};
 use crate::App;
 use crate::error::{AppError, Found, Result, is_for_programs};
 
@@ -21,6 +24,7 @@ const PUBLIC: &[&str] = &[
     "/healthz",
     "/readyz",
     "/sign-in",
+    "/sign-on/callback",
     "/join/{link}",
     "/static/{*file}",
     "/api/v1/openapi.json",
@@ -40,15 +44,17 @@ enum Proof {
 }
 
 impl Proof {
-    async fn user(&self, db: &mut Db) -> Result<Option<User>> {
-        let user = match self {
-            Self::Token(token) => db.user_by_api_token(token.expose_secret()).await?,
+    async fn user(&self, db: &mut Db) -> Result<Option<(User, Option<ApiToken>)>> {
+        let found = match self {
+            Self::Token(token) => {
+                db.user_by_api_token(token.expose_secret()).await?.map(|(user, token)| (user, Some(token)))
+            }
             Self::Session(session) => match signed_in_user(session).await? {
-                Some(id) => db.user(id).await?,
+                Some(id) => db.user(id).await?.map(|user| (user, None)),
                 None => None,
             },
         };
-        Ok(user.filter(|user| !user.disabled))
+        Ok(found.filter(|(user, _)| !user.disabled))
     }
 }
 
@@ -56,6 +62,9 @@ impl Proof {
 #[derive(Clone)]
 pub struct Caller {
     pub user: User,
+    /// Absent in a browser.
+    pub token: Option<ApiToken>,
+    pub address: IpAddr,
     proof: Proof,
 }
 
@@ -67,7 +76,32 @@ impl Caller {
         {
             return Ok(None);
         }
-        self.proof.user(db).await
+        Ok(self.proof.user(db).await?.map(|(user, _)| user))
+    }
+
+    /// An administrator's narrower tokens have no part in that.
+    pub fn is_admin(&self) -> bool {
+        self.user.is_admin && self.token.as_ref().is_none_or(|token| token.scope == TokenScope::Full)
+    }
+
+    /// The hash under which their session is stored.
+    pub fn session_hash(&self) -> Option<String> {
+        match &self.proof {
+            Proof::Session(session) => session.id().map(|id| digest(id.to_string())),
+            Proof::Token(_) => None,
+        }
+    }
+
+    pub fn by(&self) -> By {
+        let via =
+            self.token.as_ref().map_or("browser".to_owned(), |it| format!("token {}, {}", it.id, it.name));
+        By::user(&self.user, via, self.address)
+    }
+
+    /// Commits `tx` with its entry in the audit log.
+    pub async fn commit(&self, mut tx: Tx, deed: Deed, detail: &str) -> Result<()> {
+        tx.audit(&self.by(), deed, None, detail).await?;
+        Ok(tx.commit().await?)
     }
 }
 
@@ -95,6 +129,7 @@ pub async fn gate(
     State(app): State<App>,
     route: MatchedPath,
     session: Session,
+    ClientAddress(address): ClientAddress,
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
@@ -106,17 +141,21 @@ pub async fn gate(
     let proof = bearer_token(&request)
         .filter(|_| is_for_programs(route))
         .map_or(Proof::Session(session), Proof::Token);
-    let Some(user) = proof.user(&mut db).await? else { return Ok(turn_away(&request)) };
+    let Some((user, token)) = proof.user(&mut db).await? else { return Ok(turn_away(&request)) };
 
-    if route.split('/').any(|segment| segment == "admin") && !user.is_admin {
+    if scope::is_for_admins(route) && !user.is_admin {
         return Err(AppError::forbidden("This takes an administrator."));
     }
     let parameters: RawPathParams = request.extract_parts().await.map_err(|_| AppError::not_found())?;
-    if let Some((_, id)) = parameters.iter().find(|(name, _)| *name == "repo") {
-        let repo = RepoId(id.parse().ok().found()?);
+    let repo = parameters.iter().find(|(name, _)| *name == "repo");
+    let repo = repo.map(|(_, id)| id.parse().ok().map(RepoId).found()).transpose()?;
+    if let Some(token) = &token {
+        scope::check(token, request.method(), route, repo)?;
+    }
+    if let Some(repo) = repo {
         request.extensions_mut().insert(Standing::load(&mut db, repo, &user).await?);
     }
-    request.extensions_mut().insert(Caller { user, proof });
+    request.extensions_mut().insert(Caller { user, token, address, proof });
     Ok(next.run(request).await)
 }
 
@@ -127,7 +166,7 @@ fn bearer_token(request: &Request) -> Option<SecretString> {
 
 fn turn_away(request: &Request) -> Response {
     if is_for_programs(request.uri().path()) {
-        let message = "Send an API token as `Authorization: Bearer ...`. Make one under Settings.";
+        let message = "Send an API token that has not expired, as `Authorization: Bearer ...`. Make one under Settings.";
         return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, "Bearer")], message).into_response();
     }
     if request.headers().contains_key(HX_REQUEST) {

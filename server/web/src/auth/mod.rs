@@ -2,6 +2,7 @@ mod access;
 mod address;
 mod gate;
 pub mod password;
+mod scope;
 mod session;
 
 pub use access::{
@@ -9,4 +10,4 @@ pub use access::{
 };
 pub use address::ClientAddress;
 pub use gate::{Caller, Standing, gate, is_public};
-pub use session::{session_layer, sign_in};
+pub use session::{Browser, SignIn, session_layer, sign_in, signed_in_user};

@@ -3,19 +3,18 @@
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
-use tracegate_domain::{ForgeKind, Preset, ToolMode};
-use tracegate_store::{ApiToken, GitHubApp, Slot};
+use serde::Deserialize;
+use tracegate_domain::{ForgeKind, Preset, RepoId, TokenScope, ToolMode};
+use tracegate_store::{ApiToken, GitHubApp, NewApiToken, Repository, Slot, now};
 
 use super::Page;
 use super::chrome::Chrome;
-use super::forms::filled;
+use super::forms::{filled, whole_number};
 use super::model_form::{self, ModelForm, ModelPanel};
 use crate::App;
-use crate::actions::accounts::{self, NewApiToken, PasswordChange};
+use crate::actions::api_tokens;
 use crate::actions::forge_tokens::{self, ForgeToken, StoredForgeToken, WhichForge};
 use crate::actions::keys::KeyState;
-use crate::auth::{self, ClientAddress};
-use crate::error::Found;
 use crate::routes::Routes;
 use crate::view::When;
 
@@ -32,7 +31,6 @@ pub fn routes(routes: Routes) -> Routes {
         .post("/settings/forges/remove", remove_forge_token)
         .post("/settings/api-tokens", create_api_token)
         .post("/settings/api-tokens/{id}/revoke", revoke_api_token)
-        .post("/settings/password", change_password)
 }
 
 /// What a request adds to the stored state.
@@ -52,7 +50,24 @@ struct Account {
     forge_tokens: Vec<StoredForgeToken>,
     github_apps: Vec<GitHubApp>,
     api_tokens: Vec<ApiToken>,
+    repositories: Vec<Repository>,
     fresh: Fresh,
+}
+
+impl Account {
+    fn reach_of(&self, token: &ApiToken) -> &str {
+        let name = |id| {
+            self.repositories
+                .iter()
+                .find(|it| it.id == id)
+                .map_or("a repository that you left", |it| &it.name)
+        };
+        token.repo_id.map_or("all your repositories", name)
+    }
+
+    fn has_expired(&self, token: &ApiToken) -> bool {
+        token.expires_at <= now()
+    }
 }
 
 async fn account(app: &App, chrome: Chrome, mut fresh: Fresh) -> Page {
@@ -62,6 +77,7 @@ async fn account(app: &App, chrome: Chrome, mut fresh: Fresh) -> Page {
         forge_tokens: forge_tokens::list(app, &chrome.user).await?,
         github_apps: db.github_apps().await?,
         api_tokens: db.api_tokens(chrome.user.id).await?,
+        repositories: db.repositories(&chrome.user).await?,
         fresh,
         chrome,
     })
@@ -72,7 +88,7 @@ async fn show(State(app): State<App>, chrome: Chrome) -> Page {
 }
 
 async fn save_model(State(app): State<App>, chrome: Chrome, Form(form): Form<ModelForm>) -> Page {
-    match form.save(&app, &chrome.user, &Slot::Model(chrome.user.id)).await {
+    match form.save(&app, &chrome.caller, &Slot::Model(chrome.user.id)).await {
         Err(error) => {
             account(&app, chrome.failing(error), Fresh { model: Some(form), ..Fresh::default() }).await
         }
@@ -85,12 +101,12 @@ async fn test_model(State(app): State<App>, chrome: Chrome) -> Page {
 }
 
 async fn remove_model(State(app): State<App>, chrome: Chrome) -> Page {
-    chrome.report(HERE, model_form::remove(&app, &Slot::Model(chrome.user.id)).await).await
+    chrome.report(HERE, model_form::remove(&app, &chrome.caller, &Slot::Model(chrome.user.id)).await).await
 }
 
 async fn save_forge_token(State(app): State<App>, chrome: Chrome, Form(form): Form<ForgeToken>) -> Page {
     let (forge, forge_host) = (form.forge, form.host.clone().unwrap_or_default());
-    match forge_tokens::save(&app, &chrome.user, ForgeToken { host: filled(&forge_host), ..form }).await {
+    match forge_tokens::save(&app, &chrome.caller, ForgeToken { host: filled(&forge_host), ..form }).await {
         Ok(()) => chrome.report(HERE, Ok("The token is saved.")).await,
         Err(error) => {
             account(&app, chrome.failing(error), Fresh { forge, forge_host, ..Fresh::default() }).await
@@ -108,13 +124,33 @@ async fn remove_forge_token(State(app): State<App>, chrome: Chrome, Form(which):
     chrome
         .report(
             HERE,
-            forge_tokens::remove(&app, &chrome.user, &which).await.map(|()| "The token is removed."),
+            forge_tokens::remove(&app, &chrome.caller, &which).await.map(|()| "The token is removed."),
         )
         .await
 }
 
-async fn create_api_token(State(app): State<App>, chrome: Chrome, Form(new): Form<NewApiToken>) -> Page {
-    match accounts::create_api_token(&app, &chrome.user, new).await {
+#[derive(Deserialize)]
+struct TokenForm {
+    name: String,
+    #[serde(default)]
+    scope: TokenScope,
+    #[serde(default)]
+    repository: String,
+    days: Option<u32>,
+}
+
+async fn create_api_token(State(app): State<App>, chrome: Chrome, Form(form): Form<TokenForm>) -> Page {
+    let created = async {
+        let repository = filled(&form.repository).map(|id| whole_number("The repository", &id).map(RepoId));
+        let new = NewApiToken {
+            name: form.name,
+            scope: form.scope,
+            repository: repository.transpose()?,
+            days: form.days,
+        };
+        api_tokens::create(&app, &chrome.caller, &new).await
+    };
+    match created.await {
         Ok(created) => {
             account(&app, chrome, Fresh { api_token: Some(created.token), ..Fresh::default() }).await
         }
@@ -123,19 +159,7 @@ async fn create_api_token(State(app): State<App>, chrome: Chrome, Form(new): For
 }
 
 async fn revoke_api_token(State(app): State<App>, chrome: Chrome, Path(id): Path<i64>) -> Page {
-    let revoked = app.store.db().revoke_api_token(chrome.user.id, id).await?.found();
-    chrome.report(HERE, revoked.map(|()| "The token is revoked.")).await
-}
-
-async fn change_password(
-    State(app): State<App>,
-    chrome: Chrome,
-    from: ClientAddress,
-    Form(change): Form<PasswordChange>,
-) -> Page {
-    if let Err(error) = accounts::change_password(&app, &chrome.user, change, from).await {
-        return account(&app, chrome.failing(error), Fresh::default()).await;
-    }
-    auth::sign_in(&chrome.session, chrome.user.id).await?;
-    chrome.report(HERE, Ok("Your password is changed, and your other sessions are ended.")).await
+    chrome
+        .report(HERE, api_tokens::revoke(&app, &chrome.caller, id).await.map(|()| "The token is revoked."))
+        .await
 }

@@ -171,9 +171,14 @@ async fn reset_password(
     show_link(&app, &admin, chrome, admin::reset_link(&app, &admin, id).await).await
 }
 
-async fn revoke_invitation(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<i64>) -> Page {
+async fn revoke_invitation(
+    State(app): State<App>,
+    admin: Admin,
+    chrome: Chrome,
+    Path(id): Path<i64>,
+) -> Page {
     chrome
-        .report(HERE, app.store.db().revoke_link(id).await?.found().map(|()| "The invitation is revoked."))
+        .report(HERE, admin::revoke_invitation(&app, &admin, id).await.map(|()| "The invitation is revoked."))
         .await
 }
 
@@ -215,7 +220,7 @@ async fn save_model(
     chrome: Chrome,
     Form(form): Form<ModelForm>,
 ) -> Page {
-    match form.save(&app, &chrome.user, &Slot::SharedModel).await {
+    match form.save(&app, &chrome.caller, &Slot::SharedModel).await {
         Err(error) => {
             administration(
                 &app,
@@ -234,5 +239,5 @@ async fn test_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
 }
 
 async fn remove_model(State(app): State<App>, _: Admin, chrome: Chrome) -> Page {
-    chrome.report(HERE, model_form::remove(&app, &Slot::SharedModel).await).await
+    chrome.report(HERE, model_form::remove(&app, &chrome.caller, &Slot::SharedModel).await).await
 }

@@ -24,6 +24,7 @@ pub struct Flash {
 /// What surrounds every page of a signed-in person.
 pub struct Chrome {
     pub user: User,
+    pub caller: Caller,
     pub flash: Option<Flash>,
     /// How many of the person's notices are new, up to one more than is shown.
     pub unseen: usize,
@@ -35,7 +36,8 @@ impl FromRequestParts<App> for Chrome {
     type Rejection = AppError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let user = Caller::from_request_parts(parts, app).await?.user;
+        let caller = Caller::from_request_parts(parts, app).await?;
+        let user = caller.user.clone();
         let session: Session = parts.extensions.get().cloned().found()?;
         // Removing marks the session as changed, and a poll from another tab would swallow the flash.
         let Ok(HxRequest(is_fragment)) = HxRequest::from_request_parts(parts, app).await;
@@ -45,7 +47,7 @@ impl FromRequestParts<App> for Chrome {
         };
         let unseen =
             if is_fragment { 0 } else { app.store.db().unseen_notices(&user, UNSEEN_SHOWN + 1).await? };
-        Ok(Self { user, flash, unseen, status: StatusCode::OK, session })
+        Ok(Self { user, caller, flash, unseen, status: StatusCode::OK, session })
     }
 }
 

@@ -103,7 +103,7 @@ async fn renew_webhook(State(app): State<App>, chrome: Chrome, access: Access<Ma
     show_webhook(
         chrome,
         access.repository.id,
-        connections::renew_webhook(&app, access.user(), &access.repository).await?,
+        connections::renew_webhook(&app, &access.caller, &access.repository).await?,
     )
     .await
 }

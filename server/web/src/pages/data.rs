@@ -99,10 +99,9 @@ async fn ask(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<Us
 async fn delete_user(
     State(app): State<App>,
     admin: Admin,
-    caller: Caller,
     chrome: Chrome,
     Path(id): Path<UserId>,
 ) -> Page {
-    let deleted = data::delete_user(&app, &admin, &caller, id).await;
+    let deleted = data::delete_user(&app, &admin, id).await;
     chrome.report("/admin", deleted.map(|user| format!("Deleted {}.", user.login))).await
 }

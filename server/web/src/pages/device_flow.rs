@@ -43,7 +43,7 @@ async fn start(State(app): State<App>, chrome: Chrome, Form(which): Form<WhichFo
 }
 
 async fn poll(State(app): State<App>, chrome: Chrome, HxRequest(is_timer): HxRequest) -> Page {
-    let state = device_flow::poll(&app, &chrome.user).await;
+    let state = device_flow::poll(&app, &chrome.caller).await;
     if is_timer && matches!(state, Ok(DeviceState::Waiting { .. })) {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }

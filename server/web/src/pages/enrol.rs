@@ -59,7 +59,7 @@ async fn form(State(app): State<App>, chrome: Chrome) -> Page {
 }
 
 async fn submit(State(app): State<App>, chrome: Chrome, Form(draft): Form<Enrolment>) -> Page {
-    match enrol::enrol(&app, &chrome.user, &draft).await {
+    match enrol::enrol(&app, &chrome.caller, &draft).await {
         Ok(enrolled) => match enrolled.webhook {
             Some(webhook) => show_webhook(chrome, enrolled.id, webhook).await,
             None => chrome.report(&format!("/repos/{}", enrolled.id), Ok("Enrolled.")).await,

@@ -11,6 +11,7 @@ macro_rules! respond {
 
 mod account;
 mod admin;
+mod audit;
 mod chrome;
 mod code;
 mod connections;
@@ -37,6 +38,8 @@ mod review;
 mod session;
 mod sessions;
 mod setup_check;
+mod sign_in_settings;
+mod teams;
 mod tools;
 mod usage;
 
@@ -72,6 +75,9 @@ pub fn routes() -> Routes {
         notices::routes,
         publish::routes,
         queue::routes,
+        sign_in_settings::routes,
+        teams::routes,
+        audit::routes,
         admin::routes,
         data::routes,
     ]

@@ -3,13 +3,14 @@
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use tracegate_domain::{CustomHeaders, ModelProfile, Preset, Prices, ToolMode};
-use tracegate_store::{Slot, User};
+use tracegate_store::Slot;
 
 use super::forms::{filled, whole_number};
 use crate::App;
 use crate::actions::keys::{self, KeyState};
 use crate::actions::model_settings::{LightSettings, ModelSettings};
-use crate::error::{AppError, Found, Result};
+use crate::auth::Caller;
+use crate::error::{AppError, Result};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -114,7 +115,7 @@ impl ModelForm {
         }))
     }
 
-    pub async fn save(&self, app: &App, user: &User, slot: &Slot) -> Result<&'static str> {
+    pub async fn save(&self, app: &App, caller: &Caller, slot: &Slot) -> Result<&'static str> {
         let headers: CustomHeaders = self.headers.expose_secret().parse().map_err(AppError::invalid)?;
         let settings = ModelSettings {
             preset: self.preset.unwrap_or(Preset::Custom),
@@ -132,7 +133,7 @@ impl ModelForm {
             light: self.light()?,
             list_endpoint: self.list_endpoint,
         };
-        keys::save_model(app, user, slot, settings)
+        keys::save_model(app, caller, slot, settings)
             .await
             .map(|()| "The model is saved. Test it to be sure that it answers.")
     }
@@ -142,6 +143,6 @@ pub async fn test(app: &App, slot: &Slot) -> Result<String> {
     keys::test_model(app, slot).await.map(|passed| passed.message)
 }
 
-pub async fn remove(app: &App, slot: &Slot) -> Result<&'static str> {
-    app.store.db().delete_credential(slot).await?.found().map(|()| "The model and its key are removed.")
+pub async fn remove(app: &App, caller: &Caller, slot: &Slot) -> Result<&'static str> {
+    keys::remove_model(app, caller, slot).await.map(|()| "The model and its key are removed.")
 }

@@ -38,7 +38,7 @@ struct List {
 }
 
 async fn list(State(app): State<App>, chrome: Chrome, Query(query): Query<RepositoryQuery>) -> Page {
-    respond!(List { page: query.run(&app, &chrome.user).await?, query, chrome })
+    respond!(List { page: query.run(&app, &chrome.caller).await?, query, chrome })
 }
 
 #[derive(Template)]

@@ -11,6 +11,7 @@ use super::enrol::Payers;
 use super::forms::{list, whole_number};
 use crate::App;
 use crate::actions::repositories::{self, Membership, PayerChange, PayerChoice, Rules};
+use crate::actions::teams::{self, TeamStanding};
 use crate::auth::{Access, Maintainer};
 use crate::error::Result;
 use crate::routes::Routes;
@@ -99,10 +100,12 @@ struct Settings {
     blocked: Option<String>,
     spent_today: u64,
     members: Vec<tracegate_store::Member>,
+    teams: Vec<TeamStanding>,
 }
 
-async fn settings(app: &App, chrome: Chrome, repository: Repository, rules: RulesForm) -> Page {
-    let mut db = app.store.db();
+async fn settings(app: &App, chrome: Chrome, access: Access<Maintainer>, rules: RulesForm) -> Page {
+    let (mut db, teams) = (app.store.db(), teams::standings(app, &access).await?);
+    let repository = access.repository;
     let (chosen, sponsor) = match repository.payer {
         Payer::Nobody => (Some(PayerChoice::Nobody), None),
         Payer::Shared => (Some(PayerChoice::Shared), None),
@@ -117,6 +120,7 @@ async fn settings(app: &App, chrome: Chrome, repository: Repository, rules: Rule
         payers: Payers::load(app, &chrome).await?,
         spent_today: db.spent_today(repository.id).await?,
         members: db.members(repository.id).await?,
+        teams,
         chosen,
         sponsor,
         blocked,
@@ -132,7 +136,7 @@ async fn back(chrome: &Chrome, repo: RepoId, outcome: Result<()>, notice: &str) 
 
 async fn show(State(app): State<App>, chrome: Chrome, access: Access<Maintainer>) -> Page {
     let rules = RulesForm::of(&access.repository);
-    settings(&app, chrome, access.repository, rules).await
+    settings(&app, chrome, access, rules).await
 }
 
 async fn save_rules(
@@ -149,7 +153,7 @@ async fn save_rules(
             };
             back(&chrome, access.repository.id, Ok(()), saved).await
         }
-        Err(error) => settings(&app, chrome.failing(error), access.repository, form).await,
+        Err(error) => settings(&app, chrome.failing(error), access, form).await,
     }
 }
 

@@ -8,6 +8,7 @@ pub mod gate;
 pub mod markdown;
 pub mod session;
 pub mod source;
+pub mod spreadsheet;
 pub mod trace;
 pub mod urls;
 

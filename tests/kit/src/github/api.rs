@@ -36,6 +36,13 @@ pub(super) fn answer(world: &mut World, call: &Call, path: &str) -> Result<Respo
     match (call.method.as_str(), segments.as_slice()) {
         ("GET", ["user"]) if signed_in(token)?.grant().is_some() => Err(refusal(403, NOT_FOR_APPS)),
         ("GET", ["user"]) => Ok(document(call, user(&signed_in(token)?.login))),
+        ("GET", ["user", "memberships", "orgs"]) => {
+            let all = world.organizations_of(&signed_in(token)?.login, call.parameter("state"));
+            Ok(Pager::new(world, call).page(None, all))
+        }
+        ("GET", ["user", "teams"]) => {
+            Ok(Pager::new(world, call).page(None, world.teams_of(&signed_in(token)?.login)))
+        }
         ("POST", ["app-manifests", code, "conversions"]) => world.convert_manifest(code),
         ("GET", ["installation", "repositories"]) => {
             let not_an_app = || refusal(403, "You must authenticate with an installation access token");

@@ -105,6 +105,9 @@ impl World {
     }
 
     pub(super) fn access_token(&mut self, fields: &Fields) -> Outcome {
+        if fields.contains_key("code") {
+            return self.trade_code(fields);
+        }
         let lifetime = self.device_flow.token_lifetime.ok_or("device_flow_disabled")?;
         let client_id = field(fields, "client_id");
         let login = match field(fields, "grant_type") {
@@ -144,7 +147,7 @@ impl World {
         Ok(self.grant_to(login, client_id, lifetime))
     }
 
-    fn grant_to(&mut self, login: String, client_id: &str, lifetime: u64) -> Value {
+    pub(super) fn grant_to(&mut self, login: String, client_id: &str, lifetime: u64) -> Value {
         let access_token = format!("ghu_{}", random(36));
         let mut answer = json!({"access_token": access_token, "token_type": "bearer", "scope": ""});
         let expires_at = (lifetime > 0).then(|| Timestamp::now() + Duration::from_secs(lifetime));

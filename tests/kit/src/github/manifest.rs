@@ -46,6 +46,8 @@ pub(super) struct App {
     name: String,
     owner: String,
     pub client_id: String,
+    pub client_secret: String,
+    pub callback_urls: Vec<String>,
     pub key: Arc<Key>,
     pub permissions: Permissions,
     pub hook: Option<Hook>,
@@ -145,6 +147,8 @@ impl World {
             name,
             owner: owner.into(),
             client_id: format!("Iv23{}", random(16)),
+            client_secret: random(40),
+            callback_urls: serde_json::from_value(manifest["callback_urls"].clone()).unwrap_or_default(),
             key: Key::nth(index),
             permissions,
             hook,
@@ -157,7 +161,8 @@ impl World {
         let app = self.apps.iter_mut().find(|app| app.code.as_deref() == Some(code)).ok_or_else(not_found)?;
         app.code = None;
         let mut json = app.json(&self.origin);
-        (json["pem"], json["client_secret"]) = (app.key.pem.as_str().into(), random(40).into());
+        (json["pem"], json["client_secret"]) =
+            (app.key.pem.as_str().into(), app.client_secret.as_str().into());
         json["webhook_secret"] = app.hook.as_ref().and_then(|hook| hook.secret.clone()).into();
         Ok(created(json))
     }

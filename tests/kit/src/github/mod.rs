@@ -30,6 +30,7 @@ mod pull;
 mod queue;
 mod server;
 mod state;
+mod web_flow;
 mod writing;
 
 use std::net::SocketAddr;

@@ -55,6 +55,7 @@ pub(super) struct World {
     pub apps: Vec<App>,
     pub installations: Vec<Installed>,
     pub device_flow: DeviceFlow,
+    pub web_flow: super::web_flow::WebFlow,
 }
 
 pub(super) struct Repository {

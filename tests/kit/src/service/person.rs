@@ -64,6 +64,12 @@ impl Person {
         self.form("/sign-in", &[("login", login), ("password", password)]).await
     }
 
+    /// Presses a provider's button, and returns the page that the browser is sent to.
+    pub async fn leave(&self, path: &str, fields: &[(&str, &str)]) -> Url {
+        let reply = self.form(path, fields).await.expect(200);
+        reply.header("refresh").trim_start_matches("0; url=").parse().expect("a page of the provider")
+    }
+
     /// As an administrator, makes a link that gives `role` in `repository`, if there is one.
     pub async fn invitation(&self, repository: Option<i64>, role: &str) -> String {
         let invitation = json!({"note": role, "is_admin": false, "repository": repository, "role": role});

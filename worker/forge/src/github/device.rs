@@ -72,6 +72,10 @@ impl DeviceClient {
             "client_secret": client_secret.expose_secret(),
             "refresh_token": refresh_token.expose_secret(),
         });
+        self.grant(request).await
+    }
+
+    pub(super) async fn grant(&self, request: Value) -> Result<UserGrant> {
         self.ask(TOKEN_PATH, request).await?.map_err(|error| declined(&error))
     }
 

@@ -3,6 +3,7 @@
 mod app;
 mod device;
 mod queue;
+mod sign_in;
 
 use async_trait::async_trait;
 use http::Method;
@@ -16,6 +17,7 @@ use url::Url;
 pub use self::app::{AppClient, Installation, InstallationToken, convert_manifest};
 pub use self::device::DeviceClient;
 pub use self::queue::QueuedCommit;
+pub use self::sign_in::{sign_in, sign_in_url};
 use crate::api::{Api, Resource};
 use crate::comments::{self, Created, OnLine, writable};
 use crate::forge::{Permissions, Result};

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use tracegate_domain::{Actor, DecisionKind, FindingId, FixMode, ForgeComment, ForgeUser, PullId, Role};
 use tracegate_publish::{Command, Order, finding_of, key_of};
-use tracegate_store::{CommandOutcome, Error, Lease, Linked, NewFix, Pull, Repository, RunRequest, Tx, now};
+use tracegate_store::{
+    By, CommandOutcome, Deed, Error, Lease, Linked, NewFix, Pull, Repository, RunRequest, Tx, now,
+};
 
 use super::{Next, removed};
 use crate::origin::Forge;
@@ -70,7 +72,14 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
             }
             Ok(actor) => match obey(worker, &mut tx, (&repository, &pull), actor, command).await {
                 Err(Error::Refused(_, why)) => CommandOutcome::Refused { why },
-                outcome => outcome?,
+                outcome => {
+                    let (outcome, detail) = (outcome?, format!("#{}: {}", pull.slug, comment.text.trim()));
+                    if matches!(outcome, CommandOutcome::Done { .. } | CommandOutcome::Asked { .. }) {
+                        tx.audit(&By::commenter(actor), Deed::CommandObeyed, Some(repository.id), &detail)
+                            .await?;
+                    }
+                    outcome
+                }
             },
         };
         answered += usize::from(!matches!(outcome, CommandOutcome::Ignored { .. }));
@@ -170,7 +179,9 @@ async fn obey(
     }
     Ok(match order {
         Order::Dismiss(reason) => {
-            tx.decide(&finding, actor, Some((DecisionKind::Dismissed, Some(reason)))).await?;
+            tx.decide(&finding, actor, Some((DecisionKind::Dismissed, Some(reason.clone())))).await?;
+            let detail = format!("F{id} of #{}: dismissed. {reason}", pull.slug);
+            tx.audit(&By::commenter(actor), Deed::FindingDecided, Some(repository.id), &detail).await?;
             CommandOutcome::Done { text: format!("F{id} is dismissed."), url: finding.url() }
         }
         Order::Ask(text) => CommandOutcome::Asked { question: tx.ask(&finding, actor, request, text).await? },

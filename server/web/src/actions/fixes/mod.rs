@@ -7,7 +7,7 @@ use tracegate_domain::{
     Attempt, Cause, CauseKind, Confirmation, FixAction, FixEvent, FixId, FixMode, FixNode, FixStatus,
     MAX_PATCH_BYTES, Role, StepOutcome,
 };
-use tracegate_store::{Db, Fix, KnownRequest, NewFix, RunRequest, StoredPatch, Tx, digest, now};
+use tracegate_store::{Db, Deed, Fix, KnownRequest, NewFix, RunRequest, StoredPatch, Tx, digest, now};
 use utoipa::ToSchema;
 
 pub use self::record::{FixRecord, patch_to_download};
@@ -221,6 +221,9 @@ async fn confirm(
     let fetch_changed_manifests = consent.fetch_changed_manifests;
     attempt.confirmation = Some(Confirmation { by: access.actor(), at: now(), fetch_changed_manifests });
     tx.update_attempt(fix.id, &attempt).await?;
+    let patch = attempt.patch_sha256.as_deref().unwrap_or_default();
+    let detail = format!("Fix {} of F{} at {}, with the patch {patch}", fix.id, fix.finding_id, fix.head_sha);
+    access.audit(tx, Deed::FixConfirmed, &detail).await?;
     let (node, summary) = (FixNode::AwaitUserConfirmation, format!("{} confirmed it.", access.user().login));
     Ok(tx
         .append_fix_events(fix.id, vec![FixEvent::NodeEnded { node, outcome: StepOutcome::Done, summary }])

@@ -7,7 +7,7 @@ use tracegate_domain::{
     AgentSessionId, CommitSha, GateOverride, GateRecord, GateRules, MAX_REASON_CHARACTERS,
 };
 pub use tracegate_store::GateState;
-use tracegate_store::{Audience, Pull, now};
+use tracegate_store::{Audience, Deed, Pull, now};
 use utoipa::ToSchema;
 
 use super::{one_line, some_lines};
@@ -50,7 +50,16 @@ fn check_may_clear<L: Level>(access: &Access<L>, pull: &Pull, what: &str) -> Res
         .ok_or_else(|| AppError::forbidden(message))
 }
 
-async fn record(app: &App, pull: &Pull, record: GateRecord) -> Result<()> {
+async fn record(app: &App, access: &Access<Member>, pull: &Pull, record: GateRecord) -> Result<()> {
+    let (deed, what) = match &record {
+        GateRecord::Override(it) => {
+            (Deed::GateOverridden, format!("at {}, for {}. {}", it.head, it.keys.join(", "), it.reason))
+        }
+        GateRecord::Link { session, linked, reason, .. } => (
+            if *linked { Deed::SessionLinked } else { Deed::SessionUnlinked },
+            format!("and session {session}. {}", reason.as_deref().unwrap_or_default()),
+        ),
+    };
     let mut tx = app.store.begin().await?;
     tx.lock_pull(pull.id).await?.found()?;
     if tx.gate_records(pull.id).await?.len() >= MAX_RECORDS {
@@ -59,7 +68,7 @@ async fn record(app: &App, pull: &Pull, record: GateRecord) -> Result<()> {
         )));
     }
     tx.record_at_gate(pull.id, record).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, deed, &format!("#{} {what}", pull.slug)).await
 }
 
 pub async fn override_gate(
@@ -84,7 +93,7 @@ pub async fn override_gate(
         merge_base: gate.merge_base,
         keys: asked.keys,
     };
-    record(app, pull, GateRecord::Override(given)).await
+    record(app, access, pull, GateRecord::Override(given)).await
 }
 
 pub async fn link(app: &App, PullAccess { access, pull }: &PullAccess<Member>, asked: NewLink) -> Result<()> {
@@ -104,6 +113,7 @@ pub async fn link(app: &App, PullAccess { access, pull }: &PullAccess<Member>, a
         .transpose()?;
     record(
         app,
+        access,
         pull,
         GateRecord::Link {
             session: asked.session,
@@ -131,6 +141,7 @@ pub async fn save_rules(app: &App, access: &Access<Maintainer>, mut rules: GateR
     }
     rules.transcript_authors.iter_mut().for_each(|login| *login = login.trim_start_matches('@').to_owned());
     let mut tx = app.store.begin().await?;
+    let detail = super::described("The gate", &rules);
     tx.save_gate_rules(access.repository.id, rules, &access.actor()).await?;
-    Ok(tx.commit().await?)
+    access.commit(tx, Deed::SettingsSaved, &detail).await
 }

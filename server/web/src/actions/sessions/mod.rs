@@ -12,7 +12,7 @@ use tracegate_domain::{
     AgentSessionId, Cause, ConductTally, RepoId, Role, SessionEvent, SessionEvidence, SessionFile,
     SessionIndex, SessionStatus, SessionSummary, StoredEvent, Timestamp, Verdict,
 };
-use tracegate_store::{AgentSession, SessionSettings, TextReader, now};
+use tracegate_store::{AgentSession, Deed, SessionSettings, TextReader, now};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::App;
@@ -159,10 +159,10 @@ pub async fn delete_transcript(app: &App, access: &SessionAccess) -> Result<()> 
     check_reader(access)?;
     let mut tx = app.store.begin().await?;
     tx.delete_transcript(access.session.id, Timestamp(i64::MAX)).await?;
-    Ok(tx.commit().await?)
+    access.access.commit(tx, Deed::TranscriptDeleted, &format!("Of session {}", access.session.id)).await
 }
 
-pub async fn save_settings(app: &App, _: &Admin, mut settings: SessionSettings) -> Result<()> {
+pub async fn save_settings(app: &App, admin: &Admin, mut settings: SessionSettings) -> Result<()> {
     settings.policy = settings.policy.filter(|policy| !policy.trim().is_empty());
     if let Some(Err(error)) = settings.policy.as_ref().map(|policy| Policy::parse("", policy.as_bytes())) {
         return Err(AppError::invalid(format!(
@@ -177,7 +177,7 @@ pub async fn save_settings(app: &App, _: &Admin, mut settings: SessionSettings) 
     }
     let mut tx = app.store.begin().await?;
     tx.save_session_settings(&settings).await?;
-    Ok(tx.commit().await?)
+    admin.caller().commit(tx, Deed::SettingsSaved, &super::described("Agent sessions", &settings)).await
 }
 
 /// All that quotes a transcript. Only those who may read it get one.

@@ -2,7 +2,7 @@
 
 use tracegate_domain::{CheckResult, GateCheck, PublishMode, PullId, PullRequest, PullState, RepoId};
 use tracegate_publish::superseded_check;
-use tracegate_store::{Audience, GateState, Job, Lease, Linked, Pull, ReportedCheck, Repository};
+use tracegate_store::{Audience, By, Deed, GateState, Job, Lease, Linked, Pull, ReportedCheck, Repository};
 
 use super::{Publisher, Stop};
 use crate::origin::Forge;
@@ -59,6 +59,11 @@ impl Worker {
     async fn save_check(&self, lease: &Lease, repo: RepoId, check: &ReportedCheck) -> Result<(), JobError> {
         let mut tx = self.store.begin().await?;
         tx.save_reported_check(repo, check).await?;
+        if check.arrived && check.report.result != CheckResult::Pending {
+            let GateCheck { name, commit, title, .. } = &check.report;
+            let detail = format!("{name} on {commit}: {title}");
+            tx.audit(&By::service("publishing"), Deed::CheckReported, Some(repo), &detail).await?;
+        }
         if check.arrived && check.pull_id.is_some() && !tx.reported_checks(repo, None).await?.is_empty() {
             tx.follow(Job::MergeQueue { repo });
         }

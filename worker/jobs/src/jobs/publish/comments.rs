@@ -58,7 +58,8 @@ impl Publisher<'_> {
         }
         let open = PostedComment { id: None, version: Some(Standing::Open.to_string()) };
         self.posted.comments.extend(new.iter().map(|(note, _)| (note.key.clone(), open.clone())));
-        Ok(self.save().await.map(|()| None)?)
+        let keys: Vec<_> = new.iter().map(|(note, _)| note.key.as_str()).collect();
+        Ok(self.save_written(&format!("opened {}", keys.join(", "))).await.map(|()| None)?)
     }
 
     /// In `thread` or, if that is gone, in the conversation.
@@ -82,7 +83,7 @@ impl Publisher<'_> {
         self.posted
             .comments
             .insert(key.to_owned(), PostedComment { id: Some(id), version: Some(digest(body)) });
-        Ok(self.save().await?)
+        Ok(self.save_written(&format!("wrote {key}")).await?)
     }
 
     /// Returns false if it is not there, or was written under another account than ours is now.
@@ -110,7 +111,11 @@ impl Publisher<'_> {
             }
         }
         self.posted.comments.insert(key.to_owned(), PostedComment { id, version: Some(version.to_owned()) });
-        self.save().await?;
+        if is_there {
+            self.save_written(&format!("edited {key}")).await?
+        } else {
+            self.save().await?
+        }
         Ok(is_there)
     }
 

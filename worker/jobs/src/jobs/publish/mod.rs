@@ -10,7 +10,7 @@ use tracegate_domain::{
     Cause, CauseKind, ForgeComment, PublishMode, PullId, PullRequest, PullState, RunStatus,
 };
 use tracegate_publish::{Approved, Draft, SUMMARY_KEY};
-use tracegate_store::{Admission, Lease, Posted, Pull, Repository, Run, Sighting};
+use tracegate_store::{Admission, By, Deed, Lease, Posted, Pull, Repository, Run, Sighting};
 
 use super::Next;
 use crate::origin::Forge;
@@ -135,6 +135,14 @@ impl Publisher<'_> {
     async fn save(&self) -> Result<(), JobError> {
         let mut tx = self.worker.store.begin().await?;
         tx.save_posted(&self.pull, &self.posted).await?;
+        Ok(tx.commit_under(self.lease).await?)
+    }
+
+    async fn save_written(&self, what: &str) -> Result<(), JobError> {
+        let (mut tx, by) = (self.worker.store.begin().await?, By::service("publishing"));
+        tx.save_posted(&self.pull, &self.posted).await?;
+        let detail = format!("#{} at {}: {what}", self.pull.slug, self.request.head_sha.short());
+        tx.audit(&by, Deed::CommentsWritten, Some(self.repository.id), &detail).await?;
         Ok(tx.commit_under(self.lease).await?)
     }
 

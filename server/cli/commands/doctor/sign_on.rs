@@ -1,0 +1,16 @@
+use anyhow::Result;
+
+use super::Health;
+use crate::settings::Settings;
+
+pub async fn provider(settings: &Settings) -> Result<Health> {
+    let Some(provider) = settings.oidc()? else {
+        return Ok(Health::NotChecked("No OpenID Connect provider is set.".to_owned()));
+    };
+    provider.check(settings.network()?.unrestricted()?).await?;
+    let callback = settings.public_url(settings.listen)?.join(tracegate_web::SIGN_ON_CALLBACK)?;
+    Ok(Health::Ok(format!(
+        "{} describes itself. Only a sign-in shows whether it knows this client, and {callback} as its redirect.",
+        provider.issuer
+    )))
+}
