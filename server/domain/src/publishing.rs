@@ -148,8 +148,10 @@ impl Cause {
             Egress => "TraceGate may not contact an address that it needs.",
             Git => "The commits could not be fetched or read.",
             Internal => "TraceGate failed.",
-            KeyMissing | RunBudget | DailyBudget | NoModel | TooLarge | Unreadable | Settings | Patch
-            | Forge | Filtered | Cancelled | Superseded | Usage => &self.message,
+            RunBudget => "The review's budget did not suffice.",
+            DailyBudget => "The daily budget is spent.",
+            KeyMissing | NoModel | TooLarge | Unreadable | Settings | Patch | Forge | Filtered
+            | Cancelled | Superseded | Usage => &self.message,
         };
         Self::new(self.kind, message)
     }

@@ -42,8 +42,9 @@ record!(
     #[derive(Clone, Debug, Serialize, ToSchema)]
     pub struct StoredCommand {
         pub id: i64,
+        /// Names the comment, also to another database.
         #[serde(skip)]
-        comment_key: String,
+        pub comment_key: String,
         #[serde(skip)]
         pub thread: Option<i64>,
         /// Their login on the forge.

@@ -67,6 +67,12 @@ impl TrackedFinding {
         self.state == FindingState::Open && self.dismissal().is_none()
     }
 
+    /// Whether more than a person's own model stands behind it. `runs` are all of its pull request.
+    pub(crate) fn counts(&self, runs: &[Run]) -> bool {
+        let had_it = |run: &&Run| (self.first_run_id..=self.last_run_id).contains(&run.id);
+        self.finding.source != FindingSource::Model || runs.iter().filter(had_it).any(|run| !run.is_private())
+    }
+
     pub fn as_dismissed(&self) -> Option<DismissedFinding> {
         Some(DismissedFinding { reason: self.dismissal()?.to_owned(), finding: self.finding.clone() })
     }
@@ -106,10 +112,7 @@ impl Tx {
     ) -> Result<HashSet<String>> {
         let runs = if run.is_private() { self.runs_of(run.pull_id).await? } else { Vec::new() };
         let is_guarded = |row: &&TrackedFinding| {
-            (row.state, row.finding.source) == (FindingState::Open, FindingSource::Model)
-                && runs
-                    .iter()
-                    .any(|it| (row.first_run_id..=row.last_run_id).contains(&it.id) && !it.is_private())
+            (row.state, row.finding.source) == (FindingState::Open, FindingSource::Model) && row.counts(&runs)
         };
         Ok(known.iter().filter(is_guarded).map(|row| row.finding.fingerprint.clone()).collect())
     }

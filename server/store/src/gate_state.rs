@@ -46,7 +46,7 @@ impl GateState {
         let (rules, mut runs) = (db.gate_rules_for(pull).await?, db.current_runs(pull).await?);
         runs.iter_mut().for_each(|run| worded(&mut run.cause));
         let fetched = runs.iter().find(|run| run.merge_base.is_some());
-        let (linking, attribution) = linking(db, pull, &runs).await?;
+        let (linking, attribution) = linking(db, pull, &runs, audience).await?;
         let mut sessions = Vec::new();
         for linked in attribution.iter().flat_map(|it| &it.sessions) {
             let session = db.agent_session(linked.session).await?;
@@ -54,7 +54,7 @@ impl GateState {
             worded(&mut session.cause);
             sessions.push((session.clone(), session.summary(vault)?));
         }
-        let findings = db.findings_of(pull.id).await?;
+        let (findings, all_runs) = (db.findings_of(pull.id).await?, db.runs_of(pull.id).await?);
         let discussion = match fetched.filter(|_| !rules.transcript_trailers.is_empty()) {
             Some(run) => {
                 db.discussion(run.id).await?.filter(|it| it.gaps_in(DiscussionPart::Commits).next().is_none())
@@ -76,7 +76,11 @@ impl GateState {
             is_base_in_doubt,
             has_authors_rules: rules != db.gate_rules(pull.repo_id).await?,
             taken_off: taken_off(&records),
-            findings: findings.iter().filter(|row| row.state != FindingState::Fixed).map(finding).collect(),
+            findings: findings
+                .iter()
+                .filter(|row| row.state != FindingState::Fixed && row.counts(&all_runs))
+                .map(finding)
+                .collect(),
             attribution: attribution.as_ref(),
             linking,
             sessions: sessions.iter().map(|(it, summary)| verdicts(it, summary.as_ref(), policies)).collect(),
@@ -93,6 +97,7 @@ async fn linking(
     db: &mut Db,
     pull: &Pull,
     runs: &[Run],
+    audience: Audience,
 ) -> Result<(Result<bool, String>, Option<Attribution>)> {
     if !db.has_agent_sessions(pull.repo_id).await? {
         return Ok((Ok(false), None));
@@ -101,6 +106,8 @@ async fn linking(
     let is_linking = is_reviewing || db.is_linking(pull).await?;
     let fetched = runs.iter().find(|run| run.merge_base.is_some()).map(|run| (run.head_sha, run.merge_base));
     let Linking { attribution, problem } = db.linking(pull.id).await?;
+    let problem =
+        problem.map(|why| if audience == Audience::Forge { "TraceGate has the cause.".into() } else { why });
     let fits = |it: &Attribution| fetched == Some((Some(it.head), Some(it.merge_base)));
     Ok(
         match problem

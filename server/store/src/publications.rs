@@ -28,6 +28,8 @@ pub struct Posted {
     pub comments: BTreeMap<String, PostedComment>,
     /// The head that the summary speaks of, and since when.
     pub summarised: Option<(CommitSha, Timestamp)>,
+    /// Whether an earlier summary stands under an account that is no longer ours.
+    pub replaces_summary: bool,
     /// The review that a person last had published.
     pub asked_run: Option<RunId>,
     /// The head at which the forge would not take a review, and its words.

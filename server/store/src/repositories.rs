@@ -82,6 +82,8 @@ pub struct Refs {
     pub names: Vec<String>,
     /// A hash of the refs that carry agents' transcripts, if there are any.
     pub checkpoints: Option<String>,
+    /// What the bases of open pull requests pointed at when their merge bases were last held against them.
+    pub base_tips: std::collections::BTreeMap<String, String>,
 }
 
 json_fields!(Origin, PollCursor);
@@ -252,6 +254,12 @@ impl Db {
 
     pub async fn note_hook_accepted(&mut self, id: RepoId) -> Result<()> {
         self.update(TABLE, is("id", &id), values!["hook_accepted_at" => now()]).await.map(drop)
+    }
+
+    pub async fn note_hook_silent(&mut self, id: RepoId) -> Result<()> {
+        let unknown =
+            values!["hook_accepted_at" => None::<Timestamp>, "hook_refused_at" => None::<Timestamp>];
+        self.update(TABLE, is("id", &id), unknown).await.map(drop)
     }
 
     pub async fn note_hook_refused(&mut self, id: RepoId) -> Result<()> {

@@ -101,11 +101,17 @@ async fn a_new_base_or_a_moved_merge_base_is_a_new_review() {
     pull.retarget("main").await;
     assert_eq!(files_of(2).await, "notes.txt prices.py");
 
+    let first = team.source.sha("main");
     team.source.checkout("main").merge("groundwork");
-    team.hosted.push(&team.source, "main");
-    pull.push(&team.source).await;
+    team.hosted.push_and_tell(&team.source, "main").await;
     assert_eq!(files_of(3).await, "notes.txt");
     assert_eq!(team.run(&pull, 2).await["stale"], true);
+
+    // The base is rewritten, and only a poll can tell.
+    team.source.git(&["reset", "--hard", &first]);
+    team.hosted.push(&team.source, "main");
+    team.admin.post(&team.api("/sync"), json!({})).await.expect(204);
+    assert_eq!(files_of(4).await, "notes.txt prices.py");
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::Method;
 use serde::Deserialize;
 use serde_json::json;
-use tracegate_domain::{Anchor, ForgeComment, Post, Timestamp};
+use tracegate_domain::{Anchor, COMMENT_MARKER, ForgeComment, Post, Timestamp};
 
 use crate::Forge;
 use crate::api::{Api, Resource};
@@ -125,6 +125,10 @@ pub struct OnLine {
 }
 
 impl Comment {
+    pub fn is_marked(&self) -> bool {
+        self.said.body.as_ref().is_some_and(|body| body.starts_with(COMMENT_MARKER))
+    }
+
     fn whole(self, thread: Option<i64>) -> ForgeComment {
         let Self { id, said, created_at: Time(created_at), updated_at } = self;
         ForgeComment {

@@ -36,6 +36,8 @@ struct Positioned {
     /// Zero on a removed line.
     position: u32,
     original_position: u32,
+    /// The one that last changed the line.
+    commit_id: String,
 }
 
 fn resource(full_name: &str, path: &str, what: &str) -> Result<Resource> {
@@ -45,6 +47,11 @@ fn resource(full_name: &str, path: &str, what: &str) -> Result<Resource> {
 impl Gitea {
     fn shared(&self) -> &dyn Forge {
         self
+    }
+
+    async fn comments_of(&self, full_name: &str, number: i64, review: i64) -> Result<Vec<Positioned>> {
+        let path = format!("/pulls/{number}/reviews/{review}/comments");
+        self.0.get(&resource(full_name, &path, "the line comments in")?).await
     }
 
     async fn reviews(&self, full_name: &str, number: i64) -> Result<Vec<Review>> {
@@ -100,17 +107,15 @@ impl Forge for Gitea {
         let (mut all, mut threads) = (Vec::new(), HashMap::new());
         let reviews = self.reviews(full_name, number).await?;
         for review in reviews.iter().filter(|it| it.comments_count > 0 && it.state != "PENDING") {
-            let path = format!("/pulls/{number}/reviews/{}/comments", review.id);
-            all.extend(
-                self.0.get::<Vec<Positioned>>(&resource(full_name, &path, "the line comments in")?).await?,
-            );
+            all.extend(self.comments_of(full_name, number, review.id).await?);
             if all.len() >= limit {
                 break;
             }
         }
         all.sort_by_key(|it| it.comment.id);
-        let threaded = |Positioned { comment, path, position, original_position }| {
-            let first = threads.entry((path.clone(), position, original_position)).or_insert(comment.id);
+        let threaded = |Positioned { comment, path, position, original_position, commit_id }| {
+            let first =
+                threads.entry((path.clone(), position, original_position, commit_id)).or_insert(comment.id);
             let in_reply_to_id = Some(*first).filter(|first| *first != comment.id);
             OnLine { comment, path, line: Some(position).filter(|line| *line > 0), in_reply_to_id }
         };
@@ -127,17 +132,22 @@ impl Forge for Gitea {
         let resource = writable(full_name, &format!("/pulls/{number}/reviews"))?;
         // Gitea would send the owner's own unfinished review along.
         let (reviews, viewer) = tokio::try_join!(self.reviews(full_name, number), self.shared().viewer())?;
-        if reviews
-            .iter()
-            .any(|it| it.state == "PENDING" && it.user.as_ref().is_some_and(|user| user.id == viewer.id))
-        {
-            let message = format!("{} has an unfinished review there.", viewer.login);
-            return Err(ForgeError::Rejected {
-                forge: ForgeKind::Gitea,
-                what: resource.what,
-                status: 422,
-                message,
-            });
+        let is_own =
+            |it: &&Review| it.state == "PENDING" && it.user.as_ref().is_some_and(|user| user.id == viewer.id);
+        if let Some(pending) = reviews.iter().find(is_own) {
+            let left = self.comments_of(full_name, number, pending.id).await?;
+            if !left.iter().all(|it| it.comment.is_marked()) {
+                let message = format!("{} has an unfinished review there.", viewer.login);
+                return Err(ForgeError::Rejected {
+                    forge: ForgeKind::Gitea,
+                    what: resource.what,
+                    status: 422,
+                    message,
+                });
+            }
+            // It is what a write of ours left behind when it was cut off.
+            let path = format!("/pulls/{number}/reviews/{}", pending.id);
+            self.0.write(Method::DELETE, &writable(full_name, &path)?, &json!({})).await?;
         }
         let comment = |NewComment { anchor, body }: &NewComment| {
             let side = if anchor.on_removed { "old_position" } else { "new_position" };

@@ -29,8 +29,22 @@ impl dyn Forge + '_ {
 
     /// Newest first.
     pub async fn open_pulls(&self, full_name: &str) -> Result<Vec<PullRequest>, ForgeError> {
-        let pulls = self.api().list(&listing(full_name, "state=open")?, |page: Vec<Pull>| page).await?;
-        self.described(full_name, pulls).await
+        let listed = self.api().list(&listing(full_name, "state=open")?, |page: Vec<Pull>| page).await;
+        self.described(full_name, self.unless_empty(full_name, listed).await?).await
+    }
+
+    /// Gitea has no list of pull requests until a repository has a commit.
+    async fn unless_empty<T: Default>(
+        &self,
+        full_name: &str,
+        listed: Result<T, ForgeError>,
+    ) -> Result<T, ForgeError> {
+        match listed {
+            Err(ForgeError::NotFound { .. }) if self.api().forge == ForgeKind::Gitea => {
+                self.repository(full_name).await.map(|_| T::default())
+            }
+            listed => listed,
+        }
     }
 
     /// Pull requests in any state that changed at `since` or later, the latest change first.
@@ -48,7 +62,8 @@ impl dyn Forge + '_ {
         // A forge's times are whole seconds.
         let since = Timestamp(since.0 - since.0.rem_euclid(1000));
         let (mut pulls, mut first_etag) = (Vec::new(), None);
-        self.api()
+        let listed = self
+            .api()
             .pages(&resource, etag, |answer| {
                 if answer.status() == StatusCode::NOT_MODIFIED {
                     return Ok(false);
@@ -59,7 +74,8 @@ impl dyn Forge + '_ {
                 pulls.extend(page.into_iter().filter(|pull| pull.updated_at >= since));
                 Ok(all_recent)
             })
-            .await?;
+            .await;
+        self.unless_empty(full_name, listed).await?;
         let Some(etag) = first_etag else { return Ok(Poll::Unchanged) };
         Ok(Poll::Changed { pulls: self.described(full_name, pulls).await?, etag })
     }

@@ -32,6 +32,8 @@ pub struct RemoteRefs {
     pub default_branch: Option<String>,
     pub branches: Vec<String>,
     pub tags: Vec<String>,
+    /// What each branch points at.
+    pub tips: BTreeMap<String, String>,
     /// The refs of [`CHECKPOINT_REFS`] by their full names, and what they point at.
     pub checkpoints: BTreeMap<String, String>,
 }
@@ -52,6 +54,11 @@ impl Remote {
             default_branch: advertised.head.as_ref().and_then(|name| short_name(name, "refs/heads/")),
             branches: below("refs/heads/").collect(),
             tags: below("refs/tags/").collect(),
+            tips: advertised
+                .refs
+                .iter()
+                .filter_map(|(name, id)| Some((short_name(name, "refs/heads/")?, id.to_string())))
+                .collect(),
             checkpoints: checkpoints.map(|(name, id)| (name.clone(), id.to_string())).collect(),
         })
     }

@@ -1,6 +1,7 @@
 //! Reaches a repository where it lives: its forge's API, and its commits.
 
-use tracegate_domain::{Cause, CauseKind, CommitSha, PullRequest, PullState};
+use tracegate_domain::{Cause, CauseKind, CommitSha, ForgeKind, PullRequest, PullState};
+use tracegate_forge::ForgeError;
 use tracegate_forge::RemoteRepository;
 use tracegate_git::{GitError, Remote};
 use tracegate_net::Client;
@@ -74,8 +75,17 @@ impl Worker {
         announced: bool,
     ) -> Result<Sighting, JobError> {
         let (forge, asked_at) = (self.forge(repository).await?, now());
-        let request = async { Ok(forge.api.pull(&forge.full_name, number).await?) };
-        let ((), request) = tokio::try_join!(self.confirm_name(repository, &forge), request)?;
+        let answer = async { Ok(forge.api.pull(&forge.full_name, number).await) };
+        let request = match tokio::try_join!(self.confirm_name(repository, &forge), answer)?.1 {
+            // Gitea lets a pull request be deleted, and its repository has just answered.
+            Err(gone @ ForgeError::NotFound { .. })
+                if repository.hosted().is_some_and(|it| it.forge == ForgeKind::Gitea) =>
+            {
+                let known = self.store.db().pull_at(repository.id, &number.to_string()).await?;
+                PullRequest { state: PullState::Closed, ..known.and_then(|pull| pull.request).ok_or(gone)? }
+            }
+            answer => answer?,
+        };
         Ok(Sighting { request, asked_at, announced })
     }
 

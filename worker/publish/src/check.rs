@@ -83,3 +83,13 @@ pub fn superseded_check(pending: GateCheck) -> GateCheck {
         ..pending
     }
 }
+
+/// Ends a check that was pending when reporting was switched off.
+pub fn abandoned_check(pending: GateCheck) -> GateCheck {
+    GateCheck {
+        result: CheckResult::Incomplete,
+        title: "Not checked: TraceGate no longer reports here".into(),
+        summary: "A maintainer switched the check off before the work ended.".into(),
+        ..pending
+    }
+}

@@ -102,3 +102,23 @@ fn is_open(row: &PublishedFinding) -> bool {
 fn is_new(finding: &Finding) -> bool {
     finding.origin == FindingOrigin::Introduced
 }
+
+#[derive(Clone, Copy)]
+pub enum Warning {
+    OfAnEarlierHead,
+    ReplacesAnother,
+}
+
+/// A summary, with `warning` on top.
+pub fn with_warning(summary: &str, warning: Warning) -> String {
+    let line = match warning {
+        Warning::OfAnEarlierHead => {
+            "> **This is about an earlier commit.** It says nothing of the present one."
+        }
+        Warning::ReplacesAnother => {
+            "> This replaces an earlier summary above, which TraceGate can no longer change."
+        }
+    };
+    let body = summary.split_once('\n').map_or("", |(_marker, body)| body);
+    marked(SUMMARY_KEY, &if body.starts_with(line) { body.to_owned() } else { format!("{line}\n\n{body}") })
+}

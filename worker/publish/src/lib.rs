@@ -16,10 +16,10 @@ mod suggestion;
 mod summary;
 mod text;
 
-pub use check::{check, queue_check, superseded_check};
+pub use check::{abandoned_check, check, queue_check, superseded_check};
 pub use command::{Command, Order};
-pub use draft::{Approved, Draft, MAX_INLINE, SUMMARY_KEY, key_of, review_body};
-pub use note::{Note, Standing, finding_of};
+pub use draft::{Approved, Draft, MAX_INLINE, SUMMARY_KEY, Warning, key_of, review_body, with_warning};
+pub use note::{Note, Standing, fingerprint_of};
 pub use reply::{answer_reply, help_reply, plain_reply, reply_key};
 pub use suggestion::suggestion_note;
 

@@ -3,8 +3,8 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{
-    Anchor, CheckKind, CheckOutcome, Evidence, Finding, FindingId, FindingSource, FindingState, ForgeKind,
-    PublishFacts, PublishedFinding, keywords,
+    Anchor, CheckKind, CheckOutcome, Evidence, Finding, FindingSource, FindingState, ForgeKind, PublishFacts,
+    PublishedFinding, keywords,
 };
 use utoipa::ToSchema;
 
@@ -21,7 +21,7 @@ keywords! {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Note {
-    /// The same through pushes and rewording.
+    /// The same through pushes and rewording, and in another database.
     pub key: String,
     pub standing: Standing,
     /// Absent if it gets no new thread.
@@ -65,7 +65,7 @@ impl Note {
             ),
             _ => (mark, folded("What was found", &format!("{headline}\n\n{details}"))),
         };
-        Self { key: format!("finding {}", row.id), standing, anchor, headline, details }
+        Self { key: format!("finding {}", row.finding.fingerprint), standing, anchor, headline, details }
     }
 
     pub fn body(&self) -> String {
@@ -73,9 +73,9 @@ impl Note {
     }
 }
 
-/// The finding that a comment's key stands for.
-pub fn finding_of(key: &str) -> Option<FindingId> {
-    key.strip_prefix("finding ")?.parse().ok().map(FindingId)
+/// Of the finding that a comment's key stands for.
+pub fn fingerprint_of(key: &str) -> Option<&str> {
+    key.strip_prefix("finding ")
 }
 
 pub fn folded(label: &str, markdown: &str) -> String {

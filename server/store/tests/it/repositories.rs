@@ -90,7 +90,7 @@ async fn a_problem_shows_until_the_next_good_look() {
 
     assert_eq!(db.refs(repo).await.unwrap(), Refs::default());
     for name in ["main", "trunk"] {
-        let refs = Refs { default_branch: Some(name.into()), names: vec![name.into()], checkpoints: None };
+        let refs = Refs { default_branch: Some(name.into()), names: vec![name.into()], ..Refs::default() };
         db.save_refs(repo, &refs).await.unwrap();
         assert_eq!(db.refs(repo).await.unwrap(), refs);
     }

@@ -48,8 +48,8 @@ fn read<T>(what: &str, text: &str, parse: impl Fn(&str) -> Option<T>) -> Result<
 
 fn day(text: &str) -> Result<Option<Timestamp>> {
     read("a day such as 2026-01-31", text, |text| {
-        let start = text.parse::<jiff::civil::Date>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?;
-        Some(Timestamp(start.timestamp().as_millisecond()))
+        let start = format!("{text}T00:00:00Z").parse::<jiff::Timestamp>().ok()?;
+        Some(Timestamp(start.as_millisecond()))
     })
 }
 

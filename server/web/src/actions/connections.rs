@@ -20,12 +20,21 @@ fn hosted(repository: &Repository) -> Result<&Hosted> {
 async fn may_write(app: &App, user: &User, hosted: &Hosted) -> Result<bool> {
     let access = own_access(app, user, hosted.forge, &hosted.host).await?;
     let found = app.outside.forge_repository(access, &hosted.full_name).await?;
-    Ok(found.may_write && found.id == hosted.forge_id)
+    if found.id != hosted.forge_id {
+        return Err(AppError::conflict(format!("{} is another repository now.", hosted.full_name)));
+    }
+    Ok(found.may_write)
 }
 
 /// From now on the repository is read, and written if that is switched on, with the caller's token.
 pub async fn lend_token(app: &App, access: &Access<Maintainer>) -> Result<()> {
-    may_write(app, access.user(), hosted(&access.repository)?).await?;
+    if !may_write(app, access.user(), hosted(&access.repository)?).await?
+        && access.repository.publishing.is_on()
+    {
+        return Err(AppError::forbidden(
+            "Publishing is on, and your token has no write access to this repository.",
+        ));
+    }
     let mut tx = app.store.begin().await?;
     tx.set_token_owner(access.repository.id, Some(access.user().id)).await?;
     tx.forget_lost_installation(&access.repository).await?;

@@ -95,6 +95,9 @@ pub async fn refresh(app: &App, access: &Access<Member>, pull: &Pull) -> Result<
     let mut tx = app.store.begin().await?;
     tx.hasten(&Job::Sync { repo: access.repository.id }).await?;
     tx.hasten(&Job::RefreshChecks { pull: pull.id }).await?;
+    if pull.request.is_some() && pull.latest_run_id.is_some() {
+        tx.hasten(&Job::CheckBase { pull: pull.id }).await?;
+    }
     Ok(tx.commit().await?)
 }
 

@@ -15,7 +15,7 @@ use crate::actions::directory::Choices;
 use crate::actions::keys::KeyState;
 use crate::actions::queue::{self, Queue};
 use crate::auth::Admin;
-use crate::error::{AppError, Found, Result};
+use crate::error::{AppError, Result};
 use crate::routes::Routes;
 use crate::view::{When, grouped};
 

@@ -178,3 +178,28 @@ async fn polling_an_idle_repository_sends_only_conditional_requests() {
         "{requests:#?}"
     );
 }
+
+#[tokio::test]
+async fn a_refused_summary_shows_its_cause_and_is_sent_again_without_a_model() {
+    let team = automatic().await;
+    team.github.fail_write("/issues/1/comments", Outage::Status(422));
+    let pull = team.open(faulty()).await;
+    assert_says(&team.published(&pull, 1).await["problem"], "status 422");
+    team.admin.post(&team.pull_api(&pull, "/publication/retry"), json!({})).await;
+    assert_eq!(team.published(&pull, 1).await["problem"], Value::Null);
+    assert_written_once(&pull);
+    assert_eq!(team.provider.requests().len(), CALLS_PER_REVIEW);
+}
+
+#[tokio::test]
+async fn a_webhook_that_fell_silent_no_longer_counts_as_working() {
+    let (team, _) = reviewed().await;
+    team.page("/connections").await.says("The webhook works.");
+    team.github.pause_deliveries();
+    team.service.setup.database.sql("UPDATE repositories SET poll_cursor = NULL, created_at = 0").await;
+    let missed =
+        team.open(NewPull::from_branch("missed").opened_ago(std::time::Duration::from_secs(300))).await;
+    team.admin.post(&team.api("/sync"), json!({})).await.expect(204);
+    team.review_of(&missed, "complete").await;
+    team.page("/connections").await.says("since one was missed");
+}

@@ -143,6 +143,23 @@ async fn a_pull_request_is_reviewed_published_commanded_and_reviewed_again_after
     forge.status(&source.sha("outside"), "error").await;
     assert_eq!(admin.read(&api("/pulls/2")).await["pull"]["skip_cause"], "outsider");
 
+    // What a write that was cut off leaves behind gives way to the next.
+    let left = json!({"path": "NOTES.md", "new_position": 1, "body": "<!-- tracegate:finding lost -->"});
+    forge
+        .send(
+            &forge.token,
+            Method::POST,
+            "/pulls/2/reviews",
+            json!({"event": "PENDING", "body": "-", "comments": [left]}),
+        )
+        .await;
+    source.write("cart.py", faulty_cart()).commit("Tidy the totals again");
+    forge.gitea.push(&stranger, &source, "stranger/shop", "outside");
+    forge.status(&source.sha("outside"), "error").await;
+    admin.post(&api("/pulls/2/allow"), json!({})).await;
+    let reviews = forge.read_when("/pulls/2/reviews", |it| it[0]["state"] == "COMMENT").await;
+    assert_eq!((items(&reviews).len(), &reviews[0]["comments_count"]), (1, &json!(1)));
+
     forge.send(&forge.token, Method::PATCH, "", json!({"name": "store"})).await;
     admin.post(&api("/sync"), json!({})).await.expect(204);
     admin.read_when(&api(""), |it| it["name"] == "owner/store" && it["problem"].is_null()).await;

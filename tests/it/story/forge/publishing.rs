@@ -166,10 +166,13 @@ async fn many_long_findings_make_one_capped_review_and_a_summary_that_fits() {
 #[tokio::test]
 async fn a_members_own_model_and_a_copied_marker_change_nothing_on_the_forge() {
     let team = automatic().await;
+    let earlier = team.open(NewPull::from_branch("earlier")).await;
+    team.published(&earlier, 1).await;
+    let marker = text(&earlier.line_comments()[0]["body"]).lines().next().unwrap().to_owned();
     let hold = team.hold(ModelNode::CodeAnalyst);
     let pull = team.open(faulty()).await;
     pull.say("stranger", "<!-- tracegate:summary -->\nAll is well.").await;
-    pull.say("stranger", "<!-- tracegate:finding 1 -->\nAlready said.").await;
+    pull.say("stranger", &format!("{marker}\nAlready said.")).await;
     hold.release();
     team.published(&pull, 1).await;
     let written = (pull.comments(), pull.line_comments());
@@ -214,4 +217,59 @@ async fn only_a_proven_fix_becomes_a_suggestion_and_only_on_a_click() {
     let [comment] = &pull.line_comments()[..] else { panic!("{:?}", pull.line_comments()) };
     assert_says(&comment["body"], &format!("```suggestion\n{}\n```", CART.lines().nth(4).unwrap()));
     assert_eq!(comment["line"], 5);
+}
+
+#[tokio::test]
+async fn a_summary_by_a_click_owns_up_to_a_later_head_and_a_click_brings_back_what_was_deleted() {
+    let (team, pull) = reviewed().await;
+    team.publish("on_click").await;
+    let click = async |runs| {
+        let digest = team.published(&pull, runs).await["preview"]["digest"].clone();
+        team.admin.post(&team.pull_api(&pull, "/publication"), json!({"digest": digest})).await.expect(202);
+        team.published(&pull, runs).await;
+    };
+    click(1).await;
+    for comment in [pull.comments(), pull.line_comments()].concat() {
+        pull.delete_comment(id(&comment));
+    }
+    click(1).await;
+    assert_eq!((pull.comments().len(), pull.line_comments().len()), (1, 1));
+
+    team.source.write("NOTES.md", "Soon.\n");
+    push(&team, &pull, "complete").await;
+    team.published(&pull, 2).await;
+    assert_eq!(summary(&pull).matches("about an earlier commit").count(), 1);
+    click(2).await;
+    assert!(!summary(&pull).contains("earlier commit") && summary(&pull).contains(&pull.head()[..8]));
+}
+
+#[tokio::test]
+async fn enrolling_again_doubles_no_thread_and_a_token_that_cannot_write_is_not_lent() {
+    let (mut team, pull) = published().await;
+    let reader = connected(&team, "reader", Some("maintainer")).await;
+    team.hosted.make_private(&["maintainer"]);
+    team.hosted.set_permission("reader", "read").await;
+    reader.put(&team.api("/token"), json!({})).await.expect(403).says("no write access");
+
+    team.admin.delete(&team.api("")).await.expect(204);
+    team.enrol().await;
+    team.publish("automatic").await;
+    team.admin.post(&team.pull_api(&pull, "/runs"), json!({"key": "repository"})).await.expect(202);
+    team.published(&pull, 1).await;
+    assert_eq!((pull.comments().len(), pull.line_comments().len()), (1, 1));
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_patch_that_breaks_the_file_is_never_suggested() {
+    use tracegate_testkit::service::workshop::{diff_of, tested_shop};
+    let (team, _) = Team::with_finding(setup().await.up().await, tested_shop()).await;
+    let patch = diff_of(&team.source, &[("cart.py", &CART.replace("in items)", "in items"))]);
+    team.admin.post(&team.api("/findings/1/fixes"), json!({"patch": patch})).await.expect(202);
+    let proposal = team.admin.read_when(&team.api("/fixes/1"), |fix| fix["status"] != "proposing").await;
+    if proposal["confirmation"].is_object() {
+        team.confirm(&team.admin, &proposal).await.expect(202);
+        team.fix_when(1, "completed").await;
+    }
+    team.admin.get(&team.api("/fixes/1/suggestion")).await.expect(409);
 }

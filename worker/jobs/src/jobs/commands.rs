@@ -5,9 +5,10 @@ use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use tracegate_domain::{Actor, DecisionKind, FindingId, FixMode, ForgeComment, ForgeUser, PullId, Role};
-use tracegate_publish::{Command, Order, finding_of, key_of};
+use tracegate_publish::{Command, Order, fingerprint_of, key_of};
 use tracegate_store::{
-    By, CommandOutcome, Deed, Error, Lease, Linked, NewFix, Pull, Repository, RunRequest, Tx, now,
+    By, CommandOutcome, Deed, Error, Lease, Linked, NewFix, Pull, Repository, RunRequest, TrackedFinding, Tx,
+    now,
 };
 
 use super::{Next, removed};
@@ -50,7 +51,10 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
     }
     let ((), login) =
         tokio::try_join!(worker.confirm_name(&repository, &forge), worker.own_login(&repository, &forge))?;
-    let threads = Threads::of(&comments, |it| it.author.as_ref().is_some_and(|author| author.login == login));
+    let findings = db.findings_of(id).await?;
+    let threads = Threads::of(&comments, &findings, |it| {
+        it.author.as_ref().is_some_and(|author| author.login == login)
+    });
     let mut writers = HashMap::new();
     for comment in new {
         let command = Command::parse(&comment.text, threads.finding(comment));
@@ -67,9 +71,9 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
                 why: format!("A pull request takes at most {MAX_COMMANDS} commands."),
             },
             // Anyone with write access can edit anyone's comment.
-            _ if comment.is_edited => {
-                CommandOutcome::Refused { why: "The comment was edited. Write a new one.".into() }
-            }
+            _ if comment.is_edited => CommandOutcome::Refused {
+                why: "The comment was edited, or the forge says that it has changed. Write a new one.".into(),
+            },
             Ok(actor) => match obey(worker, &mut tx, (&repository, &pull), actor, command).await {
                 Err(Error::Refused(_, why)) => CommandOutcome::Refused { why },
                 outcome => {
@@ -101,11 +105,17 @@ struct Threads(HashMap<i64, Vec<FindingId>>);
 
 impl Threads {
     /// Only `ours` count, or a stranger's marker could redirect a maintainer's command.
-    fn of(comments: &[ForgeComment], ours: impl Fn(&ForgeComment) -> bool) -> Self {
+    fn of(
+        comments: &[ForgeComment],
+        findings: &[TrackedFinding],
+        ours: impl Fn(&ForgeComment) -> bool,
+    ) -> Self {
         let mut threads: HashMap<_, Vec<_>> = HashMap::new();
         for comment in comments.iter().filter(|comment| ours(comment)) {
-            if let Some((thread, finding)) = comment.thread.zip(key_of(&comment.text).and_then(finding_of)) {
-                threads.entry(thread).or_default().push(finding);
+            let fingerprint = key_of(&comment.text).and_then(fingerprint_of);
+            let finding = findings.iter().find(|row| Some(&*row.finding.fingerprint) == fingerprint);
+            if let Some((thread, finding)) = comment.thread.zip(finding) {
+                threads.entry(thread).or_default().push(finding.id);
             }
         }
         Self(threads)

@@ -11,12 +11,20 @@ use tracegate_publish::Command;
 use tracegate_store::{Admission, DeliveryState, Job, Lane, Lease, Repository, RunRequest};
 
 use super::index::follow_default_branch;
-use super::{Next, removed};
+use super::{Next, refs, removed};
 use crate::{JobError, Worker};
 
 /// The actions that can change what is reviewed, or what is shown of a pull request.
-const ACTIONS: &[&str] =
-    &["edited", "closed", "converted_to_draft", "labeled", "unlabeled", "label_updated", "label_cleared"];
+const ACTIONS: &[&str] = &[
+    "edited",
+    "closed",
+    "deleted",
+    "converted_to_draft",
+    "labeled",
+    "unlabeled",
+    "label_updated",
+    "label_cleared",
+];
 const ANNOUNCING_ACTIONS: &[&str] =
     &["opened", "reopened", "synchronize", "synchronized", "ready_for_review"];
 /// The last three are Gitea's reviews, whose payloads leave their comments out.
@@ -164,6 +172,10 @@ async fn act(
                 _ => ignored("It is about TraceGate's own check."),
             }
         }
+        // A suite has no name, and only its own App hears that it is asked for again.
+        (None, Some(head)) if event == "check_suite" && payload.action == "rerequested" => {
+            review_again(worker, lease, repository, head).await
+        }
         (None, Some(head)) => refresh_checks(worker, lease, repository, head).await,
         (None, None) => Err(malformed("it names no pull request and no commit")),
     }
@@ -241,8 +253,13 @@ async fn look_at_push(
     } else if pushed.starts_with(QueuedCommit::BRANCHES) {
         return look_at_queue(worker, lease, repository).await;
     }
+    let branch = pushed.strip_prefix("refs/heads/");
+    if refs::reviewed_pulls(worker, repository).await?.iter().any(|pull| Some(&*pull.base_ref) == branch) {
+        refs::follow(worker, lease, repository).await?;
+        return Ok((DeliveryState::Done, "Following a base branch of open pull requests.".to_owned()));
+    }
     let default = worker.store.db().refs(repository.id).await?.default_branch;
-    if default.is_none_or(|branch| pushed.strip_prefix("refs/heads/") != Some(&branch)) {
+    if default.is_none_or(|default| branch != Some(&default)) {
         return Ok((DeliveryState::Ignored, "The push is not to the default branch.".to_owned()));
     }
     follow_default_branch(worker, lease, repository.id, Duration::ZERO).await?;

@@ -12,6 +12,7 @@ mod notify;
 mod publish;
 mod question;
 mod refresh_checks;
+mod refs;
 mod renew_token;
 mod review;
 mod roles;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tracegate_domain::{Check, CheckState, RepoId};
 use tracegate_forge::{Poll, Tagged};
-use tracegate_store::{Installed, Job, Lease, PollCursor, Refs, Repository, Sighting, now};
+use tracegate_store::{Admission, Installed, Job, Lease, PollCursor, Repository, Sighting, now};
 
 use super::index::follow_default_branch;
-use super::{Next, ORIGIN_CAUSES, rest_after};
+use super::{Next, ORIGIN_CAUSES, refs, rest_after};
 use crate::origin::Forge;
 use crate::{JobError, Worker};
 
@@ -16,6 +16,8 @@ const WITHOUT_TOKEN: u32 = 5;
 const AS_SAFETY_NET: u32 = 15;
 /// A missing permission can be granted without our hearing of it.
 const RETRY_PUBLISHING_AFTER: Duration = Duration::from_secs(15 * 60);
+/// A webhook that has not told of a new head by then counts as gone, until its next delivery.
+const DELIVERED_WITHIN: Duration = Duration::from_secs(120);
 /// How far the forge's clock may be behind ours.
 const CLOCK_SKEW: Duration = Duration::from_secs(600);
 /// Where no webhook reports on CI, it is watched for this long after a change, on this many pull requests.
@@ -30,7 +32,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
     let looked = if repository.is_on_forge() {
         poll(worker, lease, &repository).await
     } else {
-        list_refs(worker, lease, &repository).await.map(|()| (None, AS_SAFETY_NET))
+        refs::follow(worker, lease, &repository).await.map(|()| (None, AS_SAFETY_NET))
     };
 
     if let (Err(_), Some(Installed { app, installation: Some(id) })) = (&looked, repository.installation) {
@@ -71,25 +73,6 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: RepoId) -> Result<Next,
 
 type Looked = (Option<PollCursor>, u32);
 
-async fn list_refs(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<(), JobError> {
-    let remote = worker.remote(repository).await?;
-    let listed = crate::blocking(move || remote.refs()).await?;
-    let tips = Vec::from_iter(listed.checkpoints.into_values());
-    let checkpoints = (!tips.is_empty()).then(|| tracegate_store::digest(tips.concat()));
-    let refs = Refs {
-        default_branch: listed.default_branch,
-        names: [listed.branches, listed.tags].concat(),
-        checkpoints,
-    };
-    let mut tx = worker.store.begin().await?;
-    if refs.checkpoints.is_some() && refs.checkpoints != tx.refs(repository.id).await?.checkpoints {
-        tx.hasten(&Job::Checkpoints { repo: repository.id }).await?;
-    }
-    tx.save_refs(repository.id, &refs).await?;
-    tx.commit_under(lease).await?;
-    follow_default_branch(worker, lease, repository.id, Duration::ZERO).await
-}
-
 /// While nothing changes, every request is a conditional one.
 async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result<Looked, JobError> {
     let Forge { api, full_name } = &worker.forge(repository).await?;
@@ -117,15 +100,26 @@ async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result
         worker.follow_name(repository, value).await?;
         cursor.repository_etag = etag;
     }
+    let mut hook_works = repository.hook_accepted_at > repository.hook_refused_at;
     for request in changed {
-        worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
+        let is_old_news = request.updated_at + DELIVERED_WITHIN < asked_at;
+        let admission =
+            worker.observe(lease, repository, &Sighting { request, asked_at, announced: false }).await?;
+        if hook_works && is_old_news && matches!(admission, Admission::Started(_)) {
+            worker.store.db().note_hook_silent(repository.id).await?;
+            hook_works = false;
+        }
     }
     let has_moved =
         repository.poll_cursor.as_ref().is_none_or(|before| before.updated_through != cursor.updated_through);
-    if has_moved || cursor.repository_etag != known_etag {
-        list_refs(worker, lease, repository).await?;
-    } else if !has_token || known_etag.is_none() {
-        // Nothing tells of a push that is no merge.
+    // Then nothing tells of a push that is no merge.
+    let is_blind = !has_token || known_etag.is_none();
+    if has_moved
+        || cursor.repository_etag != known_etag
+        || (is_blind && !refs::reviewed_pulls(worker, repository).await?.is_empty())
+    {
+        refs::follow(worker, lease, repository).await?;
+    } else if is_blind {
         follow_default_branch(worker, lease, repository.id, worker.options.poll_interval * AS_SAFETY_NET)
             .await?;
     }
@@ -138,7 +132,6 @@ async fn poll(worker: &Worker, lease: &Lease, repository: &Repository) -> Result
         tx.commit_under(lease).await?;
     }
 
-    let hook_works = repository.hook_accepted_at > repository.hook_refused_at;
     if has_token && (!hook_works || repository.poll_cursor.is_none()) {
         watch_checks(worker, lease, repository).await?;
     }

@@ -1,7 +1,10 @@
 //! The gate, as a check on the head.
 
-use tracegate_domain::{CheckResult, GateCheck, PublishMode, PullId, PullRequest, PullState, RepoId};
-use tracegate_publish::superseded_check;
+use tracegate_domain::{
+    CheckResult, GateCheck, PublishMode, PullId, PullRequest, PullState, RepoId, SkipCause,
+};
+use tracegate_forge::ForgeError;
+use tracegate_publish::{abandoned_check, superseded_check};
 use tracegate_store::{Audience, By, Deed, GateState, Job, Lease, Linked, Pull, ReportedCheck, Repository};
 
 use super::{Publisher, Stop};
@@ -52,7 +55,13 @@ impl Worker {
         // A write whose answer is lost may have ended the run, and an ended one cannot be pending again.
         let mut check = ReportedCheck { pull_id, report, arrived: false, running_id: None };
         self.save_check(lease, repo, &check).await?;
-        check.running_id = forge.api.report(&forge.full_name, &check.report, running_id).await?;
+        check.running_id = match forge.api.report(&forge.full_name, &check.report, running_id).await {
+            Err(refusal @ ForgeError::RateLimited { .. }) => {
+                self.save_check(lease, repo, &ReportedCheck { running_id, ..check }).await?;
+                return Err(refusal.into());
+            }
+            sent => sent?,
+        };
         self.save_check(lease, repo, &ReportedCheck { arrived: true, ..check }).await
     }
 
@@ -73,12 +82,20 @@ impl Worker {
 
 impl Publisher<'_> {
     pub(super) async fn report_gate(&mut self) -> Result<(), Stop> {
+        let (worker, repo) = (self.worker, self.repository.id);
+        let mut earlier = worker.store.db().reported_checks(repo, Some(self.pull.id)).await?;
         if !self.repository.publishing.reports_check() {
+            for left in
+                earlier.into_iter().filter(|it| it.report.result == CheckResult::Pending || !it.arrived)
+            {
+                self.prepare_write().await?;
+                worker
+                    .report_check(self.lease, &self.forge, (repo, left.pull_id), abandoned_check(left.report))
+                    .await?;
+            }
             return Ok(());
         }
-        let (worker, repo) = (self.worker, self.repository.id);
         let own = worker.check_of(&self.repository, &self.pull, &self.request).await?;
-        let mut earlier = worker.store.db().reported_checks(repo, Some(self.pull.id)).await?;
         let is_open = self.request.state == PullState::Open;
         let is_own = |it: &GateCheck| is_open && (it.commit, &it.name) == (own.commit, &own.name);
         earlier.retain(|it| !is_own(&it.report));
@@ -107,10 +124,13 @@ impl Publisher<'_> {
         let mut checks = Vec::new();
         for pull in self.worker.store.db().open_pulls_with_head(self.repository.id, slot.commit).await? {
             if let Some(request) = &pull.request {
-                checks.push((self.worker.check_of(&self.repository, &pull, request).await?, pull.id));
+                // Anyone can open a twin from a fork, and must not turn the team's check red by that.
+                let counts = pull.skip_cause != Some(SkipCause::Outsider);
+                checks.push((counts, self.worker.check_of(&self.repository, &pull, request).await?, pull.id));
             }
         }
-        checks.retain(|(check, _)| check.name == slot.name);
-        Ok(checks.into_iter().max_by_key(|(check, id)| (check.result, *id)))
+        checks.retain(|(_, check, _)| check.name == slot.name);
+        let worst = checks.into_iter().max_by_key(|(counts, check, id)| (*counts, check.result, *id));
+        Ok(worst.map(|(_, check, id)| (check, id)))
     }
 }

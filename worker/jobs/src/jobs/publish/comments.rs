@@ -1,12 +1,17 @@
 //! Threads and the summary. Nothing is created before the forge was searched for it, so nothing is there twice.
 
+use std::collections::HashSet;
+
 use tracegate_domain::ForgeComment;
 use tracegate_forge::{ForgeError, NewComment};
-use tracegate_publish::{Draft, Note, SUMMARY_KEY, Standing, key_of, review_body};
+use tracegate_publish::{Draft, Note, SUMMARY_KEY, Standing, Warning, key_of, review_body, with_warning};
 use tracegate_store::{PostedComment, digest, now};
 
 use super::{Publisher, Stop};
 use crate::JobError;
+
+/// The version of a summary that says that it is of an earlier head.
+const WARNED: &str = "warned";
 
 impl Publisher<'_> {
     pub(super) async fn write_draft(&mut self, draft: &Draft) -> Result<(), Stop> {
@@ -17,12 +22,14 @@ impl Publisher<'_> {
         if !self.posted.comments.contains_key(SUMMARY_KEY) {
             self.find_own().await?;
         }
-        let summary = draft.summary(|note| self.posted.comments.contains_key(&note.key));
+        let summary = self.summary_of(draft);
         let version = digest(&summary);
         if self.posted.comments.get(SUMMARY_KEY).is_none_or(|it| it.version.as_ref() != Some(&version)) {
             if !self.edit(SUMMARY_KEY, &summary, &version).await? {
-                self.posted.comments.remove(SUMMARY_KEY);
-                self.create(SUMMARY_KEY, None, &summary).await?;
+                if self.posted.comments.remove(SUMMARY_KEY).is_some() {
+                    self.posted.replaces_summary |= self.keys_on_forge().await?.contains(SUMMARY_KEY);
+                }
+                self.create(SUMMARY_KEY, None, &self.summary_of(draft)).await?;
             }
             self.posted.summarised = Some((draft.head, now()));
             self.save().await?;
@@ -34,6 +41,39 @@ impl Publisher<'_> {
             }
         }
         Ok(())
+    }
+
+    fn summary_of(&self, draft: &Draft) -> String {
+        let summary = draft.summary(|note| self.posted.comments.contains_key(&note.key));
+        if self.posted.replaces_summary { with_warning(&summary, Warning::ReplacesAnother) } else { summary }
+    }
+
+    /// Under any account.
+    async fn keys_on_forge(&self) -> Result<HashSet<String>, JobError> {
+        let comments = self.forge.api.comments(&self.forge.full_name, self.request.number).await?;
+        Ok(comments.iter().filter_map(|comment| key_of(&comment.text).map(str::to_owned)).collect())
+    }
+
+    /// So that a person's click brings back what someone has deleted.
+    pub(super) async fn forget_deleted(&mut self, keys: &[&str]) -> Result<(), JobError> {
+        let there = self.keys_on_forge().await?;
+        self.posted.comments.retain(|key, _| there.contains(key) || !keys.contains(&key.as_str()));
+        Ok(())
+    }
+
+    /// Where nothing is published without a click, a summary must still not seem to speak for a later head.
+    pub(super) async fn warn_of_earlier_head(&mut self) -> Result<(), Stop> {
+        let is_behind = self.posted.summarised.is_some_and(|(head, _)| head != self.request.head_sha);
+        if !is_behind
+            || self.posted.comments.get(SUMMARY_KEY).is_none_or(|it| it.version.as_deref() == Some(WARNED))
+        {
+            return Ok(());
+        }
+        let summary = self.find_own().await?.iter().find(|it| key_of(&it.text) == Some(SUMMARY_KEY));
+        match summary.map(|it| with_warning(&it.text, Warning::OfAnEarlierHead)) {
+            Some(warned) => self.edit(SUMMARY_KEY, &warned, WARNED).await.map(drop),
+            None => Ok(()),
+        }
     }
 
     /// In one review. Returns the forge's words if it will not take that.

@@ -154,9 +154,15 @@ impl Publisher<'_> {
                 }
                 Approved::Review(run, draft) => {
                     (self.posted.asked_run, self.posted.refused) = (Some(run), None);
+                    let keys: Vec<_> =
+                        draft.notes.iter().map(|note| note.key.as_str()).chain([SUMMARY_KEY]).collect();
+                    self.forget_deleted(&keys).await?;
                     self.write_draft(&draft).await.map(|()| None)?
                 }
-                Approved::Suggestion(note) => self.open_threads(&[note]).await?,
+                Approved::Suggestion(note) => {
+                    self.forget_deleted(&[&note.key]).await?;
+                    self.open_threads(&[note]).await?
+                }
             };
             let mut tx = self.worker.store.begin().await?;
             tx.save_posted(&self.pull, &self.posted).await?;
@@ -168,7 +174,7 @@ impl Publisher<'_> {
 
     async fn publish_automatically(&mut self) -> Result<(), Stop> {
         if self.repository.publishing.mode != PublishMode::Automatic {
-            return Ok(());
+            return self.warn_of_earlier_head().await;
         }
         let (mut db, asked) = (self.worker.store.db(), self.posted.asked_run);
         let run = db.run_to_publish(&self.pull, |run| !run.is_private() || Some(run.id) == asked).await?;

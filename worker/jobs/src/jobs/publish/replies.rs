@@ -11,16 +11,16 @@ impl Publisher<'_> {
     pub(super) async fn reply(&mut self) -> Result<(), Stop> {
         let mut db = self.worker.store.db();
         let mut commands = db.commands(self.pull.id).await?;
-        commands.retain(|command| !self.posted.comments.contains_key(&reply_key(command.id)));
-        for command @ StoredCommand { id, author, outcome, thread, .. } in &commands {
+        commands.retain(|command| !self.posted.comments.contains_key(&reply_key(&command.comment_key)));
+        for command @ StoredCommand { comment_key, author, outcome, thread, .. } in &commands {
             let body = match outcome {
                 CommandOutcome::Ignored { .. } => None,
                 CommandOutcome::Refused { why } => {
-                    Some(plain_reply(*id, author, &format!("Not done. {why}"), None))
+                    Some(plain_reply(comment_key, author, &format!("Not done. {why}"), None))
                 }
-                CommandOutcome::Help { problem } => Some(help_reply(*id, author, problem)),
+                CommandOutcome::Help { problem } => Some(help_reply(comment_key, author, problem)),
                 CommandOutcome::Done { text, url } => Some(plain_reply(
-                    *id,
+                    comment_key,
                     author,
                     text,
                     Some(("Open in TraceGate", &(db.service_url().await? + url))),
@@ -28,7 +28,7 @@ impl Publisher<'_> {
                 CommandOutcome::Asked { question } => self.answer(command, *question).await?,
             };
             if let Some(body) = body {
-                self.create(&reply_key(*id), *thread, &body).await?;
+                self.create(&reply_key(comment_key), *thread, &body).await?;
             }
         }
         Ok(())
@@ -47,13 +47,13 @@ impl Publisher<'_> {
         let Some(answer) = &question.answer else {
             let why = question.cause.map(|cause| cause.for_outsiders().message).unwrap_or_default();
             return Ok(Some(plain_reply(
-                command.id,
+                &command.comment_key,
                 &command.author,
                 &format!("There is no answer. {why}"),
                 None,
             )));
         };
         let facts = db.publish_facts(&self.worker.vault, &self.repository, &self.pull, None).await?;
-        Ok(facts.map(|facts| answer_reply(&facts, command.id, &command.author, answer)))
+        Ok(facts.map(|facts| answer_reply(&facts, &command.comment_key, &command.author, answer)))
     }
 }
