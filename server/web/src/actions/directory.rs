@@ -60,7 +60,8 @@ impl RepositoryQuery {
         }
         let offset = u64::from(self.page() - 1) * u64::from(size);
         let (mut db, only) = (app.store.db(), caller.token.as_ref().and_then(|token| token.repo_id));
-        let mut items = db.repositories_with_roles(&caller.user, only, &self.q, offset, u64::from(size) + 1).await?;
+        let mut items =
+            db.repositories_with_roles(&caller.user, only, &self.q, offset, u64::from(size) + 1).await?;
         let next =
             (items.len() > size as usize).then(|| Self { page: Some(self.page() + 1), ..self.clone() });
         items.truncate(size as usize);

@@ -1,11 +1,13 @@
 use askama::Template;
 use axum::extract::{Query, State};
-use tracegate_store::{AuditArea, Repository};
+use tracegate_domain::RepoId;
+use tracegate_store::{AuditArea, RepositoryName};
 
 use super::Page;
 use super::chrome::Chrome;
 use crate::App;
 use crate::actions::audit::{self, AuditPage, AuditQuery};
+use crate::actions::directory::Choices;
 use crate::auth::Admin;
 use crate::routes::Routes;
 use crate::view::{When, words};
@@ -21,7 +23,7 @@ struct Audit {
     query: AuditQuery,
     /// Absent if a filter cannot be read.
     page: Option<AuditPage>,
-    repositories: Vec<Repository>,
+    repositories: Vec<RepositoryName>,
 }
 
 impl Audit {
@@ -32,7 +34,8 @@ impl Audit {
 }
 
 async fn show(State(app): State<App>, admin: Admin, chrome: Chrome, Query(query): Query<AuditQuery>) -> Page {
-    let repositories = app.store.db().repositories(&chrome.user).await?;
+    let repositories =
+        Choices::load(&app, &chrome.user, query.repository.parse().ok().map(RepoId)).await?.listed;
     respond!(match audit::page(&app, &admin, &query).await {
         Ok(page) => Audit { chrome, query, page: Some(page), repositories },
         Err(error) => Audit { chrome: chrome.failing(error), query, page: None, repositories },

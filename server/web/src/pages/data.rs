@@ -12,7 +12,7 @@ use super::chrome::Chrome;
 use super::forms::{filled, whole_number};
 use crate::App;
 use crate::actions::data;
-use crate::auth::{Admin, Caller};
+use crate::auth::Admin;
 use crate::error::{Found, Result};
 use crate::routes::Routes;
 
@@ -96,12 +96,7 @@ async fn ask(State(app): State<App>, _: Admin, chrome: Chrome, Path(id): Path<Us
     respond!(Deletion { user: app.store.db().user(id).await?.found()?, chrome })
 }
 
-async fn delete_user(
-    State(app): State<App>,
-    admin: Admin,
-    chrome: Chrome,
-    Path(id): Path<UserId>,
-) -> Page {
+async fn delete_user(State(app): State<App>, admin: Admin, chrome: Chrome, Path(id): Path<UserId>) -> Page {
     let deleted = data::delete_user(&app, &admin, id).await;
     chrome.report("/admin", deleted.map(|user| format!("Deleted {}.", user.login))).await
 }
