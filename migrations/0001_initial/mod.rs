@@ -1,4 +1,5 @@
 mod agents;
+mod evaluations;
 mod forges;
 mod people;
 mod reviews;
@@ -21,6 +22,7 @@ pub fn apply(schema: &mut Schema) {
     forges::connections(schema);
     forges::publications(schema);
     forges::notices(schema);
+    evaluations::evaluations(schema);
 
     schema
         .table(

@@ -152,7 +152,8 @@ pub fn findings(schema: &mut Schema) {
                 number("at"),
             ],
         )
-        .index(["finding_id"]);
+        .index(["finding_id"])
+        .index(["event", "at"]);
     schema
         .table(
             "memories",
@@ -240,6 +241,7 @@ pub fn fixes(schema: &mut Schema) {
             ],
         )
         .index(["finding_id"])
+        .index(["created_at"])
         .index(["pull_id"]);
     let fix = || number("fix_id").belongs_to("fixes");
     schema

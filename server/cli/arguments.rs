@@ -1,7 +1,7 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    admin, attest, findings, fix, gate, hooks, index, login, mandate, policy, push, review, sandbox, search,
+    admin, attest, eval, findings, fix, gate, hooks, index, login, mandate, policy, push, review, sandbox, search,
     tour, verify,
 };
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
@@ -49,6 +49,9 @@ pub enum Command {
     /// Proves a patch with the tests of a local repository
     #[command(subcommand)]
     Fix(fix::Task),
+    /// Measures a model on a repository's own bugs, on ClaimBench or on labelled pull requests
+    #[command(subcommand, after_help = eval::EXIT_CODES)]
+    Eval(eval::Task),
     /// Indexes a commit of a local repository
     Index(index::Arguments),
     /// Searches the symbols, paths and text of a commit of a local repository
@@ -111,6 +114,7 @@ fn with_focused_help(mut command: clap::Command) -> clap::Command {
                 &[GENERAL_HEADING, SERVICE_HEADING, SANDBOX_HEADING, MODEL_HEADING]
             }
             "review" | "advise" => &[SERVICE_HEADING, SANDBOX_HEADING],
+            "eval" => &[SERVICE_HEADING],
             "up" | "worker" => &[MODEL_HEADING],
             "server" | "migrate" | "admin" => &[SANDBOX_HEADING, MODEL_HEADING],
             "sandbox" | "fix" => &[SERVICE_HEADING, MODEL_HEADING],

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, attest, doctor, findings, fix, gate, hooks, index, login, mandate, migrate, policy, push, review,
+    admin, attest, doctor, eval, findings, fix, gate, hooks, index, login, mandate, migrate, policy, push, review,
     sandbox, search, server, tour, up, verify, worker,
 };
 
@@ -42,6 +42,7 @@ fn main() -> ExitCode {
         Command::Review(arguments) => review::run(&flags, &arguments),
         Command::Findings(arguments) => findings::run(&flags, &arguments),
         Command::Fix(task) => fix::run(&flags, &task),
+        Command::Eval(task) => Ok(eval::run(&flags, task)),
         Command::Advise(arguments) => review::advise::run(&flags, &arguments),
         Command::Verify(arguments) => verify::conclude(verify::run(flags, &arguments)),
         Command::Attest(task) => verify::conclude(attest::run(task)),

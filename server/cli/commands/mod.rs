@@ -3,6 +3,7 @@ pub mod attest;
 pub mod completions;
 pub mod data;
 pub mod doctor;
+pub mod eval;
 pub mod findings;
 pub mod fix;
 pub mod gate;

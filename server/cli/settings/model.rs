@@ -63,15 +63,18 @@ impl Settings {
         ModelSecrets { key: self.llm_api_key.clone(), headers: self.llm_headers.clone().unwrap_or_default() }
     }
 
-    pub fn model(&self) -> anyhow::Result<Option<Model>> {
-        let Some(profile) = self.model_profile()? else { return Ok(None) };
-        let options = ModelOptions {
+    pub fn model_options(&self) -> ModelOptions {
+        ModelOptions {
             token_budget: Some(self.llm_token_budget.unwrap_or(Budget::default().run_tokens)),
             timeout: self.model_timeout_seconds,
             parallel_calls: self.llm_parallel_calls,
             ..ModelOptions::default()
-        };
-        Ok(Some(Model::new(self.network()?.unrestricted()?, profile, self.model_secrets(), None, options)))
+        }
+    }
+
+    pub fn model(&self) -> anyhow::Result<Option<Model>> {
+        let Some(profile) = self.model_profile()? else { return Ok(None) };
+        Ok(Some(Model::new(self.network()?.unrestricted()?, profile, self.model_secrets(), None, self.model_options())))
     }
 }
 

@@ -25,6 +25,12 @@ macro_rules! row_ids {
 }
 
 row_ids!(UserId, RepoId, PullId, RunId, JobId, FindingId, FixId, MemoryId, QuestionId, AgentSessionId);
+row_ids!(EvaluationId);
+
+impl RepoId {
+    /// Stands in the ledger of spending for the calls of evaluations, which count against no repository.
+    pub const EVALUATIONS: Self = Self(0);
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("`{0}` is not a git object id of 40 hexadecimal digits")]

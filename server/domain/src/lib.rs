@@ -15,6 +15,8 @@ mod change;
 mod diff;
 mod discussion;
 mod egress;
+mod evaluation;
+mod evaluation_row;
 mod finding;
 mod fix;
 mod forge;
@@ -61,6 +63,12 @@ pub use discussion::{
     PullReview, ReviewStance,
 };
 pub use egress::{EgressPolicy, Endpoint, EndpointError};
+pub use evaluation::{
+    BenchModule, ContextGroup, EvaluationProgress, EvaluationSetup, EvaluationStatus, Provenance, Replay, Suite, Tested,
+};
+pub use evaluation_row::{
+    BugLines, EvaluationRow, LabelledPull, Measure, MinedChange, RowCase, RowDetail, RowResult, RowSection,
+};
 pub use finding::{
     Answer, CheckKind, CheckOutcome, DismissedFinding, EarlierFinding, Evidence, Fate, Finding, FindingCheck,
     FindingOrigin, FindingSource, Fold, RejectedFinding, Rejection, Severity,
@@ -77,7 +85,7 @@ pub use gate::{
     GateRules, GateSession, GateStatus,
 };
 pub use ids::{
-    AgentSessionId, BlobId, CommitSha, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId,
+    AgentSessionId, BlobId, CommitSha, EvaluationId, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId,
     QuestionId, RepoId, RunId, UserId,
 };
 pub use inert::{inert, inert_json};

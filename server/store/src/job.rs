@@ -1,7 +1,7 @@
 //! The kinds of job, and their lanes.
 
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{AgentSessionId, FixId, JobId, PullId, QuestionId, RepoId, RunId, keywords};
+use tracegate_domain::{AgentSessionId, EvaluationId, FixId, JobId, PullId, QuestionId, RepoId, RunId, keywords};
 use utoipa::ToSchema;
 
 /// Room for kinds of job in an id. Stored ids depend on it.
@@ -94,13 +94,17 @@ pub enum Job {
     Notify {
         notice: i64,
     },
+    /// Prepares an evaluation's rows, or runs them.
+    Evaluation {
+        evaluation: EvaluationId,
+    },
     /// Deletes what has expired, again and again.
     Sweep,
 }
 
 keywords! {
     /// Lanes have their own workers, so that long reviews never hold up a webhook.
-    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions, Links, Publishing }
+    pub enum Lane { Deliveries, Upkeep, Indexes, Reviews, Questions, Fixes, Sessions, Links, Publishing, Evaluations }
 }
 
 json_fields!(Job);
@@ -123,6 +127,7 @@ impl Job {
                 Lane::Publishing
             }
             Self::Review { .. } => Lane::Reviews,
+            Self::Evaluation { .. } => Lane::Evaluations,
             Self::Question { .. } => Lane::Questions,
             Self::Fix { .. } | Self::CheckSetup { .. } => Lane::Fixes,
             Self::VerifySession { .. } | Self::Checkpoints { .. } => Lane::Sessions,
@@ -155,6 +160,7 @@ impl Job {
             Self::Installations { app } => (44, Some(("github_apps", app))),
             Self::RenewToken { account } => (45, Some(("forge_accounts", account))),
             Self::Notify { notice } => (46, Some(("notices", notice))),
+            Self::Evaluation { evaluation } => (50, Some(("evaluations", evaluation.0))),
         }
     }
 

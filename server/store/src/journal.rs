@@ -1,7 +1,7 @@
 //! Model replies, saved before they are used.
 
 use sea_query::{Expr, ExprTrait};
-use tracegate_domain::{FixId, QuestionId, RunId, Usage};
+use tracegate_domain::{EvaluationId, FixId, QuestionId, RepoId, RunId, Usage};
 
 use crate::sql::{Cell, Hold, compress, decompress, is};
 use crate::{Db, Error, Purse, Result, Tx};
@@ -12,6 +12,7 @@ pub enum ReplyOwner {
     Run(RunId),
     Question(QuestionId),
     Fix(FixId),
+    Evaluation(EvaluationId),
 }
 
 impl ReplyOwner {
@@ -21,6 +22,7 @@ impl ReplyOwner {
             Self::Run(id) => ("runs", id.0, "model_replies", "run_id"),
             Self::Question(id) => ("questions", id.0, "question_replies", "question_id"),
             Self::Fix(id) => ("fixes", id.0, "fix_replies", "fix_id"),
+            Self::Evaluation(id) => ("evaluations", id.0, "evaluation_replies", "evaluation_id"),
         }
     }
 
@@ -54,7 +56,10 @@ impl Tx {
     ) -> Result<()> {
         let (owners, id, table, column) = owner.parts();
         self.hold(owners, is("id", &id), Hold::Exclusive).await?;
-        let repo = self.column(owners, "repo_id", is("id", &id)).await?.pop().ok_or(Error::LeaseLost)?;
+        let repo = match owner {
+            ReplyOwner::Evaluation(id) => self.charge_evaluation(id, usage).await.map(|()| RepoId::EVALUATIONS)?,
+            _ => self.column(owners, "repo_id", is("id", &id)).await?.pop().ok_or(Error::LeaseLost)?,
+        };
         let mut row = values!["request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];
         row.push((column, id.value()));
         self.insert_missing(table, &[column, "request_hash"], vec![row]).await?;

@@ -159,9 +159,7 @@ impl Db {
         {
             return spent("The repository's", "a maintainer");
         }
-        if purse == Purse::Shared
-            && self.shared_key_spent_today().await? >= self.settings().await?.shared_daily_tokens
-        {
+        if purse == Purse::Shared && self.is_shared_key_spent().await? {
             return spent("The shared key's", "an administrator");
         }
         Ok(None)
@@ -170,6 +168,10 @@ impl Db {
     /// Tokens, on the repository's key.
     pub async fn spent_today(&mut self, repo: RepoId) -> Result<u64> {
         self.tokens_today(is("repo_id", &repo).and(is("purse", &PERSONAL.to_owned()).not())).await
+    }
+
+    pub(crate) async fn is_shared_key_spent(&mut self) -> Result<bool> {
+        Ok(self.shared_key_spent_today().await? >= self.settings().await?.shared_daily_tokens)
     }
 
     pub async fn shared_key_spent_today(&mut self) -> Result<u64> {

@@ -16,7 +16,7 @@ pub(crate) const TABLE: &str = "jobs";
 const NEVER: Timestamp = Timestamp(i64::MAX);
 /// The subjects of jobs that have a `repo_id`.
 const OF_A_REPOSITORY: &[&str] =
-    &["agent_sessions", "deliveries", "fixes", "index_requests", "notices", "pulls", "questions", "runs"];
+    &["agent_sessions", "deliveries", "evaluations", "fixes", "index_requests", "notices", "pulls", "questions", "runs"];
 
 keywords! {
     /// A job that is done, or cancelled, is deleted.

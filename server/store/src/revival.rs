@@ -8,9 +8,9 @@ use crate::sql::is;
 use crate::{IndexRequest, Job, JobRow, JobState, QuestionStatus, Refusal, Result, Signal, Tx, now};
 
 impl Job {
-    /// A Fix Session that has ended takes a person's new confirmation.
+    /// A Fix Session that has ended takes a person's new confirmation, and an evaluation their budget.
     pub fn can_be_revived(&self) -> bool {
-        !matches!(self, Self::Fix { .. })
+        !matches!(self, Self::Fix { .. } | Self::Evaluation { .. })
     }
 }
 
@@ -35,7 +35,7 @@ impl Tx {
     async fn revive(&mut self, job: Job) -> Result<()> {
         let gone = || Refusal::Conflict.because("What this job was about has been deleted. Dismiss it.");
         match job {
-            _ if !job.can_be_revived() => Refusal::Conflict.because("Start the fix again from its finding."),
+            _ if !job.can_be_revived() => Refusal::Conflict.because("Start it again from its own page."),
             Job::Delivery { delivery } => {
                 self.replay_delivery(delivery, "An administrator retried it.".into()).await
             }

@@ -43,6 +43,7 @@ pub use outside::{ForgeAccess, ForgeRepository, Outside};
 pub use rationing::Rations;
 pub use routes::{Route, route_table, router};
 pub use view::advisory::advisory_markdown;
+pub use view::evaluation::{EvaluationReport, NumberedRow, rows_as_csv};
 
 #[derive(Clone)]
 pub struct App {

@@ -7,7 +7,7 @@ use tracegate_domain::{
     Cause, CauseKind, CommitSha, FileChange, Finding, Inspection, Proof, ProofKind, Severity, Stage,
     SymbolChange, ValidationPlan,
 };
-use tracegate_git::{GitError, Replacement};
+use tracegate_git::GitError;
 use tracegate_index::{Place, Snapshot, changed_symbols};
 use tracegate_llm::mask;
 use tracegate_review::{Input, check_statically};
@@ -60,11 +60,7 @@ impl Candidate {
 pub fn examine(host: &Host, target: &Target, patch: &Patch) -> Result<Examined, Cause> {
     let (head, git) = (&target.head, |error: GitError| error.cause());
     let objects = host.objects()?;
-    let whole: Vec<Replacement> = patch
-        .files
-        .iter()
-        .map(|file| (&*file.path, file.new.as_deref().map(|bytes| (file.mode, bytes))))
-        .collect();
+    let whole = patch.replacements();
     let (_, commits) = head
         .repository
         .with_variants(head.commit, std::slice::from_ref(&whole), &objects.scratch())

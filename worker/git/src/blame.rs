@@ -28,13 +28,25 @@ pub struct Blame {
     pub stop: Option<Stop>,
 }
 
+/// Where a line stood in the commit that wrote it.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub commit: Arc<Commit>,
+    pub path: Arc<str>,
+    pub line: u32,
+}
+
+/// For each file, and each line that was asked about. None where the search stopped before it.
+type Origins = Vec<Vec<Option<Origin>>>;
+
 /// A line that is asked about, on its way back through history.
 struct Line {
     file: usize,
     /// Its place among the lines asked about in that file.
     slot: usize,
-    /// Its number in the version that the walk has reached.
+    /// Its number in the version that the walk has reached, and that version's path.
     number: u32,
+    path: Arc<str>,
 }
 
 impl Repository {
@@ -65,11 +77,27 @@ impl Repository {
         files: &[(&str, Vec<u32>)],
         effort: usize,
     ) -> Result<Vec<Blame>, GitError> {
+        let (origins, stop) = self.origins(commit, files, effort)?;
+        let blame = |((_, numbers), origins): (&(_, Vec<u32>), Vec<Option<_>>)| Blame {
+            stop: origins.iter().any(Option::is_none).then(|| stop.unwrap_or(Stop::Effort)),
+            lines: runs(numbers, origins),
+        };
+        Ok(files.iter().zip(origins).map(blame).collect())
+    }
+
+    /// The same walk, line by line.
+    pub fn origins(
+        &self,
+        commit: CommitSha,
+        files: &[(&str, Vec<u32>)],
+        effort: usize,
+    ) -> Result<(Origins, Option<Stop>), GitError> {
         let mut tracks = Tracks::new();
         for (file, (path, numbers)) in
             files.iter().enumerate().filter(|(_, (_, numbers))| !numbers.is_empty())
         {
-            let lines = numbers.iter().enumerate().map(|(slot, &number)| Line { file, slot, number });
+            let shared = Arc::<str>::from(*path);
+            let lines = numbers.iter().enumerate().map(|(slot, &number)| Line { file, slot, number, path: shared.clone() });
             tracks.entry((*path).to_owned()).or_default().extend(lines);
         }
         self.read(|handle| {
@@ -81,15 +109,13 @@ impl Repository {
                     let written = written_in(handle, &mut walk, touch)?;
                     if !written.is_empty() {
                         let commit = Arc::new(Commit::read(handle, id)?);
-                        written.iter().for_each(|line| writers[line.file][line.slot] = Some(commit.clone()));
+                        for Line { file, slot, number, path } in written {
+                            writers[file][slot] = Some(Origin { commit: commit.clone(), path, line: number });
+                        }
                     }
                 }
             }
-            let blame = |((_, numbers), writers): (&(_, Vec<u32>), Vec<Option<_>>)| Blame {
-                stop: writers.iter().any(Option::is_none).then(|| walk.stop.unwrap_or(Stop::Effort)),
-                lines: runs(numbers, writers),
-            };
-            Ok(files.iter().zip(writers).map(blame).collect())
+            Ok((writers, walk.stop))
         })
     }
 }
@@ -116,7 +142,8 @@ fn written_in(
         let older = lines.extract_if(.., |line| {
             number_before(&edits, line.number).map(|number| line.number = number).is_some()
         });
-        let older: Vec<_> = older.collect();
+        let path = Arc::<str>::from(version.path.as_str());
+        let older: Vec<_> = older.map(|line| Line { path: path.clone(), ..line }).collect();
         if !older.is_empty() {
             walk.follow(version, older)?;
         }
@@ -141,9 +168,9 @@ fn number_before(edits: &[Edit], number: u32) -> Option<u32> {
     Some(number.checked_sub(edit.new_start + edit.added)? + edit.old_start + edit.removed)
 }
 
-fn runs(numbers: &[u32], writers: Vec<Option<Arc<Commit>>>) -> Vec<BlamedLines> {
+fn runs(numbers: &[u32], origins: Vec<Option<Origin>>) -> Vec<BlamedLines> {
     let mut runs = Vec::<BlamedLines>::new();
-    for (&number, commit) in numbers.iter().zip(writers) {
+    for (&number, commit) in numbers.iter().zip(origins.into_iter().map(|origin| Some(origin?.commit))) {
         match runs.last_mut() {
             Some(run) if run.end_line + 1 == number && run.commit == commit => run.end_line = number,
             _ => runs.push(BlamedLines { start_line: number, end_line: number, commit }),

@@ -27,13 +27,13 @@ mod tree;
 mod walk;
 mod work_tree;
 
-pub use blame::{Blame, BlamedLines};
+pub use blame::{Blame, BlamedLines, Origin};
 pub use changes::MAX_TEXT_BYTES;
 pub use error::GitError;
 pub use history::Commit;
 pub use log::Log;
 pub use remote::{CHECKPOINT_REFS, Remote, RemoteRefs};
 pub use repository::Repository;
-pub use scratch::Replacement;
+pub use scratch::{MadeUp, Replacement};
 pub use walk::Stop;
 pub use work_tree::WorkTree;

@@ -1,11 +1,11 @@
-//! Saves the model replies of a run, a question or a fix, and stands guard over the daily budgets.
+//! Saves the model replies of a run, a question, a fix or an evaluation, and stands guard over the daily budgets.
 
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
 use tracegate_domain::{Cause, RepoId, Usage};
 use tracegate_llm::{Journal, JournalError};
-use tracegate_store::{Lease, Purse, ReplyOwner, Store};
+use tracegate_store::{Lease, Purse, ReplyOwner, Store, Tx};
 
 use crate::JobError;
 
@@ -14,15 +14,23 @@ type Interruption = Result<Cause, JobError>;
 
 pub struct RunJournal {
     store: Store,
-    lease: Lease,
+    /// The command line has none.
+    lease: Option<Lease>,
     owner: ReplyOwner,
     repo: RepoId,
     purse: Purse,
     interruption: OnceLock<Interruption>,
 }
 
+pub async fn commit(tx: Tx, lease: Option<&Lease>) -> tracegate_store::Result<()> {
+    match lease {
+        Some(lease) => tx.commit_under(lease).await,
+        None => tx.commit().await,
+    }
+}
+
 impl RunJournal {
-    pub fn new(store: Store, lease: Lease, owner: ReplyOwner, repo: RepoId, purse: Purse) -> Self {
+    pub fn new(store: Store, lease: Option<Lease>, owner: ReplyOwner, repo: RepoId, purse: Purse) -> Self {
         Self { store, lease, owner, repo, purse, interruption: OnceLock::new() }
     }
 
@@ -46,7 +54,12 @@ impl RunJournal {
     /// Asked before each call that will cost money, so parallel runs overshoot only by the calls in flight.
     async fn hindrance(&self) -> tracegate_store::Result<Option<Cause>> {
         let mut db = self.store.db();
-        db.check_lease(&self.lease).await?;
+        if let Some(lease) = &self.lease {
+            db.check_lease(lease).await?;
+        }
+        if let ReplyOwner::Evaluation(id) = self.owner {
+            return db.evaluation_hindrance(id).await;
+        }
         let repository = db.repository(self.repo).await?.ok_or(tracegate_store::Error::LeaseLost)?;
         db.hindrance(&repository, self.purse).await
     }
@@ -70,7 +83,7 @@ impl Journal for RunJournal {
         let saved = async {
             let mut tx = self.store.begin().await?;
             tx.save_model_reply(self.owner, self.purse, key, reply, usage).await?;
-            tx.commit_under(&self.lease).await
+            commit(tx, self.lease.as_ref()).await
         };
         saved.await.map_err(|error| self.interrupt(Err(error.into())))
     }

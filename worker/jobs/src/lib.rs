@@ -3,7 +3,7 @@
 //! Invariants:
 //! - A job is safe to run twice, and what it changes commits only while its lease holds.
 //! - The disk holds only mirrors, dependencies and worktrees, which any worker can make again.
-//! - The command line reviews through [`pipeline`], the same code as the service.
+//! - The command line reviews through [`pipeline`] and evaluates through [`evaluation`], the same code as the service.
 
 mod access;
 mod background;
@@ -11,6 +11,7 @@ mod caches;
 pub mod conduct;
 pub mod discussion;
 mod error;
+pub mod evaluation;
 mod funded;
 mod indexing;
 mod jobs;

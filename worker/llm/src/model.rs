@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tokio::sync::{Mutex, Semaphore};
-use tracegate_domain::{Cause, LightModel, ModelProfile, ModelSecrets, Preset, ToolMode, Usage};
+use tracegate_domain::{Cause, LightModel, ModelProfile, ModelSecrets, Preset, Prices, ToolMode, Usage};
 use tracegate_net::Client;
 
 use crate::budget::Meter;
@@ -14,7 +14,7 @@ use crate::journal::{Record, repeat_key, request_key};
 use crate::observation::Observation;
 use crate::provider::Provider;
 use crate::wire::without_deployment;
-use crate::{Journal, LlmError, Message, PaidReply, Reply, Request, ToolSpec};
+use crate::{Journal, LlmError, Message, PaidReply, Part, Reply, Request, ToolSpec};
 
 #[derive(Clone, Debug)]
 pub struct ModelOptions {
@@ -42,11 +42,17 @@ impl Default for ModelOptions {
     }
 }
 
+/// Another model at the same endpoint.
+pub fn sibling(profile: &ModelProfile, model: String, prices: Prices) -> ModelProfile {
+    ModelProfile { base_url: without_deployment(profile), model, prices, light: None, ..profile.clone() }
+}
+
 /// Make one for each run. Its clones and its light model share budget, journal and the limit on parallel calls.
 #[derive(Clone)]
 pub struct Model {
     shared: Arc<Shared>,
     line: Arc<Line>,
+    part: Option<Arc<Part>>,
 }
 
 struct Shared {
@@ -81,8 +87,7 @@ impl Model {
             Arc::new(Line { provider, ended: OnceLock::new() })
         };
         let light = profile.light.clone().map(|LightModel { model, context_window, prices }| {
-            let base_url = without_deployment(&profile);
-            line(ModelProfile { base_url, model, context_window, prices, light: None, ..profile.clone() })
+            line(ModelProfile { context_window, ..sibling(&profile, model, prices) })
         });
         let shared = Shared {
             light,
@@ -92,12 +97,19 @@ impl Model {
             slots: Semaphore::new(parallel_calls),
             unusable_replies: Mutex::default(),
         };
-        Self { shared: Arc::new(shared), line: line(profile) }
+        Self { shared: Arc::new(shared), line: line(profile), part: None }
     }
 
     /// For work that only outlines or sums up: the cheaper model if the profile names one, and else this one.
     pub fn light(&self) -> Self {
-        Self { shared: self.shared.clone(), line: self.shared.light.as_ref().unwrap_or(&self.line).clone() }
+        Self { line: self.shared.light.as_ref().unwrap_or(&self.line).clone(), ..self.clone() }
+    }
+
+    /// For one of many pieces of work on one budget. No other part is given its replies, and its replays spend
+    /// nothing of the budget.
+    pub fn part(&self, name: impl ToString) -> (Self, Arc<Part>) {
+        let part = Arc::new(Part::new(name.to_string()));
+        (Self { part: Some(part.clone()), ..self.clone() }, part)
     }
 
     pub fn profile(&self) -> &ModelProfile {
@@ -128,6 +140,7 @@ impl Model {
     pub async fn call(&self, request: &Request) -> Result<PaidReply, LlmError> {
         let request = request.masked();
         let request_key = request_key(&self.line.provider.endpoint, self.profile(), &request);
+        let request_key = self.part.as_ref().map(|part| part.key(&request_key)).unwrap_or(request_key);
         let repeats = self.shared.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
         let result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
         match &result {
@@ -139,6 +152,7 @@ impl Model {
             }
             _ => {}
         }
+        self.part.iter().for_each(|part| part.note(&result));
         result
     }
 
@@ -147,7 +161,9 @@ impl Model {
         if let Some(journal) = journal
             && let Some(record) = Record::recall(journal.as_ref(), key).await?
         {
-            meter.spend(record.usage);
+            if self.part.is_none() {
+                meter.spend(record.usage);
+            }
             return Ok(record.into_reply(true));
         }
 

@@ -33,18 +33,32 @@ pub async fn advise(
     run(&Session::new(View::new(input), Trace(recorder)), model.as_ref()).await
 }
 
+/// The same for claims that were gathered elsewhere.
+pub async fn advise_on(mut case: Case, model: Option<&Model>, recorder: Arc<dyn Recorder>) -> Advisory {
+    let step = start(&Trace(recorder));
+    let opinion = opinion(model, &step, &mut case).await;
+    let advisory = judge(&case, opinion.as_ref());
+    step.done(&advisory.summary);
+    advisory
+}
+
 pub async fn run(session: &Session, model: Option<&Model>) -> Result<Advisory, Cause> {
-    let step = session.trace.start_part(Node::ContextResolver, "claims", "Claims about the touched code");
+    let step = start(&session.trace);
     let advisory = async {
         let mut case = session.blocking(case).await?;
-        let opinion = match model.filter(|_| case.leads.iter().any(is_open)) {
-            Some(model) => Some(consult(model, &step, &mut case).await),
-            None => None,
-        };
+        let opinion = opinion(model, &step, &mut case).await;
         session.blocking(move |_| judge(&case, opinion.as_ref())).await
     };
     let advisory = advisory.await;
     step.conclude(advisory, |advisory| advisory.summary.clone())
+}
+
+fn start(trace: &Trace) -> Step {
+    trace.start_part(Node::ContextResolver, "claims", "Claims about the touched code")
+}
+
+async fn opinion(model: Option<&Model>, step: &Step, case: &mut Case) -> Option<Opinion> {
+    Some(consult(model.filter(|_| case.leads.iter().any(is_open))?, step, case).await)
 }
 
 fn is_open(lead: &Lead) -> bool {

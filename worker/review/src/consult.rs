@@ -53,6 +53,18 @@ pub async fn consult<T: DeserializeOwned + JsonSchema>(
     step.conclude(answer, |_| String::new())
 }
 
+/// One question with no tools and no repository. An answer of the wrong shape is asked for again.
+pub async fn inquire<T: DeserializeOwned + JsonSchema>(
+    instructions: &str,
+    question: &str,
+    model: &Model,
+    recorder: Arc<dyn Recorder>,
+) -> Result<T, Cause> {
+    let step = Trace(recorder).start(Node::CodeAnalyst);
+    let answer = Conversation::new(model, &step, instructions).ask(|_| question.to_owned(), &|_| None).await;
+    step.conclude(answer.map_err(|failure| failure.cause()), |_| String::new())
+}
+
 impl Consultation {
     pub(crate) async fn hold<T: DeserializeOwned + JsonSchema>(
         self,

@@ -26,6 +26,7 @@ mod conversation;
 mod diff;
 mod disguise;
 mod draft;
+mod facts;
 mod ledger;
 mod nodes;
 mod outages;
@@ -50,13 +51,15 @@ mod view;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use advisor::advise;
+pub use advisor::{advise, advise_on};
 pub use ask::{MAX_QUESTION_BYTES, Question, ask};
-pub use consult::{Consultation, Note, consult};
+pub use consult::{Consultation, Note, consult, inquire};
+pub use facts::read_facts;
 pub use pipeline::review;
 use serde::{Deserialize, Serialize};
 pub use static_checks::check_statically;
 pub use tools::tools;
+pub use trace::Collector;
 use tracegate_domain::{CommitSha, Discussion, DismissedFinding, FileChange, Memo, Report, TraceEvent};
 use tracegate_git::Repository;
 use tracegate_index::Snapshot;
@@ -92,6 +95,12 @@ pub struct Background {
     pub memories: Vec<String>,
     /// The names of the tools that administrators switched off.
     pub disabled_tools: BTreeSet<String>,
+    /// For an evaluation: the analysts get no callers, callees or tests.
+    #[serde(skip)]
+    pub without_graph: bool,
+    /// For an evaluation.
+    #[serde(skip)]
+    pub without_refutation: bool,
 }
 
 #[derive(Clone)]

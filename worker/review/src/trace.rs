@@ -1,6 +1,6 @@
 //! Records steps. Text is masked and bounded here, whoever wrote it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tracegate_domain::{Cause, Evidence, Node, StepOutcome, TraceEvent};
@@ -12,6 +12,22 @@ use crate::text::{clip, masked};
 
 const MAX_BODY_BYTES: usize = 4_000;
 const MAX_LABEL_BYTES: usize = 300;
+
+/// Keeps a trace in memory.
+#[derive(Default)]
+pub struct Collector(Mutex<Vec<TraceEvent>>);
+
+impl Collector {
+    pub fn take(&self) -> Vec<TraceEvent> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Recorder for Collector {
+    fn record(&self, event: TraceEvent) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(event);
+    }
+}
 
 #[derive(Clone)]
 pub struct Trace(pub Arc<dyn Recorder>);

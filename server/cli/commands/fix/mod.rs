@@ -176,6 +176,10 @@ async fn setup(settings: &Settings, arguments: &Common) -> Result<ExitCode> {
     Ok(if report.works { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
+pub fn dependencies_key(repository: &Repository) -> String {
+    format!("{:.16}", digest(repository.location().as_os_str().as_encoded_bytes()))
+}
+
 /// A signal cancels the work, which still gets to remove its worktree.
 async fn sandboxed<T: Send + 'static>(
     host: Host,
@@ -183,7 +187,7 @@ async fn sandboxed<T: Send + 'static>(
     arguments: &Common,
     work: impl FnOnce(&Host, &str, &Console) -> Result<T, tracegate_domain::Cause> + Send + 'static,
 ) -> Result<T> {
-    let key = format!("{:.16}", digest(repository.location().as_os_str().as_encoded_bytes()));
+    let key = dependencies_key(repository);
     let (console, mut signals) = (Console::new(arguments.verbose), StopSignals::listen()?);
     let cancel = console.cancelled.clone();
     let mut work = tokio::task::spawn_blocking(move || work(&host, &key, &console));

@@ -114,7 +114,7 @@ fields!(String, |text| text.replace('\0', "\u{fffd}"), |text| Ok(text); String);
 fields!(i64, |id| id.0, |number| Ok(number.into());
     domain::UserId, domain::RepoId, domain::PullId, domain::RunId, domain::JobId, domain::Timestamp);
 fields!(i64, |id| id.0, |number| Ok(number.into()); domain::FindingId, domain::FixId, domain::MemoryId, domain::QuestionId);
-fields!(i64, |id| id.0, |number| Ok(number.into()); domain::AgentSessionId);
+fields!(i64, |id| id.0, |number| Ok(number.into()); domain::AgentSessionId, domain::EvaluationId);
 word_fields!(domain::BlobId, domain::CheckState, domain::CommitSha, domain::PullState, domain::Role);
 word_fields!(url::Url, domain::ForgeKind, domain::RunStatus, domain::Severity, domain::SkipCause);
 json_fields!(domain::Budget, domain::Cause, domain::ModelProfile, domain::PullRequest, domain::ReviewPolicy);

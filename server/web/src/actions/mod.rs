@@ -12,6 +12,7 @@ pub mod deliveries;
 pub mod device_flow;
 pub mod directory;
 pub mod enrol;
+pub mod evaluations;
 pub mod findings;
 pub mod first_administrator;
 pub mod fixes;

@@ -89,7 +89,7 @@ fn window(tokens: u32) -> Result<u32> {
     (least..=most).contains(&tokens).then_some(tokens).ok_or_else(refusal)
 }
 
-fn checked(prices: Prices) -> Result<Prices> {
+pub(super) fn checked(prices: Prices) -> Result<Prices> {
     let all = [prices.input_price, prices.output_price, prices.cache_read_price, prices.cache_write_price];
     if !all.iter().flatten().all(|price| (0.0..=Prices::MAX).contains(price)) {
         return Err(AppError::invalid(format!("A price is from 0 to {} dollars.", Prices::MAX)));

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{RepoId, RunId, Timestamp, Usage, UserId};
-use tracegate_store::{Spender, USUAL_PERIOD_DAYS, User, now};
+use tracegate_domain::{FindingState, RepoId, Resolution, RunId, Timestamp, Usage, UserId};
+use tracegate_store::{Outcomes, Spender, USUAL_PERIOD_DAYS, User, now};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::App;
-use crate::error::{AppError, Result};
+use crate::error::{AppError, Found, Result};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const EPOCH: Date = Date::constant(1970, 1, 1);
@@ -51,7 +51,7 @@ pub struct DayUsage {
 #[derive(Serialize, ToSchema)]
 pub struct RepositoryUsage {
     pub id: RepoId,
-    /// Absent if it was removed, or the reader has no access to it.
+    /// Absent if it was removed, or the reader has no access to it. The id 0 stands for evaluations.
     pub name: Option<String>,
     pub usage: Usage,
 }
@@ -143,6 +143,43 @@ pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period)
             .collect(),
         has_more,
         runs,
+    })
+}
+
+/// What people made of reviews in a period. It is no benchmark: nobody knows what the reviews missed.
+#[derive(Serialize, ToSchema)]
+pub struct TeamUse {
+    pub from: String,
+    pub to: String,
+    /// These three count findings that were settled in the period, by the state that they have now.
+    pub accepted: usize,
+    pub dismissed: usize,
+    pub fixed: usize,
+    /// Fix Sessions that were started in the period.
+    pub fixes: usize,
+    /// Those of them that ended `resolved`.
+    pub fixes_proven: usize,
+    /// Without evaluations.
+    pub usage: Usage,
+}
+
+/// In `repo`, or in all that `reader` can read.
+pub async fn team_use(app: &App, reader: &User, repo: Option<RepoId>, period: &Period) -> Result<TeamUse> {
+    let ((from, to), mut db) = (period.days(day_of(now()))?, app.store.db());
+    if let Some(repo) = repo {
+        db.names_of(reader, [&repo]).await?.get(&repo).found()?;
+    }
+    let Outcomes { findings, fixes, usage } = db.outcomes(reader, repo, start_of(from), start_of(to) + DAY).await?;
+    let count = |state| findings.get(&state).copied().unwrap_or(0);
+    Ok(TeamUse {
+        from: from.to_string(),
+        to: to.to_string(),
+        accepted: count(FindingState::Accepted),
+        dismissed: count(FindingState::Dismissed),
+        fixed: count(FindingState::Fixed),
+        fixes: fixes.values().sum(),
+        fixes_proven: fixes.get(&Some(Resolution::Resolved)).copied().unwrap_or(0),
+        usage,
     })
 }
 

@@ -9,6 +9,7 @@ mod code;
 mod connections;
 mod data;
 mod description;
+mod evaluations;
 mod findings;
 mod fixes;
 mod forge_tokens;
@@ -57,6 +58,7 @@ fn operations() -> OpenApiRouter<App> {
         runs::routes(),
         advisory::routes(),
         usage::routes(),
+        evaluations::routes(),
         findings::routes(),
         fixes::routes(),
         sessions::routes(),

@@ -86,6 +86,7 @@ struct Administration {
 pub fn job_title(job: &Job) -> String {
     match job {
         Job::Delivery { delivery } => format!("Webhook delivery {delivery}"),
+        Job::Evaluation { evaluation } => format!("Evaluation {evaluation}"),
         Job::Sync { repo } => format!("Polling repository {repo}"),
         Job::CheckBase { .. } => "Checking a moved base branch".to_owned(),
         Job::RefreshChecks { .. } => "Reading CI checks".to_owned(),

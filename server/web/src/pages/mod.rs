@@ -20,6 +20,9 @@ mod deliveries;
 mod device_flow;
 mod enrol;
 mod entry;
+mod evaluation;
+mod evaluation_form;
+mod evaluations;
 mod finding;
 mod fix;
 mod forms;
@@ -68,6 +71,9 @@ pub fn routes() -> Routes {
         repository_settings::routes,
         account::routes,
         usage::routes,
+        evaluations::routes,
+        evaluation_form::routes,
+        evaluation::routes,
         connections::routes,
         deliveries::routes,
         device_flow::routes,

@@ -58,7 +58,7 @@ impl ModelPanel {
     }
 }
 
-fn price(text: &str) -> Result<Option<f64>> {
+pub(super) fn price(text: &str) -> Result<Option<f64>> {
     let parsed = filled(text).map(|text| text.trim_start_matches('$').replace(',', ".").parse()).transpose();
     parsed.map_err(|_| AppError::invalid("A price is a number of US dollars, such as 2.50."))
 }

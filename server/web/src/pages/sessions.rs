@@ -154,7 +154,7 @@ async fn take_form(app: App, access: Access<Member>, headers: &HeaderMap, body: 
 
 /// The parser buffers whatever is ready, and all of a header that never ends. So it gets one piece at a time, and
 /// no more while too much has not come out again.
-fn paced(body: Body, unread: Arc<AtomicUsize>) -> impl Stream<Item = io::Result<Bytes>> {
+pub(super) fn paced(body: Body, unread: Arc<AtomicUsize>) -> impl Stream<Item = io::Result<Bytes>> {
     let pieces = body.into_data_stream().map_err(io::Error::other);
     // It takes a form for incomplete if the first boundary comes together with the end, so the end waits too.
     pieces.chain(stream::iter([Ok(Bytes::new())])).and_then(move |piece| {

@@ -2,6 +2,7 @@
 
 pub mod advisory;
 pub mod diff;
+pub mod evaluation;
 pub mod export;
 pub mod fix;
 pub mod gate;

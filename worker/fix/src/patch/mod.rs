@@ -8,13 +8,13 @@ mod rules;
 
 use std::collections::BTreeMap;
 
-pub(crate) use edits::ExactEdit;
+pub use edits::ExactEdit;
 pub use parse::Counts;
 pub use rules::Limits;
 pub(crate) use rules::{open, warning};
 use sha2::{Digest, Sha256};
 use tracegate_domain::{FileMode, MAX_PATCH_BYTES, PatchedFile};
-use tracegate_git::GitError;
+use tracegate_git::{GitError, Replacement};
 
 use crate::Checkout;
 
@@ -102,7 +102,7 @@ impl Patch {
         draft.finish()
     }
 
-    pub(crate) fn from_edits(
+    pub fn from_edits(
         head: &Checkout,
         edits: &[ExactEdit],
         limits: Limits,
@@ -132,7 +132,11 @@ impl Patch {
         hex::encode(Sha256::digest(&self.diff))
     }
 
-    pub(crate) fn paths(&self) -> Vec<String> {
+    pub fn replacements(&self) -> Vec<Replacement<'_>> {
+        self.files.iter().map(|file| (&*file.path, file.new.as_deref().map(|bytes| (file.mode, bytes)))).collect()
+    }
+
+    pub fn paths(&self) -> Vec<String> {
         self.files.iter().map(|file| file.path.clone()).collect()
     }
 }

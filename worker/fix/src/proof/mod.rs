@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use tracegate_domain::{
-    Cause, CauseKind, CommandKind, CommitSha, FixEvent, Isolation, Proof, ProofKind, SetupReport, Stage,
+    Cause, CauseKind, CommandKind, CommandResult, CommitSha, FixEvent, Isolation, Proof, ProofKind, SetupReport, Stage,
     ToolInfo, ToolPermission,
 };
 use tracegate_sandbox::{Config, Sandbox, remove_tree};
@@ -19,7 +19,7 @@ use tracegate_validate::{Mirrors, Plan, Prepared, Validator};
 
 use self::compare::Trial;
 use self::log::Log;
-pub(crate) use self::workspace::Workspace;
+pub use self::workspace::Workspace;
 use crate::{Candidate, Checkout, Limits};
 
 /// Well before any build, so that a file which no patch touches never looks newer than what was built from it.
@@ -74,7 +74,8 @@ impl Host {
         ["objects", "worktrees"].iter().try_for_each(|name| workspace::sweep(&self.folder.join(name)))
     }
 
-    pub(crate) fn objects(&self) -> Result<Workspace, Cause> {
+    /// A folder for temporary commits and files.
+    pub fn objects(&self) -> Result<Workspace, Cause> {
         Workspace::new(&self.folder.join("objects")).map_err(unwritable)
     }
 
@@ -135,6 +136,26 @@ impl Host {
         Ok(proof)
     }
 
+    /// Runs the tests that `trusted` has for `paths` on each of `commits`, which its repository holds. The inner
+    /// error says why nothing can run.
+    pub fn run_tests(
+        &self,
+        key: &str,
+        (trusted, paths): (&Checkout, &[String]),
+        commits: &[CommitSha],
+        progress: &dyn Progress,
+    ) -> Result<Result<Vec<Vec<CommandResult>>, String>, Cause> {
+        let plan = tracegate_validate::plan(trusted, trusted, trusted, Some(paths))
+            .map_err(|error| Cause::new(CauseKind::Settings, error))?;
+        match self.bench((key, &plan, trusted), progress)? {
+            Ok(mut bench) => {
+                let run = |commit: &CommitSha| bench.run(trusted, *commit, paths, Stage::Patched, false);
+                commits.iter().map(run).collect::<Result<_, _>>().map(Ok)
+            }
+            Err(why) => Ok(Err(why)),
+        }
+    }
+
     /// Runs the tests of a trusted commit as they are.
     pub fn try_setup(
         &self,
@@ -174,7 +195,7 @@ impl Bench<'_> {
         touched: &[String],
         stage: Stage,
         with_checks: bool,
-    ) -> Result<Vec<tracegate_domain::CommandResult>, Cause> {
+    ) -> Result<Vec<CommandResult>, Cause> {
         let (worktree, now) = (self.workspace.worktree(), SystemTime::now());
         let modified = |path: &str| if touched.iter().any(|it| it == path) { now } else { self.started };
         source.repository.export(commit, &worktree, modified).map_err(|error| error.cause())?;

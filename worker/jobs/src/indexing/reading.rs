@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use tokio::sync::mpsc;
 use tracegate_domain::{BlobId, NoText, RepoId, is_binary};
 use tracegate_git::{MAX_TEXT_BYTES, Repository};
-use tracegate_index::{DefinitionKind, FileFacts, Format};
-use tracegate_llm::{mask, masked_text};
+use tracegate_index::{FileFacts, Format};
+use tracegate_llm::masked_text;
 use tracegate_store::{PackedText, Store, facts_key};
 
 use crate::JobError;
@@ -72,13 +72,7 @@ impl Task {
         let bytes = (size <= MAX_TEXT_BYTES).then(|| repository.blob(self.blob)).transpose()?;
         let mut read = ReadBlob { text: None, facts: Vec::new(), encoded_facts: Vec::new() };
         for &format in &self.formats {
-            let mut facts = bytes
-                .as_ref()
-                .map_or_else(FileFacts::too_large, |bytes| tracegate_index::parse(format, bytes));
-            // A test is named by a string, which may hold anything.
-            for test in facts.definitions.iter_mut().filter(|it| it.kind == DefinitionKind::Test) {
-                test.name = mask(&test.name).into_owned();
-            }
+            let facts = tracegate_review::read_facts(format, bytes.as_deref());
             let key = facts_key(self.blob, format);
             read.encoded_facts.push((key.clone(), facts.to_bytes()));
             read.facts.push((key, Arc::new(facts)));

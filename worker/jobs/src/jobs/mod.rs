@@ -3,6 +3,7 @@ mod check_setup;
 mod checkpoints;
 mod commands;
 mod delivery;
+mod evaluation;
 mod fix;
 mod index;
 mod installations;
@@ -60,6 +61,7 @@ pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
         Job::Installations { app } => installations::perform(worker, lease, app).await,
         Job::RenewToken { account } => renew_token::perform(worker, account).await,
         Job::Notify { notice } => notify::perform(worker, notice).await,
+        Job::Evaluation { evaluation } => evaluation::perform(worker, lease, evaluation).await,
         Job::Sweep => sweep::perform(worker).await,
     }
 }
@@ -102,6 +104,8 @@ pub async fn record_failure(
             let status = if retried { QuestionStatus::Queued } else { QuestionStatus::Failed };
             tx.move_question(question, status, Some(cause.clone())).await
         }
+        Job::Evaluation { evaluation } if retried => tx.delay_evaluation(evaluation, Some(cause.clone())).await,
+        Job::Evaluation { evaluation } => tx.end_evaluation(evaluation, Some(cause.clone())).await,
         Job::Fix { fix } => tx.interrupt_fix(fix, cause.clone(), retried).await,
         Job::CheckSetup { repo } => tx.fail_setup_check(repo, cause.clone(), retried).await,
         Job::VerifySession { session } => tx.fail_agent_session(session, cause.clone(), retried).await,

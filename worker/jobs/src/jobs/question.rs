@@ -1,22 +1,13 @@
 //! Answers a question on a finding, at the commits of the run that last reported it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use tracegate_domain::{Cause, CauseKind, QuestionId, TraceEvent};
-use tracegate_review::Recorder;
+use tracegate_domain::{Cause, CauseKind, QuestionId};
+use tracegate_review::Collector;
 use tracegate_store::{Funding, Lease, Question, QuestionStatus, ReplyOwner};
 
 use super::{Next, removed};
 use crate::{JobError, Worker, recorder};
-
-#[derive(Default)]
-struct Collector(Mutex<Vec<TraceEvent>>);
-
-impl Recorder for Collector {
-    fn record(&self, event: TraceEvent) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(event);
-    }
-}
 
 pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<Next, JobError> {
     let (store, mut db) = (&worker.store, worker.store.db());
@@ -45,7 +36,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: QuestionId) -> Result<N
     let answer = tracegate_review::ask(input, &asked, &funded.model, collector.clone()).await;
     let answer = funded.journal.settle(answer)?;
 
-    let trace = std::mem::take(&mut *collector.0.lock().unwrap_or_else(PoisonError::into_inner));
+    let trace = collector.take();
     let (mut tx, calls) = (store.begin().await?, recorder::tool_calls(&trace));
     tx.finish_question(id, answer, funded.used, trace).await?;
     tx.count_tool_calls(calls).await?;

@@ -20,6 +20,8 @@ const PARALLEL_SHORT_JOBS: usize = 4;
 const PARALLEL_INDEXES: usize = 2;
 /// Each uses one core.
 const PARALLEL_SESSIONS: usize = 2;
+/// Each runs several rows at once.
+const PARALLEL_EVALUATIONS: usize = 2;
 
 impl Worker {
     /// Works until `shutdown`, then hands unfinished jobs back, to resume on any worker.
@@ -43,6 +45,7 @@ impl Worker {
                 Lane::Fixes => self.options.parallel_fixes,
                 Lane::Indexes => PARALLEL_INDEXES,
                 Lane::Sessions => PARALLEL_SESSIONS,
+                Lane::Evaluations => PARALLEL_EVALUATIONS,
                 _ => PARALLEL_SHORT_JOBS,
             };
             let stopped = shutdown.clone().cancelled_owned();

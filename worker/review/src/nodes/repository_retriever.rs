@@ -65,6 +65,9 @@ pub async fn run(session: &Session, files: Vec<usize>, searches: Vec<String>) ->
         for text in searches.iter().filter(|text| text.len() >= MIN_SEARCH_BYTES) {
             retriever.matches(text)?;
         }
+        if view.input.background.without_graph {
+            retriever.leads.retain(|lead| matches!(lead.rank.1, Relation::Changed | Relation::Match));
+        }
         Ok(retriever.leads)
     });
     step.conclude(leads.await.flatten(), |leads| {

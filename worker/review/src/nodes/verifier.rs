@@ -125,6 +125,7 @@ async fn refute(session: &Session, model: Option<&Model>, findings: &mut [Findin
         let number = work.len() + 1;
         let excuse = match model {
             _ if finding.folded.is_some() => "A folded finding is not put to one.".to_owned(),
+            _ if session.view.input.background.without_refutation => "It is switched off.".to_owned(),
             None => "No model is configured.".to_owned(),
             Some(_) if number > MAX_REFUTATIONS => {
                 format!("A run tries only its {MAX_REFUTATIONS} most severe findings.")

@@ -26,12 +26,15 @@ use tracegate_telemetry::{KeyValue, Span, SpanKind};
 
 use crate::prompt::{excerpt, fenced, fitting, prose, shown, visible};
 use crate::schema;
+use crate::Background;
 use crate::session::Session;
 use crate::text::masked;
 use crate::trace::Step;
 use crate::view::{Side, Unreadable, View};
 
 const MAX_ARGUMENT_BYTES: usize = 2_000;
+const ON_THE_GRAPH: [&str; 3] =
+    [get_references::GetReferences::NAME, get_dependencies::GetDependencies::NAME, get_repository_map::GetRepositoryMap::NAME];
 pub const MAX_RESULT_TOKENS: usize = 6_000;
 const MAX_ERROR_BYTES: usize = 500;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -124,7 +127,9 @@ pub fn tools() -> Vec<ToolInfo> {
 }
 
 fn enabled(view: &View) -> impl Iterator<Item = &'static Entry> {
-    REGISTRY.iter().filter(|entry| !view.input.background.disabled_tools.contains(entry.name))
+    let Background { disabled_tools, without_graph, .. } = &view.input.background;
+    let is_off = move |name| disabled_tools.contains(name) || *without_graph && ON_THE_GRAPH.contains(&name);
+    REGISTRY.iter().filter(move |entry| !is_off(entry.name))
 }
 
 pub fn specs(view: &View, room: usize) -> Vec<ToolSpec> {
