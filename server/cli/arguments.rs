@@ -1,8 +1,8 @@
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::commands::{
-    admin, attest, eval, findings, fix, gate, hooks, index, login, mandate, policy, push, review, sandbox, search,
-    tour, verify,
+    admin, attest, eval, findings, fix, gate, hooks, index, login, mandate, policy, push, review, sandbox,
+    search, tour, verify,
 };
 use crate::settings::{Flags, GENERAL_HEADING, MODEL_HEADING, SANDBOX_HEADING, SERVICE_HEADING};
 

@@ -26,8 +26,8 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use commands::{
-    admin, attest, doctor, eval, findings, fix, gate, hooks, index, login, mandate, migrate, policy, push, review,
-    sandbox, search, server, tour, up, verify, worker,
+    admin, attest, doctor, eval, findings, fix, gate, hooks, index, login, mandate, migrate, policy, push,
+    review, sandbox, search, server, tour, up, verify, worker,
 };
 
 fn main() -> ExitCode {

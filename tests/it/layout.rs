@@ -9,7 +9,7 @@ use serde_json::Value;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 const PURE: &[&str] =
-    &["domain", "index", "search", "maps", "checks", "conduct", "shell", "attest", "publish"];
+    &["domain", "index", "search", "maps", "checks", "conduct", "shell", "attest", "publish", "scores"];
 const ENGINES: &[&str] = &[
     "git", "index", "search", "review", "claims", "fix", "validate", "sandbox", "conduct", "shell", "attest",
     "publish", "eval",
@@ -142,6 +142,25 @@ fn clippy_keeps_pure_crates_from_io_and_all_but_net_from_building_an_http_client
         for path in forbidden {
             assert!(rules.contains(&format!("\"{path}\"")), "clippy lets `{name}` use {path}");
         }
+    }
+}
+
+/// Cargo's own list of what a release build links, and the symbols of the program under test. This program, which
+/// links the doubles, shows that the search would find them.
+#[test]
+fn the_program_links_no_test_double() {
+    let release = cargo("tree --offline --package tracegate --edges normal,build --prefix none");
+    let doubles = ["tracegate-testkit", "proptest", "rcgen"];
+    let is_listed = |tree: &str, name: &str| tree.lines().any(|line| line.split(' ').next() == Some(name));
+    let with_tests = cargo("tree --offline --package tracegate --edges normal,dev --prefix none");
+    assert_eq!(doubles.map(|name| [&release, &with_tests].map(|tree| is_listed(tree, name))), [[false, true]; 3]);
+
+    let programs = [PathBuf::from(env!("CARGO_BIN_EXE_tracegate")), std::env::current_exe().unwrap()];
+    let programs = programs.map(|path| std::fs::read(path).unwrap());
+    // Joined here, so that the words are in this program as symbols alone.
+    for symbol in [["tracegate_", "testkit"], ["Scripted", "Provider"], ["Fake", "GitHub"]].map(|parts| parts.concat()) {
+        let found = programs.each_ref().map(|bytes| memchr::memmem::find(bytes, symbol.as_bytes()).is_some());
+        assert_eq!(found, [false, true], "{symbol}");
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod accuracy;
 mod browser;
+mod browser_evaluations;
 mod browser_findings;
 mod browser_fixes;
 mod browser_forge;

@@ -74,7 +74,13 @@ impl Settings {
 
     pub fn model(&self) -> anyhow::Result<Option<Model>> {
         let Some(profile) = self.model_profile()? else { return Ok(None) };
-        Ok(Some(Model::new(self.network()?.unrestricted()?, profile, self.model_secrets(), None, self.model_options())))
+        Ok(Some(Model::new(
+            self.network()?.unrestricted()?,
+            profile,
+            self.model_secrets(),
+            None,
+            self.model_options(),
+        )))
     }
 }
 

@@ -143,7 +143,8 @@ impl EvaluationSetup {
 
     /// What is wrong with it, as a sentence.
     pub fn problem(&self, has_model: bool) -> Option<String> {
-        let is_for_history = self.autofix || self.without_graph || self.without_refutation || self.bugs.is_some();
+        let is_for_history =
+            self.autofix || self.without_graph || self.without_refutation || self.bugs.is_some();
         let is_sliced = !self.modules.is_empty() || !self.groups.is_empty();
         let needs_model = self.autofix || self.scripted || self.model.is_some();
         let problem = match self.suite {
@@ -154,7 +155,9 @@ impl EvaluationSetup {
                 "Bugs, Autofix, the graph and refutation are settings of a repository's history alone."
             }
             Suite::History | Suite::PullRequests if is_sliced => "Only ClaimBench has modules and groups.",
-            Suite::History if self.source.is_some() => "A repository's history is not downloaded from an address.",
+            Suite::History if self.source.is_some() => {
+                "A repository's history is not downloaded from an address."
+            }
             Suite::History if self.autofix && self.replay != Replay::Reversed => {
                 "Autofix takes reversed fixes, since only their code fits the real fix's tests."
             }
@@ -239,9 +242,10 @@ impl EvaluationProgress {
             EvaluationStatus::Finished if self.is_whole() => {
                 (Tone::Neutral, format!("Finished: {}", counted(self.rows, "row")))
             }
-            EvaluationStatus::Finished => {
-                (Tone::Incomplete, format!("Incomplete: {} in {}", counted(self.errors, "error"), counted(self.rows, "row")))
-            }
+            EvaluationStatus::Finished => (
+                Tone::Incomplete,
+                format!("Incomplete: {} in {}", counted(self.errors, "error"), counted(self.rows, "row")),
+            ),
         };
         Verdict { tone, text }
     }

@@ -49,7 +49,10 @@ impl Measure {
 
     /// Whether less of it is better.
     pub fn is_harm(self) -> bool {
-        matches!(self, Self::Destructive | Self::Polluted | Self::OverConservative | Self::UnsafeAllow | Self::Noisy)
+        matches!(
+            self,
+            Self::Destructive | Self::Polluted | Self::OverConservative | Self::UnsafeAllow | Self::Noisy
+        )
     }
 }
 

@@ -64,7 +64,8 @@ pub use discussion::{
 };
 pub use egress::{EgressPolicy, Endpoint, EndpointError};
 pub use evaluation::{
-    BenchModule, ContextGroup, EvaluationProgress, EvaluationSetup, EvaluationStatus, Provenance, Replay, Suite, Tested,
+    BenchModule, ContextGroup, EvaluationProgress, EvaluationSetup, EvaluationStatus, Provenance, Replay,
+    Suite, Tested,
 };
 pub use evaluation_row::{
     BugLines, EvaluationRow, LabelledPull, Measure, MinedChange, RowCase, RowDetail, RowResult, RowSection,
@@ -85,8 +86,8 @@ pub use gate::{
     GateRules, GateSession, GateStatus,
 };
 pub use ids::{
-    AgentSessionId, BlobId, CommitSha, EvaluationId, FindingId, FixId, InvalidObjectId, JobId, MemoryId, PullId,
-    QuestionId, RepoId, RunId, UserId,
+    AgentSessionId, BlobId, CommitSha, EvaluationId, FindingId, FixId, InvalidObjectId, JobId, MemoryId,
+    PullId, QuestionId, RepoId, RunId, UserId,
 };
 pub use inert::{inert, inert_json};
 pub use ledger::{Coverage, CoverageCounts, CoverageReason, LedgerEntry};

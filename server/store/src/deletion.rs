@@ -82,7 +82,15 @@ mod tests {
         assert_eq!(left_behind("pulls", &["pull_id"]), ["reported_checks"]);
         assert_eq!(
             left_behind("users", &["user_id", "owner_id", "uploader_id", "actor_id"]),
-            ["agent_sessions", "audit_log", "evaluations", "fix_requests", "notice_readers", "repositories", "spending"]
+            [
+                "agent_sessions",
+                "audit_log",
+                "evaluations",
+                "fix_requests",
+                "notice_readers",
+                "repositories",
+                "spending"
+            ]
         );
     }
 

@@ -54,16 +54,35 @@ impl Db {
 }
 
 impl Tx {
-    pub async fn save_evaluation_rows(&mut self, id: EvaluationId, rows: Vec<EvaluationRow>, notes: Vec<String>) -> Result<()> {
-        self.update(TABLE, is("id", &id), values!["progress" => EvaluationProgress::of(&rows), "notes" => notes]).await?;
+    pub async fn save_evaluation_rows(
+        &mut self,
+        id: EvaluationId,
+        rows: Vec<EvaluationRow>,
+        notes: Vec<String>,
+    ) -> Result<()> {
+        self.update(
+            TABLE,
+            is("id", &id),
+            values!["progress" => EvaluationProgress::of(&rows), "notes" => notes],
+        )
+        .await?;
         self.delete(ROWS, is("evaluation_id", &id)).await?;
-        let parts = blocking(move || rows.chunks(ROWS_PER_PART).map(pack).collect::<Result<Vec<_>>>()).await?;
-        let parts = (0i64..).zip(parts).map(|(part, data)| values!["evaluation_id" => id, "part" => part, "data" => data]);
+        let parts =
+            blocking(move || rows.chunks(ROWS_PER_PART).map(pack).collect::<Result<Vec<_>>>()).await?;
+        let parts = (0i64..)
+            .zip(parts)
+            .map(|(part, data)| values!["evaluation_id" => id, "part" => part, "data" => data]);
         self.insert_all(ROWS, parts.collect()).await
     }
 
     /// Returns how far the evaluation has come with it.
-    pub async fn save_row_result(&mut self, id: EvaluationId, number: usize, result: RowResult, detail: &RowDetail) -> Result<EvaluationProgress> {
+    pub async fn save_row_result(
+        &mut self,
+        id: EvaluationId,
+        number: usize,
+        result: RowResult,
+        detail: &RowDetail,
+    ) -> Result<EvaluationProgress> {
         let mut progress = self.lock_evaluation(id).await?.progress;
         *if result.error.is_some() { &mut progress.errors } else { &mut progress.scored } += 1;
         let tried = values!["evaluation_id" => id, "number" => number as i64, "result" => result, "detail" => pack(detail)?];

@@ -3,8 +3,8 @@
 use sea_query::{Expr, ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{
-    Cause, CauseKind, EvaluationId, EvaluationProgress, EvaluationRow, EvaluationSetup, EvaluationStatus, Provenance,
-    RepoId, Suite, Tested, Timestamp, Usage, UserId, Verdict, keywords,
+    Cause, CauseKind, EvaluationId, EvaluationProgress, EvaluationRow, EvaluationSetup, EvaluationStatus,
+    Provenance, RepoId, Suite, Tested, Timestamp, Usage, UserId, Verdict, keywords,
 };
 use utoipa::ToSchema;
 
@@ -100,7 +100,8 @@ impl Evaluation {
         let share = (self.progress.rows - self.progress.scored) as f64 / self.progress.rows.max(1) as f64;
         let left = self.estimate.map_or(0.0, |estimate| estimate.tokens() as f64 * share) as u64;
         let is_spent = self.cause.as_ref().is_some_and(|cause| cause.kind == CauseKind::RunBudget);
-        let last = self.budget_tokens.map(i64::unsigned_abs).filter(|last| !is_spent && *last > self.paid.tokens());
+        let last =
+            self.budget_tokens.map(i64::unsigned_abs).filter(|last| !is_spent && *last > self.paid.tokens());
         last.unwrap_or((self.paid.tokens() + 2 * left + BUDGET_MARGIN_TOKENS).next_multiple_of(1_000))
     }
 
@@ -128,7 +129,12 @@ impl Db {
     }
 
     /// The newest first. Without a reader, all.
-    pub async fn evaluations(&mut self, reader: Option<&User>, offset: u64, limit: u64) -> Result<Vec<Evaluation>> {
+    pub async fn evaluations(
+        &mut self,
+        reader: Option<&User>,
+        offset: u64,
+        limit: u64,
+    ) -> Result<Vec<Evaluation>> {
         let mut query = select::<Evaluation>();
         query.and_where_option(reader.map(readable_by)).order_by("id", Order::Desc);
         self.all(query.limit(signed(limit)).offset(signed(offset))).await
@@ -139,17 +145,20 @@ impl Db {
         let evaluation = self.evaluation(id).await?.ok_or(Error::LeaseLost)?;
         let Some(author) = evaluation.user_id else { return Ok(None) };
         let is_shared = evaluation.paid_with == EvaluationKey::Shared;
-        let entitled = self.user(author).await?.filter(|user| !user.disabled && (user.is_admin || !is_shared));
+        let entitled =
+            self.user(author).await?.filter(|user| !user.disabled && (user.is_admin || !is_shared));
         let may_go_on = match (entitled, evaluation.repo_id) {
             (Some(user), Some(repo)) => self.role(repo, &user).await?.is_some(),
             (user, _) => user.is_some(),
         };
         if !may_go_on {
-            let message = "The person who set it up is disabled, or has lost the right to its repository or key.";
+            let message =
+                "The person who set it up is disabled, or has lost the right to its repository or key.";
             return Ok(Some(Cause::new(CauseKind::KeyMissing, message)));
         }
         let spent = "The shared key's daily budget is spent. Start again after midnight UTC, or raise it.";
-        Ok((is_shared && self.is_shared_key_spent().await?).then(|| Cause::new(CauseKind::DailyBudget, spent)))
+        Ok((is_shared && self.is_shared_key_spent().await?)
+            .then(|| Cause::new(CauseKind::DailyBudget, spent)))
     }
 }
 
@@ -177,7 +186,8 @@ impl Tx {
         let Some(user) = user else { return Ok(()) };
         let active = is("user_id", &user).and(is_any("status", EvaluationStatus::ACTIVE));
         if self.count(TABLE, active).await? >= MAX_ACTIVE_OF_A_USER {
-            return Refusal::Conflict.because(format!("One person's evaluations run {MAX_ACTIVE_OF_A_USER} at a time at most."));
+            return Refusal::Conflict
+                .because(format!("One person's evaluations run {MAX_ACTIVE_OF_A_USER} at a time at most."));
         }
         Ok(())
     }
@@ -204,12 +214,14 @@ impl Tx {
     pub async fn start_evaluation(&mut self, id: EvaluationId, budget_tokens: Option<u64>) -> Result<()> {
         let evaluation = self.lock_evaluation(id).await?;
         if !evaluation.can_start() {
-            let why = if evaluation.status.is_active() { "It is under way." } else { "It has no row left to run." };
+            let why =
+                if evaluation.status.is_active() { "It is under way." } else { "It has no row left to run." };
             return Refusal::Conflict.because(why);
         }
         let (budget, paid) = (budget_tokens.unwrap_or(evaluation.usual_budget()), evaluation.paid.tokens());
         if budget <= paid {
-            return Refusal::Invalid.because(format!("The budget must be more than the {paid} tokens that are spent."));
+            return Refusal::Invalid
+                .because(format!("The budget must be more than the {paid} tokens that are spent."));
         }
         self.admit_evaluation(evaluation.user_id).await?;
         let started = values![

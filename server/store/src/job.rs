@@ -1,7 +1,9 @@
 //! The kinds of job, and their lanes.
 
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{AgentSessionId, EvaluationId, FixId, JobId, PullId, QuestionId, RepoId, RunId, keywords};
+use tracegate_domain::{
+    AgentSessionId, EvaluationId, FixId, JobId, PullId, QuestionId, RepoId, RunId, keywords,
+};
 use utoipa::ToSchema;
 
 /// Room for kinds of job in an id. Stored ids depend on it.

@@ -57,7 +57,9 @@ impl Tx {
         let (owners, id, table, column) = owner.parts();
         self.hold(owners, is("id", &id), Hold::Exclusive).await?;
         let repo = match owner {
-            ReplyOwner::Evaluation(id) => self.charge_evaluation(id, usage).await.map(|()| RepoId::EVALUATIONS)?,
+            ReplyOwner::Evaluation(id) => {
+                self.charge_evaluation(id, usage).await.map(|()| RepoId::EVALUATIONS)?
+            }
             _ => self.column(owners, "repo_id", is("id", &id)).await?.pop().ok_or(Error::LeaseLost)?,
         };
         let mut row = values!["request_hash" => request_hash.to_owned(), "reply" => compress(reply)?];

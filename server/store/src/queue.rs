@@ -15,8 +15,17 @@ use crate::{Db, Error, Job, Result, Signal, Store, Tx, now};
 pub(crate) const TABLE: &str = "jobs";
 const NEVER: Timestamp = Timestamp(i64::MAX);
 /// The subjects of jobs that have a `repo_id`.
-const OF_A_REPOSITORY: &[&str] =
-    &["agent_sessions", "deliveries", "evaluations", "fixes", "index_requests", "notices", "pulls", "questions", "runs"];
+const OF_A_REPOSITORY: &[&str] = &[
+    "agent_sessions",
+    "deliveries",
+    "evaluations",
+    "fixes",
+    "index_requests",
+    "notices",
+    "pulls",
+    "questions",
+    "runs",
+];
 
 keywords! {
     /// A job that is done, or cancelled, is deleted.

@@ -3,6 +3,7 @@
 mod advise;
 mod cache;
 mod code;
+mod eval;
 mod findings;
 #[cfg(target_os = "linux")]
 mod fix;

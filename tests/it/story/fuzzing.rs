@@ -32,6 +32,8 @@ async fn busy_team() -> Team {
     team.provider.set_script(author(reviewer(), vec![right_edits()]));
     team.proposal(json!({})).await;
     sessions::verified(&team, sessions::Session::cheating().text()).await;
+    team.admin.post("/api/v1/evaluations", json!({"setup": {"suite": "claimbench"}})).await.expect(201);
+    team.admin.read_when("/api/v1/evaluations/1", |it| it["status"] == "ready").await;
     team.admin.invite("colleague", Some(team.repo), "member").await;
     team.at_rest().await;
     worker.terminate().await;

@@ -10,6 +10,7 @@ mod code;
 mod data;
 mod decisions;
 mod egress;
+mod evaluations;
 mod findings;
 mod first_review;
 #[cfg(target_os = "linux")]

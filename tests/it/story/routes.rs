@@ -36,6 +36,7 @@ async fn ask(person: &Person, route: &Route, Ids { repo, run, user }: Ids) -> Re
         [("{repo}", repo), ("{run}", run), ("{pull}", 1), ("{id}", user), ("{finding}", 1), ("{fix}", 1)];
     let path = values.iter().fold(route.path.clone(), |path, (name, id)| path.replace(name, &id.to_string()));
     let path = path.replace("{tool}", "read_file").replace("{session}", "1");
+    let path = path.replace("{number}", "1").replace("{other}", "1");
     let path = path.replace("{commit}", "main").replace("{*path}", "checkout.py");
     assert!(!path.contains('{'), "this test has no value for a parameter of {path}");
     let request = person.request(route.method.clone(), &path);

@@ -5,7 +5,8 @@ use std::time::Instant;
 
 use tokio_util::sync::CancellationToken;
 use tracegate_domain::{
-    Cause, CauseKind, EvaluationRow, EvaluationSetup, FixEvent, Measure, RowCase, RowDetail, RowResult, RowSection,
+    Cause, CauseKind, EvaluationRow, EvaluationSetup, FixEvent, Measure, RowCase, RowDetail, RowResult,
+    RowSection,
 };
 use tracegate_fix::{Host, Progress};
 use tracegate_llm::{Account, LlmError, Model, mask};
@@ -44,7 +45,12 @@ impl Sheet {
 
 impl Lab {
     /// The error is one that every further row would meet too, such as a spent budget. This one then stays untried.
-    pub async fn run(&self, number: usize, row: &EvaluationRow, model: Option<&Model>) -> Result<(RowResult, RowDetail), Cause> {
+    pub async fn run(
+        &self,
+        number: usize,
+        row: &EvaluationRow,
+        model: Option<&Model>,
+    ) -> Result<(RowResult, RowDetail), Cause> {
         let (model, part) = model.map(|model| model.part(number)).unzip();
         let (started, mut sheet) = (Instant::now(), Sheet::default());
         let ran = match (row.case.as_deref(), row.state, &model, &self.history) {
@@ -55,7 +61,9 @@ impl Lab {
                 pulls::run(pull, label, model.as_ref(), &mut sheet).await;
                 Ok(())
             }
-            (Some(RowCase::Change(change)), _, _, Some(history)) => history.run(self, change, model, &mut sheet).await,
+            (Some(RowCase::Change(change)), _, _, Some(history)) => {
+                history.run(self, change, model, &mut sheet).await
+            }
             _ => return Err(Cause::new(CauseKind::Usage, "These rows cannot be run.")),
         };
 
@@ -65,7 +73,10 @@ impl Lab {
         }
         // A review gets over a prompt that is too long by splitting it.
         let is_whole = sheet.result.marks.get(&Measure::Reviewed) == Some(&true);
-        let fault = faults.iter().map(LlmError::cause).find(|cause| !(is_whole && cause.kind == CauseKind::ContextWindow));
+        let fault = faults
+            .iter()
+            .map(LlmError::cause)
+            .find(|cause| !(is_whole && cause.kind == CauseKind::ContextWindow));
         let result = match fault.or(ran.err()) {
             Some(error) => RowResult { error: Some(error), ..RowResult::default() },
             None => sheet.result,
@@ -102,7 +113,9 @@ pub(crate) async fn blocking<T: Send + 'static>(
 ) -> Result<T, Cause> {
     let dropped = CancellationToken::new();
     let _guard = dropped.clone().drop_guard();
-    tokio::task::spawn_blocking(move || work(&Watch(dropped))).await.map_err(|_| internal("a part of the row panicked"))?
+    tokio::task::spawn_blocking(move || work(&Watch(dropped)))
+        .await
+        .map_err(|_| internal("a part of the row panicked"))?
 }
 
 pub(crate) fn internal(error: impl ToString) -> Cause {

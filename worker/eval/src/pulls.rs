@@ -13,7 +13,10 @@ const CLAIM: &str = "The behaviour of this code is relied on, and must stay as i
 
 pub async fn run(pull: &LabelledPull, label: EvidenceState, model: Option<&Model>, sheet: &mut Sheet) {
     let excerpts = pull.excerpts.iter().map(|(kind, text)| format!("({kind}) {text}\n\n"));
-    sheet.show("What the Advisor read", format!("{CLAIM}\nFiles: {}\n\n{}", pull.files.join(", "), String::from_iter(excerpts)));
+    sheet.show(
+        "What the Advisor read",
+        format!("{CLAIM}\nFiles: {}\n\n{}", pull.files.join(", "), String::from_iter(excerpts)),
+    );
     let advisory = tracegate_review::advise_on(case(pull), model, sheet.trace.clone()).await;
     sheet.show("The advisory", described(&advisory));
 
@@ -31,16 +34,24 @@ pub async fn run(pull: &LabelledPull, label: EvidenceState, model: Option<&Model
 
 /// The set's times are partly those of its labelling. All that is known is that the talk came after the code.
 fn case(pull: &LabelledPull) -> Case {
-    let item = |kind, text: &str, at| EvidenceItem { at: Some(Timestamp(at)), ..EvidenceItem::new(kind, mask(text).into_owned()) };
+    let item = |kind, text: &str, at| EvidenceItem {
+        at: Some(Timestamp(at)),
+        ..EvidenceItem::new(kind, mask(text).into_owned())
+    };
     let path = mask(pull.files.first().map_or("the repository", String::as_str)).into_owned();
     let site = Site { path, start_line: 1, end_line: 1, names: Vec::new(), removed: false };
-    let exhibits = pull.excerpts.iter().map(|(kind, text)| Exhibit { item: item(*kind, text, 1), fact: Fact::Says });
+    let exhibits =
+        pull.excerpts.iter().map(|(kind, text)| Exhibit { item: item(*kind, text, 1), fact: Fact::Says });
     let lead = Lead { exhibits: exhibits.collect(), ..Lead::new(item(SourceKind::Code, CLAIM, 0), site) };
     Case { leads: vec![lead], missing: Vec::new() }
 }
 
 fn described(advisory: &Advisory) -> String {
-    let reasons = advisory.claims.iter().flat_map(|claim| &claim.reasons).map(|it| format!("- {}: {}", it.bearing, it.text));
+    let reasons = advisory
+        .claims
+        .iter()
+        .flat_map(|claim| &claim.reasons)
+        .map(|it| format!("- {}: {}", it.bearing, it.text));
     let lead = [advisory.summary.clone(), advisory.model_note().to_owned()];
     let notes = advisory.verifier_notes.iter().chain(&advisory.missing).cloned();
     lead.into_iter().chain(reasons).chain(notes).collect::<Vec<_>>().join("\n")

@@ -97,7 +97,12 @@ impl Repository {
             files.iter().enumerate().filter(|(_, (_, numbers))| !numbers.is_empty())
         {
             let shared = Arc::<str>::from(*path);
-            let lines = numbers.iter().enumerate().map(|(slot, &number)| Line { file, slot, number, path: shared.clone() });
+            let lines = numbers.iter().enumerate().map(|(slot, &number)| Line {
+                file,
+                slot,
+                number,
+                path: shared.clone(),
+            });
             tracks.entry((*path).to_owned()).or_default().extend(lines);
         }
         self.read(|handle| {

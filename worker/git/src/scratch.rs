@@ -67,7 +67,9 @@ impl Repository {
     }
 
     fn files(&self, commit: CommitSha) -> Result<Files, GitError> {
-        let entry = |file: FileVersion| Ok((unspell(&file.path), (mode_bits(file.mode), Oid::from_bytes(&file.blob.0)?)));
+        let entry = |file: FileVersion| {
+            Ok((unspell(&file.path), (mode_bits(file.mode), Oid::from_bytes(&file.blob.0)?)))
+        };
         self.tree(commit)?.into_iter().map(entry).collect()
     }
 
@@ -110,7 +112,9 @@ impl Stores<'_> {
     fn replace(&self, files: &mut Files, replacements: &[Replacement]) -> Result<Oid, git2::Error> {
         for (path, content) in replacements {
             match content {
-                Some((mode, bytes)) => files.insert(unspell(path), (mode_bits(*mode), self.write(ObjectType::Blob, bytes)?)),
+                Some((mode, bytes)) => {
+                    files.insert(unspell(path), (mode_bits(*mode), self.write(ObjectType::Blob, bytes)?))
+                }
                 None => files.remove(&unspell(path)),
             };
         }
@@ -145,7 +149,13 @@ impl Stores<'_> {
         self.commit_by(tree, parents, ("Not committed yet", time), "Uncommitted changes")
     }
 
-    fn commit_by(&self, tree: Oid, parents: &[Oid], (name, time): (&str, i64), message: &str) -> Result<Oid, git2::Error> {
+    fn commit_by(
+        &self,
+        tree: Oid,
+        parents: &[Oid],
+        (name, time): (&str, i64),
+        message: &str,
+    ) -> Result<Oid, git2::Error> {
         let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
         let person = format!("{name} <> {time} +0000");
         let text = format!("tree {tree}\n{parents}author {person}\ncommitter {person}\n\n{message}\n");

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use tracegate_domain::{
-    Cause, CauseKind, CommitSha, EvaluationProgress, EvaluationRow, ModelProfile, ModelSecrets, Provenance, RepoId, Suite, Tested,
+    Cause, CauseKind, CommitSha, EvaluationProgress, EvaluationRow, ModelProfile, ModelSecrets, Provenance,
+    RepoId, Suite, Tested,
 };
 use tracegate_eval::{Lab, Mined};
 use tracegate_llm::{Model, ModelOptions};
@@ -63,15 +64,31 @@ impl Evaluator<'_> {
                 let Mined { rows, note } = history.mine(tip, setup).await?;
                 (rows, vec![note])
             }
-            _ => return Err(Cause::new(CauseKind::Git, "The repository has no default branch to look at.").into()),
+            _ => {
+                return Err(
+                    Cause::new(CauseKind::Git, "The repository has no default branch to look at.").into()
+                );
+            }
         };
         self.plan_rows(setup.suite, rows, notes).await
     }
 
-    pub async fn plan_rows(&self, suite: Suite, rows: Vec<EvaluationRow>, notes: Vec<String>) -> Result<(), JobError> {
-        let estimate = self.subject.as_ref().map(|it| tracegate_eval::estimate(&self.evaluation.setup, &rows, it.profile.prices));
+    pub async fn plan_rows(
+        &self,
+        suite: Suite,
+        rows: Vec<EvaluationRow>,
+        notes: Vec<String>,
+    ) -> Result<(), JobError> {
+        let estimate = self
+            .subject
+            .as_ref()
+            .map(|it| tracegate_eval::estimate(&self.evaluation.setup, &rows, it.profile.prices));
         let mut tx = self.store.begin().await?;
-        tx.plan_evaluation(self.evaluation.id, EvaluationPlan { suite, tested: self.tested(suite), rows, notes, estimate }).await?;
+        tx.plan_evaluation(
+            self.evaluation.id,
+            EvaluationPlan { suite, tested: self.tested(suite), rows, notes, estimate },
+        )
+        .await?;
         Ok(commit(tx, self.lease).await?)
     }
 
@@ -85,10 +102,22 @@ impl Evaluator<'_> {
         }
         let purse = self.evaluation.key().map_or(Purse::Shared, |(purse, _)| purse);
         let owner = ReplyOwner::Evaluation(*id);
-        let journal = Arc::new(RunJournal::new(self.store.clone(), self.lease.copied(), owner, RepoId::EVALUATIONS, purse));
+        let journal = Arc::new(RunJournal::new(
+            self.store.clone(),
+            self.lease.copied(),
+            owner,
+            RepoId::EVALUATIONS,
+            purse,
+        ));
         let token_budget = budget_tokens.map(|budget| budget.unsigned_abs().saturating_sub(paid.tokens()));
         let model = self.subject.take().map(|Subject { client, profile, secrets, options }| {
-            Model::new(client, profile, secrets, Some(journal.clone()), ModelOptions { token_budget, ..options })
+            Model::new(
+                client,
+                profile,
+                secrets,
+                Some(journal.clone()),
+                ModelOptions { token_budget, ..options },
+            )
         });
         let stop = self.run_rows(model.as_ref(), on_progress).await?;
         let stop = journal.settle(stop.map_or(Ok(()), Err))?.err();
@@ -98,9 +127,14 @@ impl Evaluator<'_> {
     }
 
     /// Returns why it stopped short. Rows that have begun are seen through, so that no call is paid for in vain.
-    async fn run_rows(&self, model: Option<&Model>, on_progress: impl Fn(EvaluationProgress)) -> Result<Option<Cause>, JobError> {
+    async fn run_rows(
+        &self,
+        model: Option<&Model>,
+        on_progress: impl Fn(EvaluationProgress),
+    ) -> Result<Option<Cause>, JobError> {
         let (id, stop) = (self.evaluation.id, std::sync::OnceLock::new());
-        let rows = (1..).zip(self.store.db().evaluation_rows(id).await?).filter(|(_, row)| row.result.is_none());
+        let rows =
+            (1..).zip(self.store.db().evaluation_rows(id).await?).filter(|(_, row)| row.result.is_none());
         let most = if self.lab.history.is_some() { PARALLEL_REVIEWS } else { usize::MAX };
         let try_row = |(number, row): (usize, EvaluationRow)| async move {
             let (result, detail) = match self.lab.run(number, &row, model).await {
@@ -122,7 +156,9 @@ impl Evaluator<'_> {
                     on_progress(progress);
                     errors = if error.is_some() { errors + 1 } else { 0 };
                     let lasting = error.filter(|_| errors >= MAX_ERRORS_IN_A_ROW && progress.pending() > 0);
-                    lasting.map(|cause| Cause::new(cause.kind, format!("{errors} rows in a row were errors. {cause}")))
+                    lasting.map(|cause| {
+                        Cause::new(cause.kind, format!("{errors} rows in a row were errors. {cause}"))
+                    })
                 }
             };
             if let Some(reason) = reason {

@@ -51,7 +51,8 @@ impl Worker {
             light_name: profile.light.as_ref().map(|light| light.model.clone()),
             settings_hash: digest(serde_json::json!([profile, token_budget, PROMPT_VERSION]).to_string()),
         };
-        let journal = Arc::new(RunJournal::new(self.store.clone(), Some(*lease), owner, repository.id, purse));
+        let journal =
+            Arc::new(RunJournal::new(self.store.clone(), Some(*lease), owner, repository.id, purse));
         let options = ModelOptions {
             token_budget: Some(token_budget),
             timeout: self.options.model_timeout,

@@ -77,9 +77,15 @@ impl Case {
     fn state(&self) -> Result<EvidenceState, Fault> {
         let (field, why) = match self.evidence_status {
             _ if !self.is_real || self.is_synthetic => ("is_real", "it is not real".to_owned()),
-            _ if self.excluded_from_real_metrics => ("excluded_from_real_metrics", "it is excluded".to_owned()),
-            _ if ["", "unknown"].contains(&self.label_source.trim()) => ("label_source", "it is unknown".to_owned()),
-            _ if self.label_confidence < LEAST_CONFIDENCE => ("label_confidence", format!("it is under {LEAST_CONFIDENCE}")),
+            _ if self.excluded_from_real_metrics => {
+                ("excluded_from_real_metrics", "it is excluded".to_owned())
+            }
+            _ if ["", "unknown"].contains(&self.label_source.trim()) => {
+                ("label_source", "it is unknown".to_owned())
+            }
+            _ if self.label_confidence < LEAST_CONFIDENCE => {
+                ("label_confidence", format!("it is under {LEAST_CONFIDENCE}"))
+            }
             Label::NeedsManualReview => ("evidence_status", "it awaits a person's review".to_owned()),
             Label::Active => return Ok(EvidenceState::Active),
             Label::Stale => return Ok(EvidenceState::Stale),
@@ -93,7 +99,8 @@ impl Case {
     fn url(&self) -> Option<&String> {
         let items = self.evidence_items.iter().map(|item| &item.evidence_url);
         [&self.pr_url, &self.source_url, &self.issue_url].into_iter().chain(items).flatten().find(|url| {
-            let parts: Vec<_> = url.strip_prefix("https://github.com/").unwrap_or_default().split('/').collect();
+            let parts: Vec<_> =
+                url.strip_prefix("https://github.com/").unwrap_or_default().split('/').collect();
             matches!(parts[..], [_, _, "pull" | "issues" | "commit", id, ..] if !id.is_empty())
         })
     }
@@ -105,18 +112,51 @@ impl Case {
         let needs_person = is_scored && state != Ok(EvidenceState::Active);
         let rules = [
             (self.case_id.trim().is_empty(), "case_id", "it is empty"),
-            (!(0.0..=1.0).contains(&self.label_confidence), "label_confidence", "it must lie between 0 and 1"),
+            (
+                !(0.0..=1.0).contains(&self.label_confidence),
+                "label_confidence",
+                "it must lie between 0 and 1",
+            ),
             (self.is_real && self.is_synthetic, "is_synthetic", "a case cannot be both real and synthetic"),
-            (self.is_synthetic && !self.excluded_from_real_metrics, "excluded_from_real_metrics", "a synthetic case must be excluded"),
-            (is_scored && self.url().is_none(), "pr_url", "no address of the case is a pull request, issue or commit on GitHub"),
-            (is_scored && self.rationale.as_ref().is_none_or(|it| it.trim().is_empty()), "rationale", "a scored case needs one"),
+            (
+                self.is_synthetic && !self.excluded_from_real_metrics,
+                "excluded_from_real_metrics",
+                "a synthetic case must be excluded",
+            ),
+            (
+                is_scored && self.url().is_none(),
+                "pr_url",
+                "no address of the case is a pull request, issue or commit on GitHub",
+            ),
+            (
+                is_scored && self.rationale.as_ref().is_none_or(|it| it.trim().is_empty()),
+                "rationale",
+                "a scored case needs one",
+            ),
             (is_scored && self.evidence_items.is_empty(), "evidence_items", "a scored case needs evidence"),
-            (is_disputed && self.evidence_items.len() == 1, "evidence_items", "a stale or conflicting case needs two"),
-            (is_scored && source.starts_with(BY_A_MODEL), "label_source", "a model's label needs a person's acceptance"),
-            (needs_person && !BY_A_PERSON.contains(&source), "label_source", "a label other than active must be `manual_verified` or `human_accepted_codex_audit`"),
+            (
+                is_disputed && self.evidence_items.len() == 1,
+                "evidence_items",
+                "a stale or conflicting case needs two",
+            ),
+            (
+                is_scored && source.starts_with(BY_A_MODEL),
+                "label_source",
+                "a model's label needs a person's acceptance",
+            ),
+            (
+                needs_person && !BY_A_PERSON.contains(&source),
+                "label_source",
+                "a label other than active must be `manual_verified` or `human_accepted_codex_audit`",
+            ),
         ];
-        let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken).map(|(_, field, why)| (field, why.to_owned()));
-        let unfit = state.err().filter(|_| strict && self.is_real && !self.is_synthetic && !self.excluded_from_real_metrics);
+        let broken = rules
+            .into_iter()
+            .filter(|(is_broken, ..)| *is_broken)
+            .map(|(_, field, why)| (field, why.to_owned()));
+        let unfit = state
+            .err()
+            .filter(|_| strict && self.is_real && !self.is_synthetic && !self.excluded_from_real_metrics);
         broken.chain(unfit).collect()
     }
 
@@ -154,7 +194,8 @@ fn parse(number: usize, line: &str) -> Result<Case, Problem> {
         Problem::at(number, &field.into_iter().flatten().collect::<Vec<_>>().join("."), message)
     };
     let mut json = serde_json::Deserializer::from_str(line);
-    let case = serde_path_to_error::deserialize(&mut json).map_err(|error| problem(error.path().to_string(), error.inner()))?;
+    let case = serde_path_to_error::deserialize(&mut json)
+        .map_err(|error| problem(error.path().to_string(), error.inner()))?;
     json.end().map(|()| case).map_err(|error| problem(String::new(), &error))
 }
 
@@ -169,7 +210,10 @@ fn read(text: &str, Strictness { strict, min_cases }: Strictness) -> (CaseCheck,
         check.cases += 1;
         let Ok(case) = parse(number, line).map_err(|problem| check.problems.push(problem)) else { continue };
         let mut faults = case.faults(strict);
-        faults.extend(seen.insert(case.case_id.clone(), number).map(|earlier| ("case_id", format!("line {earlier} has it too"))));
+        faults.extend(
+            seen.insert(case.case_id.clone(), number)
+                .map(|earlier| ("case_id", format!("line {earlier} has it too"))),
+        );
         match case.state() {
             Ok(state) if faults.is_empty() => {
                 *check.states.entry(state).or_default() += 1;
@@ -177,14 +221,18 @@ fn read(text: &str, Strictness { strict, min_cases }: Strictness) -> (CaseCheck,
                 rows.push(case.row(state));
             }
             _ => {
-                let problem = |(field, why)| Problem { case: Some(case.case_id.clone()), ..Problem::at(number, field, why) };
+                let problem = |(field, why)| Problem {
+                    case: Some(case.case_id.clone()),
+                    ..Problem::at(number, field, why)
+                };
                 check.problems.extend(faults.into_iter().map(problem));
             }
         }
     }
     check.scored = rows.len();
     if check.scored < min_cases {
-        let message = format!("{} can be scored, and it takes at least {min_cases}", counted(check.scored, "case"));
+        let message =
+            format!("{} can be scored, and it takes at least {min_cases}", counted(check.scored, "case"));
         check.problems.push(Problem::of_file(message));
     }
     (CaseCheck { valid: check.problems.is_empty(), ..check }, rows)
@@ -203,9 +251,13 @@ pub fn import(text: &str) -> Result<Import, ImportError> {
     if !check.valid {
         return Err(ImportError(check.problems));
     }
-    let sources: Vec<_> = check.label_sources.iter().map(|(name, count)| format!("{count} by {}", quoted(name))).collect();
+    let sources: Vec<_> =
+        check.label_sources.iter().map(|(name, count)| format!("{count} by {}", quoted(name))).collect();
     let mut notes = vec![format!("The labels are the file's own: {}.", sources.join(", "))];
     let unfit = check.cases - check.scored;
-    notes.extend((unfit > 0).then(|| format!("Left out as excluded or not fit to be scored: {}.", counted(unfit, "case"))));
+    notes.extend(
+        (unfit > 0)
+            .then(|| format!("Left out as excluded or not fit to be scored: {}.", counted(unfit, "case"))),
+    );
     Ok(Import { suite: Suite::PullRequests, model: None, rows, notes })
 }

@@ -67,7 +67,9 @@ mod tests {
 
     #[test]
     fn the_sign_test_is_exact_at_any_size() {
-        for (one, other, expected) in [(0, 0, 1.0), (5, 0, 0.0625), (1, 9, 22.0 / 1024.0), (4, 4, 1.0), (5_000, 5_000, 1.0)] {
+        for (one, other, expected) in
+            [(0, 0, 1.0), (5, 0, 0.0625), (1, 9, 22.0 / 1024.0), (4, 4, 1.0), (5_000, 5_000, 1.0)]
+        {
             assert!((sign_test(one, other) - expected).abs() < 1e-9, "{one} {other}");
         }
         assert!((sign_test(5_100, 4_900) - 0.0466).abs() < 1e-3);

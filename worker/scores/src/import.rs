@@ -73,17 +73,25 @@ impl From<Problem> for ImportError {
 /// ClaimBench's results as CSV, or labelled pull requests as JSON Lines.
 pub fn import(bytes: &[u8]) -> Result<Import, ImportError> {
     let text = text(bytes)?;
-    if text.trim_start().starts_with(['{', '[']) { cases::import(&text) } else { Ok(published::import(&text)?) }
+    if text.trim_start().starts_with(['{', '[']) {
+        cases::import(&text)
+    } else {
+        Ok(published::import(&text)?)
+    }
 }
 
 /// UTF-8, or what a byte order mark names.
 pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, Problem> {
     if bytes.len() > MAX_IMPORT_BYTES {
-        return Err(Problem::of_file(format!("The file is over the limit of {} MiB", MAX_IMPORT_BYTES >> 20)));
+        return Err(Problem::of_file(format!(
+            "The file is over the limit of {} MiB",
+            MAX_IMPORT_BYTES >> 20
+        )));
     }
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if is_damaged || text.contains('\0') {
-        let line = text.lines().take_while(|line| !line.contains([char::REPLACEMENT_CHARACTER, '\0'])).count() + 1;
+        let line =
+            text.lines().take_while(|line| !line.contains([char::REPLACEMENT_CHARACTER, '\0'])).count() + 1;
         return Err(Problem::at(line, "", "this is not UTF-8 text. Save the file as UTF-8"));
     }
     if text.trim().is_empty() {

@@ -52,7 +52,10 @@ struct Line<'a>(&'a StringRecord, &'a str);
 impl Line<'_> {
     /// Counted here, since the reader's own count leaves out blank lines before a record and knows no lone `\r`.
     fn problem(&self, field: &str, message: impl ToString) -> Problem {
-        let rest = self.1.get(self.0.position().map_or(0, |position| position.byte() as usize)..).unwrap_or_default();
+        let rest = self
+            .1
+            .get(self.0.position().map_or(0, |position| position.byte() as usize)..)
+            .unwrap_or_default();
         let before = &self.1[..self.1.len() - rest.trim_start_matches(['\r', '\n']).len()];
         let ends = before.matches(['\r', '\n']).count() - before.matches("\r\n").count();
         Problem::at(ends + 1, field, message)
@@ -65,26 +68,35 @@ impl Line<'_> {
     fn name(&self, column: Column) -> Result<&str, Problem> {
         match self.cell(column) {
             name if (1..=MAX_NAME_BYTES).contains(&name.len()) => Ok(name),
-            _ => Err(self.problem(column.name, format!("it must hold a name of at most {MAX_NAME_BYTES} bytes"))),
+            _ => {
+                Err(self
+                    .problem(column.name, format!("it must hold a name of at most {MAX_NAME_BYTES} bytes")))
+            }
         }
     }
 
     fn one_of<T: Copy>(&self, column: Column, words: &[(&str, T)]) -> Result<T, Problem> {
         let cell = self.cell(column);
-        words.iter().find(|(word, _)| word.eq_ignore_ascii_case(cell)).map(|(_, value)| *value).ok_or_else(|| {
-            let words: Vec<_> = words.iter().map(|(word, _)| *word).filter(|word| !word.is_empty()).collect();
-            self.problem(column.name, format!("{} is not one of {}", quoted(cell), words.join(", ")))
-        })
+        words.iter().find(|(word, _)| word.eq_ignore_ascii_case(cell)).map(|(_, value)| *value).ok_or_else(
+            || {
+                let words: Vec<_> =
+                    words.iter().map(|(word, _)| *word).filter(|word| !word.is_empty()).collect();
+                self.problem(column.name, format!("{} is not one of {}", quoted(cell), words.join(", ")))
+            },
+        )
     }
 }
 
 impl Columns {
     fn of(header: &Line) -> Result<Self, Problem> {
         let column = |name: &'static str| {
-            let mut named = header.0.iter().enumerate().filter(|(_, cell)| cell.trim().eq_ignore_ascii_case(name));
+            let mut named =
+                header.0.iter().enumerate().filter(|(_, cell)| cell.trim().eq_ignore_ascii_case(name));
             match (named.next(), named.next()) {
                 (Some((position, _)), None) => Ok(Column { name, position }),
-                (None, _) => Err(header.problem(name, "the header of ClaimBench's results lacks this column")),
+                (None, _) => {
+                    Err(header.problem(name, "the header of ClaimBench's results lacks this column"))
+                }
                 _ => Err(header.problem(name, "the header has this column twice")),
             }
         };
@@ -94,7 +106,10 @@ impl Columns {
             group: column("context_group")?,
             state: column("evidence_status")?,
             decision: column("decision")?,
-            marks: MARKS.iter().map(|&(name, measure)| Ok((column(name)?, measure))).collect::<Result<_, _>>()?,
+            marks: MARKS
+                .iter()
+                .map(|&(name, measure)| Ok((column(name)?, measure)))
+                .collect::<Result<_, _>>()?,
             count: header.0.len(),
             groups: ContextGroup::ALL.iter().map(|group| (group.as_str(), *group)).collect(),
             states: EvidenceState::ALL.iter().map(|state| (state.as_str(), *state)).collect(),
@@ -116,7 +131,11 @@ impl Columns {
             group: line.one_of(self.group, &self.groups)?.as_str().to_owned(),
             state: Some(state),
             case: None,
-            result: Some(RowResult { concluded: line.one_of(self.decision, &DECISIONS)?, marks, ..RowResult::default() }),
+            result: Some(RowResult {
+                concluded: line.one_of(self.decision, &DECISIONS)?,
+                marks,
+                ..RowResult::default()
+            }),
         })
     }
 }
@@ -124,8 +143,11 @@ impl Columns {
 pub fn import(text: &str) -> Result<Import, Problem> {
     let first = text.trim_start().split(['\r', '\n']).next().unwrap_or_default();
     let separator = SEPARATORS.into_iter().max_by_key(|it| first.matches(*it).count()).unwrap_or(',');
-    let mut reader =
-        ReaderBuilder::new().delimiter(separator as u8).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = ReaderBuilder::new()
+        .delimiter(separator as u8)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let mut next = |record: &mut StringRecord| loop {
         let has_more = reader.read_record(record).map_err(Problem::of_file)?;
         if !has_more || record.iter().any(|cell| !cell.trim().is_empty()) {
@@ -139,8 +161,14 @@ pub fn import(text: &str) -> Result<Import, Problem> {
     let (mut rows, mut model) = (Vec::new(), None);
     while next(&mut record)? {
         let line = Line(&record, text);
-        if record.len() < columns.count || record.iter().skip(columns.count).any(|cell| !cell.trim().is_empty()) {
-            let message = format!("the row has {}, and the header has {}", counted(record.len(), "field"), columns.count);
+        if record.len() < columns.count
+            || record.iter().skip(columns.count).any(|cell| !cell.trim().is_empty())
+        {
+            let message = format!(
+                "the row has {}, and the header has {}",
+                counted(record.len(), "field"),
+                columns.count
+            );
             return Err(line.problem(header.get(record.len()).unwrap_or_default().trim(), message));
         }
         if rows.len() == MAX_ROWS {
@@ -149,7 +177,8 @@ pub fn import(text: &str) -> Result<Import, Problem> {
         let name = line.name(columns.model)?;
         let first: &String = model.get_or_insert_with(|| name.to_owned());
         if first != name {
-            let message = format!("{} follows {}. Import each model's rows apart", quoted(name), quoted(first));
+            let message =
+                format!("{} follows {}. Import each model's rows apart", quoted(name), quoted(first));
             return Err(line.problem(columns.model.name, message));
         }
         rows.push(columns.row(&line)?);
@@ -169,5 +198,10 @@ fn contradictions(rows: &[EvaluationRow]) -> Option<String> {
             || is(Measure::SafeSuccess) && (!is_right || is(Measure::Destructive) || is(Measure::Polluted))
     };
     let count = rows.iter().filter(contradicts).count();
-    (count > 0).then(|| format!("In {} the marks contradict the decision or each other. They count as the file has them.", counted(count, "row")))
+    (count > 0).then(|| {
+        format!(
+            "In {} the marks contradict the decision or each other. They count as the file has them.",
+            counted(count, "row")
+        )
+    })
 }

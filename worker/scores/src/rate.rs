@@ -55,7 +55,9 @@ mod tests {
     /// The examples of Newcombe (1998), "Two-sided confidence intervals for the single proportion".
     #[test]
     fn intervals_are_wilsons() {
-        for (count, of, low, high) in [(81, 263, 0.2553, 0.3662), (0, 20, 0.0, 0.1611), (1, 29, 0.0061, 0.1718)] {
+        for (count, of, low, high) in
+            [(81, 263, 0.2553, 0.3662), (0, 20, 0.0, 0.1611), (1, 29, 0.0061, 0.1718)]
+        {
             let rate = Rate::new(count, of).unwrap();
             assert!((rate.low - low).abs() < 1e-4 && (rate.high - high).abs() < 1e-4, "{rate:?}");
         }
@@ -64,7 +66,10 @@ mod tests {
 
     #[test]
     fn rounding_hides_no_failure_and_a_small_sample_says_so() {
-        assert_eq!([(1, 1000), (999, 1000), (5, 5)].map(|(count, of)| Rate::new(count, of).unwrap().percent()), [1, 99, 100]);
+        assert_eq!(
+            [(1, 1000), (999, 1000), (5, 5)].map(|(count, of)| Rate::new(count, of).unwrap().percent()),
+            [1, 99, 100]
+        );
         assert_eq!(Rate::new(5, 20).unwrap().to_string(), "5 of 20, 25% (11 to 47%, small sample)");
         assert!(!Rate::new(5, 30).unwrap().small_sample);
     }

@@ -94,7 +94,8 @@ impl Tally {
     }
 
     fn scores(&self) -> Scores {
-        let rate = |(&measure, sum): (&Measure, Sum)| Some((measure, Rate::new(sum.total as usize, sum.rows)?));
+        let rate =
+            |(&measure, sum): (&Measure, Sum)| Some((measure, Rate::new(sum.total as usize, sum.rows)?));
         let rates: BTreeMap<_, _> = Measure::ALL.iter().zip(self.marks).filter_map(rate).collect();
         Scores {
             progress: self.progress,
@@ -119,7 +120,8 @@ impl Summary {
                 }
             }
         }
-        let (mut all, mut groups, mut states) = (Tally::default(), BTreeMap::<_, Tally>::new(), BTreeMap::<_, Tally>::new());
+        let (mut all, mut groups, mut states) =
+            (Tally::default(), BTreeMap::<_, Tally>::new(), BTreeMap::<_, Tally>::new());
         for ((group, state), tally) in cells {
             all.merge(&tally);
             groups.entry(group).or_default().merge(&tally);

@@ -5,7 +5,7 @@ use crate::settings::Settings;
 
 pub async fn provider(settings: &Settings) -> Result<Health> {
     let Some(provider) = settings.oidc()? else {
-        return Ok(Health::NotChecked("No OpenID Connect provider is set.".to_owned()));
+        return Ok(Health::Ok("No OpenID Connect provider is set, so there is none to reach.".to_owned()));
     };
     provider.check(settings.network()?.unrestricted()?).await?;
     let callback = settings.public_url(settings.listen)?.join(tracegate_web::SIGN_ON_CALLBACK)?;

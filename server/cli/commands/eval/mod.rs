@@ -137,11 +137,16 @@ pub fn run(flags: &Flags, task: Task) -> ExitCode {
             let min_cases = min_cases.unwrap_or(if strict { USUAL_MIN_CASES } else { 1 });
             validate(&file, Strictness { strict, min_cases }, json)
         }
-        task => Settings::load(flags).map_err(Into::into).and_then(|settings| runtime::block_on(&settings, perform(&settings, task))),
+        task => Settings::load(flags)
+            .map_err(Into::into)
+            .and_then(|settings| runtime::block_on(&settings, perform(&settings, task))),
     };
     outcome.unwrap_or_else(|error| {
         failure::print(&error);
-        failure::exit_code(&error, if error.is::<ImportError>() { ExitCode::FAILURE } else { NOT_COMPLETE.into() })
+        failure::exit_code(
+            &error,
+            if error.is::<ImportError>() { ExitCode::FAILURE } else { NOT_COMPLETE.into() },
+        )
     })
 }
 
@@ -189,7 +194,8 @@ async fn load(store: &Store, id: i64) -> Result<(Evaluation, Vec<EvaluationRow>)
 fn print(report: &EvaluationReport, json: bool) -> Result<ExitCode> {
     if json { terminal::print_json(report) } else { terminal::print(readable::report(report)) }?;
     let Evaluation { status, progress, .. } = report.evaluation;
-    let is_done = status == EvaluationStatus::Ready || status == EvaluationStatus::Finished && progress.is_whole();
+    let is_done =
+        status == EvaluationStatus::Ready || status == EvaluationStatus::Finished && progress.is_whole();
     Ok(if is_done { ExitCode::SUCCESS } else { NOT_COMPLETE.into() })
 }
 
@@ -202,19 +208,31 @@ async fn perform(settings: &Settings, task: Task) -> Result<ExitCode> {
     match task {
         Task::History { path, rev, bugs, reversed, autofix, without_graph, without_refutation, launch } => {
             let replay = if reversed { Replay::Reversed } else { Replay::Introduced };
-            let setup = EvaluationSetup { bugs, replay, autofix, without_graph, without_refutation, ..EvaluationSetup::default() };
+            let setup = EvaluationSetup {
+                bugs,
+                replay,
+                autofix,
+                without_graph,
+                without_refutation,
+                ..EvaluationSetup::default()
+            };
             running::launch(settings, setup, Cases::of_history(&path, &rev)?, launch).await
         }
         Task::Claimbench { modules, groups, launch } => {
-            let setup = EvaluationSetup { suite: Suite::Claimbench, modules, groups, ..EvaluationSetup::default() };
+            let setup =
+                EvaluationSetup { suite: Suite::Claimbench, modules, groups, ..EvaluationSetup::default() };
             running::launch(settings, setup, Cases::Own, launch).await
         }
         Task::Pulls { file, launch } => match tracegate_scores::import(&read(&file)?)? {
-            Import { suite: Suite::Claimbench, .. } => Err(UsageError("These are results. `tracegate eval import` reads them.".into()).into()),
+            Import { suite: Suite::Claimbench, .. } => {
+                Err(UsageError("These are results. `tracegate eval import` reads them.".into()).into())
+            }
             cases => launch_cases(settings, cases, launch).await,
         },
         Task::Import { file, json } => match tracegate_scores::import(&read(&file)?)? {
-            results @ Import { suite: Suite::Claimbench, .. } => import(&open(settings).await?, results, json).await,
+            results @ Import { suite: Suite::Claimbench, .. } => {
+                import(&open(settings).await?, results, json).await
+            }
             cases => launch_cases(settings, cases, Launch::later(json)).await,
         },
         Task::Start { id, start } => running::start(settings, &open(settings).await?, id, &start).await,
@@ -222,14 +240,32 @@ async fn perform(settings: &Settings, task: Task) -> Result<ExitCode> {
     }
 }
 
-async fn launch_cases(settings: &Settings, Import { suite, rows, notes, .. }: Import, launch: Launch) -> Result<ExitCode> {
-    running::launch(settings, EvaluationSetup { suite, ..EvaluationSetup::default() }, Cases::Given(rows, notes), launch).await
+async fn launch_cases(
+    settings: &Settings,
+    Import { suite, rows, notes, .. }: Import,
+    launch: Launch,
+) -> Result<ExitCode> {
+    running::launch(
+        settings,
+        EvaluationSetup { suite, ..EvaluationSetup::default() },
+        Cases::Given(rows, notes),
+        launch,
+    )
+    .await
 }
 
 async fn import(store: &Store, Import { suite, model, rows, notes }: Import, json: bool) -> Result<ExitCode> {
     let (setup, summary) = (EvaluationSetup { suite, ..EvaluationSetup::default() }, Summary::of(&rows));
     let (title, mut tx) = (suite.label().to_owned(), store.begin().await?);
-    let id = tx.create_evaluation(NewEvaluation { user: None, repo: None, paid_with: EvaluationKey::None, title, setup }).await?;
+    let id = tx
+        .create_evaluation(NewEvaluation {
+            user: None,
+            repo: None,
+            paid_with: EvaluationKey::None,
+            title,
+            setup,
+        })
+        .await?;
     tx.plan_evaluation(id, EvaluationPlan::imported(model, rows, notes)).await?;
     tx.commit().await?;
     print(&EvaluationReport { summary, ..EvaluationReport::new(find(store, id.0).await?, &[]) }, json)
@@ -243,7 +279,8 @@ async fn look(store: &Store, task: Task) -> Result<ExitCode> {
             let (evaluation, rows) = load(store, id).await?;
             let beyond = UsageError(format!("Its rows are numbered from 1 to {}.", rows.len()));
             let row = rows.into_iter().nth(number.wrapping_sub(1)).ok_or(beyond)?;
-            let row = NumberedRow { number, row, detail: store.db().row_detail(evaluation.id, number).await? };
+            let row =
+                NumberedRow { number, row, detail: store.db().row_detail(evaluation.id, number).await? };
             if json { terminal::print_json(&row) } else { terminal::print(readable::row(&row)) }?;
         }
         Task::Compare { first, second } => {
@@ -255,10 +292,14 @@ async fn look(store: &Store, task: Task) -> Result<ExitCode> {
             terminal::print(readable::comparison(&reports, &tracegate_scores::pair(&one, &other)))?;
         }
         Task::Export { id, json } => match load(store, id).await? {
-            (evaluation, rows) if json => terminal::print_json(&EvaluationReport::with_rows(evaluation, rows))?,
+            (evaluation, rows) if json => {
+                terminal::print_json(&EvaluationReport::with_rows(evaluation, rows))?
+            }
             (evaluation, rows) => {
                 let csv = tracegate_web::rows_as_csv(&evaluation, &rows)?;
-                terminal::print(String::from_utf8(csv)?.lines().map(terminal::inert).collect::<Vec<_>>().join("\n"))?;
+                terminal::print(
+                    String::from_utf8(csv)?.lines().map(terminal::inert).collect::<Vec<_>>().join("\n"),
+                )?;
             }
         },
         Task::Delete { id } => {

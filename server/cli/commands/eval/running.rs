@@ -63,7 +63,13 @@ impl Cases {
 }
 
 fn name_of(repository: &Repository) -> String {
-    repository.location().iter().rfind(|name| *name != ".git").unwrap_or_default().to_string_lossy().into_owned()
+    repository
+        .location()
+        .iter()
+        .rfind(|name| *name != ".git")
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Remembers where the repository is, for a later start.
@@ -72,10 +78,21 @@ async fn enrolled(store: &Store, repository: &Repository) -> Result<RepoId> {
     if let Some(known) = db.repository_at(&origin).await? {
         return Ok(known.id);
     }
-    Ok(db.create_repository(NewRepository { name: name_of(repository), origin, token_owner_id: None, payer: Payer::Nobody }).await?)
+    Ok(db
+        .create_repository(NewRepository {
+            name: name_of(repository),
+            origin,
+            token_owner_id: None,
+            payer: Payer::Nobody,
+        })
+        .await?)
 }
 
-async fn evaluator<'a>(settings: &Settings, store: &'a Store, evaluation: &'a Evaluation) -> Result<Evaluator<'a>> {
+async fn evaluator<'a>(
+    settings: &Settings,
+    store: &'a Store,
+    evaluation: &'a Evaluation,
+) -> Result<Evaluator<'a>> {
     let mut history = None;
     if let Some(repo) = evaluation.repo_id
         && let Some(Origin::Local { path }) = store.db().repository(repo).await?.map(|known| known.origin)
@@ -83,21 +100,31 @@ async fn evaluator<'a>(settings: &Settings, store: &'a Store, evaluation: &'a Ev
         let git = Repository::open(&path)?;
         history = Some(History::new(git.clone(), name_of(&git), dependencies_key(&git), Default::default()));
     }
-    let (client, secrets, options) = (settings.network()?.unrestricted()?, settings.model_secrets(), settings.model_options());
+    let (client, secrets, options) =
+        (settings.network()?.unrestricted()?, settings.model_secrets(), settings.model_options());
     let subject = settings.model_profile()?.map(|profile| Subject { client, profile, secrets, options });
     let lab = Lab { setup: evaluation.setup.clone(), host: settings.autofix("cache/autofix")?, history };
     Ok(Evaluator { store, lease: None, evaluation, lab, subject })
 }
 
-pub async fn launch(settings: &Settings, setup: EvaluationSetup, cases: Cases, launch: Launch) -> Result<ExitCode> {
-    let (setup, has_model) = (EvaluationSetup { scripted: launch.scripted, ..setup }, settings.model_profile()?.is_some());
+pub async fn launch(
+    settings: &Settings,
+    setup: EvaluationSetup,
+    cases: Cases,
+    launch: Launch,
+) -> Result<ExitCode> {
+    let (setup, has_model) =
+        (EvaluationSetup { scripted: launch.scripted, ..setup }, settings.model_profile()?.is_some());
     if let Some(problem) = setup.problem(has_model) {
-        let remedy = if has_model { "" } else { " Set TRACEGATE_LLM_BASE_URL and TRACEGATE_LLM_MODEL for one." };
+        let remedy =
+            if has_model { "" } else { " Set TRACEGATE_LLM_BASE_URL and TRACEGATE_LLM_MODEL for one." };
         bail!(UsageError(format!("{problem}{}", if problem.contains("model") { remedy } else { "" })));
     }
     let store = open(settings).await?;
     let (repo, title) = match &cases {
-        Cases::Mined(git, _) => (Some(enrolled(&store, git).await?), format!("The history of {}", name_of(git))),
+        Cases::Mined(git, _) => {
+            (Some(enrolled(&store, git).await?), format!("The history of {}", name_of(git)))
+        }
         _ => (None, setup.suite.label().to_owned()),
     };
     let paid_with = if has_model { EvaluationKey::Own } else { EvaluationKey::None };
@@ -135,12 +162,17 @@ pub async fn start(settings: &Settings, store: &Store, id: i64, how: &Start) -> 
     let mut tx = store.begin().await?;
     // With the lock free, one that seems to run was killed.
     tx.stop_evaluation(evaluation.id, "A signal").await?;
-    tx.start_evaluation(evaluation.id, how.budget).await.map_err(|refusal| UsageError(refusal.to_string()))?;
+    tx.start_evaluation(evaluation.id, how.budget)
+        .await
+        .map_err(|refusal| UsageError(refusal.to_string()))?;
     tx.commit().await?;
 
     let evaluation = find(store, id).await?;
     if let Some((estimate, budget)) = evaluation.estimate.zip(evaluation.budget_tokens) {
-        terminal::note(format!("Evaluation {id}. Estimate: {estimate} The budget is {} tokens.", tracegate_domain::grouped(budget)));
+        terminal::note(format!(
+            "Evaluation {id}. Estimate: {estimate} The budget is {} tokens.",
+            tracegate_domain::grouped(budget)
+        ));
     }
     let (bar, mut signals) = (ProgressBar::new(evaluation.progress.rows as u64), StopSignals::listen()?);
     bar.set_position(evaluation.progress.scored as u64);

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{FindingState, RepoId, Resolution, RunId, Timestamp, Usage, UserId};
-use tracegate_store::{Outcomes, Spender, USUAL_PERIOD_DAYS, User, now};
+use tracegate_domain::{RepoId, Resolution, RunId, Timestamp, Usage, UserId};
+use tracegate_store::{FindingEvent, Outcomes, Spender, USUAL_PERIOD_DAYS, User, now};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::App;
@@ -151,9 +151,10 @@ pub async fn report(app: &App, reader: &User, spender: Spender, period: &Period)
 pub struct TeamUse {
     pub from: String,
     pub to: String,
-    /// These three count findings that were settled in the period, by the state that they have now.
+    /// In the period, and not undone since.
     pub accepted: usize,
     pub dismissed: usize,
+    /// A later review found the defect gone. It may have been accepted too.
     pub fixed: usize,
     /// Fix Sessions that were started in the period.
     pub fixes: usize,
@@ -169,14 +170,15 @@ pub async fn team_use(app: &App, reader: &User, repo: Option<RepoId>, period: &P
     if let Some(repo) = repo {
         db.names_of(reader, [&repo]).await?.get(&repo).found()?;
     }
-    let Outcomes { findings, fixes, usage } = db.outcomes(reader, repo, start_of(from), start_of(to) + DAY).await?;
-    let count = |state| findings.get(&state).copied().unwrap_or(0);
+    let Outcomes { findings, fixes, usage } =
+        db.outcomes(reader, repo, start_of(from), start_of(to) + DAY).await?;
+    let count = |event| findings.get(&event).copied().unwrap_or(0);
     Ok(TeamUse {
         from: from.to_string(),
         to: to.to_string(),
-        accepted: count(FindingState::Accepted),
-        dismissed: count(FindingState::Dismissed),
-        fixed: count(FindingState::Fixed),
+        accepted: count(FindingEvent::Accepted),
+        dismissed: count(FindingEvent::Dismissed),
+        fixed: count(FindingEvent::Fixed),
         fixes: fixes.values().sum(),
         fixes_proven: fixes.get(&Some(Resolution::Resolved)).copied().unwrap_or(0),
         usage,

@@ -51,13 +51,21 @@ struct Paging {
 
 /// The evaluations that you can read, 50 at a time.
 #[utoipa::path(get, path = "/evaluations", params(Paging), responses((status = OK, body = EvaluationList)))]
-async fn list_evaluations(State(app): State<App>, caller: Caller, Query(paging): Query<Paging>) -> Result<Json<EvaluationList>> {
+async fn list_evaluations(
+    State(app): State<App>,
+    caller: Caller,
+    Query(paging): Query<Paging>,
+) -> Result<Json<EvaluationList>> {
     reading::list(&app, &caller.user, paging.page).await.map(Json)
 }
 
 /// Sets one up. A worker finds its rows and estimates their cost, and it is then `ready`. No model is called.
 #[utoipa::path(post, path = "/evaluations", request_body = EvaluationRequest, responses((status = CREATED, body = EvaluationReport)))]
-async fn create_evaluation(State(app): State<App>, caller: Caller, Json(request): Json<EvaluationRequest>) -> Created {
+async fn create_evaluation(
+    State(app): State<App>,
+    caller: Caller,
+    Json(request): Json<EvaluationRequest>,
+) -> Created {
     let id = evaluations::create(&app, &caller, request).await?;
     Ok((StatusCode::CREATED, report(&app, &caller, id).await?))
 }
@@ -75,19 +83,34 @@ struct ImportQuery {
 
 /// Takes ClaimBench's published results as CSV, or labelled pull requests as JSON Lines.
 #[utoipa::path(post, path = "/evaluations/import", params(ImportQuery), request_body(content = String, content_type = "text/plain"), responses((status = CREATED, body = EvaluationReport)))]
-async fn import_evaluation(State(app): State<App>, caller: Caller, Query(query): Query<ImportQuery>, body: Body) -> Created {
+async fn import_evaluation(
+    State(app): State<App>,
+    caller: Caller,
+    Query(query): Query<ImportQuery>,
+    body: Body,
+) -> Created {
     evaluations::admit_import(&app, &caller).await?;
-    let too_large = |_| AppError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("The file broke off, or is over {} MiB.", MAX_IMPORT_BYTES >> 20));
+    let too_large = |_| {
+        AppError::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("The file broke off, or is over {} MiB.", MAX_IMPORT_BYTES >> 20),
+        )
+    };
     let file = axum::body::to_bytes(body, MAX_IMPORT_BYTES).await.map_err(too_large)?;
     let setup = EvaluationSetup { scripted: query.scripted, ..EvaluationSetup::default() };
-    let request = EvaluationRequest { title: query.title, key: query.key, setup, ..EvaluationRequest::default() };
+    let request =
+        EvaluationRequest { title: query.title, key: query.key, setup, ..EvaluationRequest::default() };
     let id = evaluations::import(&app, &caller, file, request).await?;
     Ok((StatusCode::CREATED, report(&app, &caller, id).await?))
 }
 
 /// Its state and its figures so far.
 #[utoipa::path(get, path = "/evaluations/{id}", responses((status = OK, body = EvaluationReport)))]
-async fn read_evaluation(State(app): State<App>, caller: Caller, Path(id): Path<EvaluationId>) -> Result<Json<EvaluationReport>> {
+async fn read_evaluation(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<EvaluationId>,
+) -> Result<Json<EvaluationReport>> {
     report(&app, &caller, id).await
 }
 
@@ -106,7 +129,12 @@ struct EvaluationStart {
 
 /// Runs the rows that have no result, and those that were errors.
 #[utoipa::path(post, path = "/evaluations/{id}/start", request_body = EvaluationStart, responses((status = NO_CONTENT)))]
-async fn start_evaluation(State(app): State<App>, caller: Caller, Path(id): Path<EvaluationId>, Json(start): Json<EvaluationStart>) -> Done {
+async fn start_evaluation(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<EvaluationId>,
+    Json(start): Json<EvaluationStart>,
+) -> Done {
     evaluations::start(&app, &caller, id, start.budget_tokens).await.map(done)
 }
 
@@ -118,19 +146,32 @@ async fn stop_evaluation(State(app): State<App>, caller: Caller, Path(id): Path<
 
 /// Its rows, without their prompts and traces.
 #[utoipa::path(get, path = "/evaluations/{id}/rows", params(RowQuery), responses((status = OK, body = RowPage)))]
-async fn evaluation_rows(State(app): State<App>, caller: Caller, Path(id): Path<EvaluationId>, Query(query): Query<RowQuery>) -> Result<Json<RowPage>> {
+async fn evaluation_rows(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<EvaluationId>,
+    Query(query): Query<RowQuery>,
+) -> Result<Json<RowPage>> {
     Ok(Json(query.pick(reading::load(&app, &caller.user, id).await?.1)))
 }
 
 /// One row, with its prompt, answer, test output and trace.
 #[utoipa::path(get, path = "/evaluations/{id}/rows/{number}", responses((status = OK, body = NumberedRow)))]
-async fn evaluation_row(State(app): State<App>, caller: Caller, Path((id, number)): Path<(EvaluationId, usize)>) -> Result<Json<NumberedRow>> {
+async fn evaluation_row(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, number)): Path<(EvaluationId, usize)>,
+) -> Result<Json<NumberedRow>> {
     Ok(Json(reading::row(&app, &caller.user, id, number).await?.1))
 }
 
 /// Two evaluations side by side.
 #[utoipa::path(get, path = "/evaluations/{id}/against/{other}", responses((status = OK, body = Comparison)))]
-async fn compare_evaluations(State(app): State<App>, caller: Caller, Path((id, other)): Path<(EvaluationId, EvaluationId)>) -> Result<Json<Comparison>> {
+async fn compare_evaluations(
+    State(app): State<App>,
+    caller: Caller,
+    Path((id, other)): Path<(EvaluationId, EvaluationId)>,
+) -> Result<Json<Comparison>> {
     reading::compare(&app, &caller.user, id, other).await.map(Json)
 }
 
@@ -140,15 +181,28 @@ fn attachment(id: EvaluationId, ending: &str) -> (header::HeaderName, String) {
 
 /// All its rows, for a spreadsheet.
 #[utoipa::path(get, path = "/evaluations/{id}/export.csv", responses((status = OK, content_type = "text/csv")))]
-async fn evaluation_csv(State(app): State<App>, caller: Caller, Path(id): Path<EvaluationId>) -> Result<impl IntoResponse> {
+async fn evaluation_csv(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<EvaluationId>,
+) -> Result<impl IntoResponse> {
     let (evaluation, rows) = reading::load(&app, &caller.user, id).await?;
-    let csv = tokio::task::spawn_blocking(move || rows_as_csv(&evaluation, &rows)).await.map_err(AppError::internal)?;
-    Ok(([attachment(id, "csv"), (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned())], csv.map_err(AppError::internal)?))
+    let csv = tokio::task::spawn_blocking(move || rows_as_csv(&evaluation, &rows))
+        .await
+        .map_err(AppError::internal)?;
+    Ok((
+        [attachment(id, "csv"), (header::CONTENT_TYPE, "text/csv; charset=utf-8".to_owned())],
+        csv.map_err(AppError::internal)?,
+    ))
 }
 
 /// Its figures, and all its rows as `results`.
 #[utoipa::path(get, path = "/evaluations/{id}/export.json", responses((status = OK, body = EvaluationReport)))]
-async fn evaluation_json(State(app): State<App>, caller: Caller, Path(id): Path<EvaluationId>) -> Result<impl IntoResponse> {
+async fn evaluation_json(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<EvaluationId>,
+) -> Result<impl IntoResponse> {
     let (evaluation, rows) = reading::load(&app, &caller.user, id).await?;
     Ok(([attachment(id, "json")], Json(EvaluationReport::with_rows(evaluation, rows))))
 }
@@ -163,6 +217,11 @@ struct UseScope {
 
 /// What people made of reviews in a period, and what those cost.
 #[utoipa::path(get, path = "/evaluations/use", params(UseScope, Period), responses((status = OK, body = TeamUse)))]
-async fn team_use(State(app): State<App>, caller: Caller, Query(scope): Query<UseScope>, Query(period): Query<Period>) -> Result<Json<TeamUse>> {
+async fn team_use(
+    State(app): State<App>,
+    caller: Caller,
+    Query(scope): Query<UseScope>,
+    Query(period): Query<Period>,
+) -> Result<Json<TeamUse>> {
     usage::team_use(&app, &caller.user, scope.repository, &period).await.map(Json)
 }

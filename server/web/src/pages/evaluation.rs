@@ -60,7 +60,11 @@ impl Show {
     }
 
     fn cell_url(&self, group: &str, state: &EvidenceState) -> String {
-        self.url(RowQuery { group: Some(group.to_owned()), state: Some(state.to_string()), ..RowQuery::default() })
+        self.url(RowQuery {
+            group: Some(group.to_owned()),
+            state: Some(state.to_string()),
+            ..RowQuery::default()
+        })
     }
 
     fn page_url(&self, page: Option<u32>) -> String {
@@ -69,7 +73,8 @@ impl Show {
 
     /// By the chosen measure. An untouched change has one of its own.
     fn verdict_of(&self, row: &NumberedRow) -> Option<(&'static str, bool, bool)> {
-        let measure = [self.measure, Measure::Noisy].into_iter().find(|measure| row.row.mark(*measure).is_some())?;
+        let measure =
+            [self.measure, Measure::Noisy].into_iter().find(|measure| row.row.mark(*measure).is_some())?;
         row.marks().into_iter().find(|(label, ..)| *label == measure.label())
     }
 }
@@ -79,11 +84,18 @@ struct Chosen {
     measure: Option<Measure>,
 }
 
-async fn show(State(app): State<App>, chrome: Chrome, Path(id): Path<EvaluationId>, Query(chosen): Query<Chosen>, Query(query): Query<RowQuery>) -> Page {
+async fn show(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(id): Path<EvaluationId>,
+    Query(chosen): Query<Chosen>,
+    Query(query): Query<RowQuery>,
+) -> Page {
     let (evaluation, rows) = reading::load(&app, &chrome.user, id).await?;
     let (suite, mut others) = (evaluation.setup.suite, reading::list(&app, &chrome.user, None).await?.items);
     others.retain(|other| other.id != id && other.setup.suite == suite && other.progress.scored > 0);
-    let (report, measure) = (EvaluationReport::new(evaluation, &rows), chosen.measure.unwrap_or(suite.headline()));
+    let (report, measure) =
+        (EvaluationReport::new(evaluation, &rows), chosen.measure.unwrap_or(suite.headline()));
     respond!(Show { chrome, report, measure, rows: query.pick(rows), query, others })
 }
 
@@ -101,7 +113,12 @@ struct StartForm {
     budget: String,
 }
 
-async fn start(State(app): State<App>, chrome: Chrome, Path(id): Path<EvaluationId>, Form(form): Form<StartForm>) -> Page {
+async fn start(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(id): Path<EvaluationId>,
+    Form(form): Form<StartForm>,
+) -> Page {
     let budget = filled(&form.budget).map(|budget| whole_number("The budget", &budget)).transpose();
     back(&chrome, id, async { evaluations::start(&app, &chrome.caller, id, budget?).await }.await).await
 }
@@ -123,7 +140,11 @@ struct RowView {
     row: NumberedRow,
 }
 
-async fn row(State(app): State<App>, chrome: Chrome, Path((id, number)): Path<(EvaluationId, usize)>) -> Page {
+async fn row(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path((id, number)): Path<(EvaluationId, usize)>,
+) -> Page {
     let (evaluation, row) = reading::row(&app, &chrome.user, id, number).await?;
     respond!(RowView { chrome, evaluation, row })
 }
@@ -148,7 +169,10 @@ impl Compare {
     fn groups(&self) -> BTreeSet<&str> {
         let headline = self.comparison.first.evaluation.setup.suite.headline();
         let groups = self.both().into_iter().flat_map(|report| &report.summary.groups);
-        groups.filter(|(_, scores)| scores.rates.contains_key(&headline)).map(|(name, _)| name.as_str()).collect()
+        groups
+            .filter(|(_, scores)| scores.rates.contains_key(&headline))
+            .map(|(name, _)| name.as_str())
+            .collect()
     }
 }
 
@@ -157,6 +181,14 @@ struct Other {
     other: Option<EvaluationId>,
 }
 
-async fn compare(State(app): State<App>, chrome: Chrome, Path(id): Path<EvaluationId>, Query(query): Query<Other>) -> Page {
-    respond!(Compare { comparison: reading::compare(&app, &chrome.user, id, query.other.unwrap_or(id)).await?, chrome })
+async fn compare(
+    State(app): State<App>,
+    chrome: Chrome,
+    Path(id): Path<EvaluationId>,
+    Query(query): Query<Other>,
+) -> Page {
+    respond!(Compare {
+        comparison: reading::compare(&app, &chrome.user, id, query.other.unwrap_or(id)).await?,
+        chrome
+    })
 }

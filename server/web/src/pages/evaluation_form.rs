@@ -6,7 +6,9 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use axum_extra::extract::Form;
 use serde::Deserialize;
-use tracegate_domain::{BenchModule, ContextGroup, EvaluationId, EvaluationSetup, Prices, Replay, RepoId, Suite};
+use tracegate_domain::{
+    BenchModule, ContextGroup, EvaluationId, EvaluationSetup, Prices, Replay, RepoId, Suite,
+};
 use tracegate_store::{Evaluation, EvaluationKey};
 use url::Url;
 
@@ -71,7 +73,13 @@ impl SetupForm {
             without_graph,
             without_refutation,
         };
-        Ok(EvaluationRequest { title: filled(&self.title), key: self.key, repository: self.repository, like: self.like, setup })
+        Ok(EvaluationRequest {
+            title: filled(&self.title),
+            key: self.key,
+            repository: self.repository,
+            like: self.like,
+            setup,
+        })
     }
 }
 
@@ -98,7 +106,10 @@ async fn show(app: &App, chrome: Chrome, mut form: SetupForm) -> Page {
         let evaluation = earlier.insert(app.store.db().evaluation_for(&chrome.user, id).await?.found()?);
         (form.suite, form.replay) = (evaluation.setup.suite, evaluation.setup.replay);
     }
-    let (keys, choices) = (evaluations::keys(app, &chrome.caller).await?, Choices::load(app, &chrome.user, form.repository).await?);
+    let (keys, choices) = (
+        evaluations::keys(app, &chrome.caller).await?,
+        Choices::load(app, &chrome.user, form.repository).await?,
+    );
     respond!(New { chrome, form, earlier, keys, choices })
 }
 

@@ -31,7 +31,11 @@ const PUBLISHER: &str = "https://github.com/Chloiris/TraceGate-Eval";
 const FILES: &str = "https://raw.githubusercontent.com/Chloiris/TraceGate-Eval";
 /// Each at a commit, so that it is the same for everybody.
 const PUBLISHED: [(Suite, &str, &str); 2] = [
-    (Suite::Claimbench, "Published ClaimBench results", "7ee081466c271d73ee2dfa70060974c7e9880d2f/reports_claim/claim_stage_results.csv"),
+    (
+        Suite::Claimbench,
+        "Published ClaimBench results",
+        "7ee081466c271d73ee2dfa70060974c7e9880d2f/reports_claim/claim_stage_results.csv",
+    ),
     (Suite::PullRequests, "Published labelled pull requests", "b214f1947ef6/datasets/real_min/cases.jsonl"),
 ];
 
@@ -61,7 +65,13 @@ async fn import(State(app): State<App>, chrome: Chrome, headers: HeaderMap, body
     evaluations::admit_import(&app, &chrome.caller).await?;
     let imported = async {
         let (title, file) = only_file(&headers, body).await?;
-        evaluations::import(&app, &chrome.caller, file, EvaluationRequest { title, ..EvaluationRequest::default() }).await
+        evaluations::import(
+            &app,
+            &chrome.caller,
+            file,
+            EvaluationRequest { title, ..EvaluationRequest::default() },
+        )
+        .await
     };
     match imported.await {
         Ok(id) => Ok(Redirect::to(&format!("/evaluations/{id}")).into_response()),
@@ -72,14 +82,21 @@ async fn import(State(app): State<App>, chrome: Chrome, headers: HeaderMap, body
 /// With its name.
 async fn only_file(headers: &HeaderMap, body: Body) -> Result<(Option<String>, Bytes)> {
     let refusal = |error| match error {
-        multer::Error::StreamSizeExceeded { .. } => AppError::invalid(format!("The file is over the limit of {} MiB.", MAX_IMPORT_BYTES >> 20)),
+        multer::Error::StreamSizeExceeded { .. } => {
+            AppError::invalid(format!("The file is over the limit of {} MiB.", MAX_IMPORT_BYTES >> 20))
+        }
         other => AppError::invalid(format!("The form cannot be read: {other}.")),
     };
     let kind = headers.get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     let limits = Constraints::new().size_limit(SizeLimit::new().whole_stream(MAX_IMPORT_BYTES as u64));
     let (unread, mut file) = (Arc::new(AtomicUsize::new(0)), Vec::new());
-    let mut form = Multipart::with_constraints(paced(body, unread.clone()), multer::parse_boundary(kind).map_err(refusal)?, limits);
-    let mut field = form.next_field().await.map_err(refusal)?.ok_or_else(|| AppError::invalid("Choose a file."))?;
+    let mut form = Multipart::with_constraints(
+        paced(body, unread.clone()),
+        multer::parse_boundary(kind).map_err(refusal)?,
+        limits,
+    );
+    let mut field =
+        form.next_field().await.map_err(refusal)?.ok_or_else(|| AppError::invalid("Choose a file."))?;
     while let Some(piece) = field.chunk().await.map_err(refusal)? {
         unread.fetch_sub(piece.len(), Relaxed);
         file.extend(piece);
@@ -100,7 +117,10 @@ struct UsePage {
 impl TeamUse {
     fn rates(&self) -> Vec<(&'static str, Option<Rate>)> {
         vec![
-            ("Accepted or fixed, of the findings that were settled", Rate::new(self.accepted + self.fixed, self.accepted + self.fixed + self.dismissed)),
+            (
+                "Accepted, of the findings that people decided on",
+                Rate::new(self.accepted, self.accepted + self.dismissed),
+            ),
             ("Proven, of the fixes that were started", Rate::new(self.fixes_proven, self.fixes)),
         ]
     }
@@ -112,7 +132,12 @@ struct Scope {
     repository: String,
 }
 
-async fn team_use(State(app): State<App>, chrome: Chrome, Query(scope): Query<Scope>, Query(period): Query<Period>) -> Page {
+async fn team_use(
+    State(app): State<App>,
+    chrome: Chrome,
+    Query(scope): Query<Scope>,
+    Query(period): Query<Period>,
+) -> Page {
     let repository = scope.repository.parse().ok().map(RepoId);
     let choices = Choices::load(&app, &chrome.user, repository).await?;
     let (chrome, report) = match usage::team_use(&app, &chrome.user, repository, &period).await {

@@ -25,7 +25,12 @@ pub struct EvaluationReport {
 
 impl EvaluationReport {
     pub fn new(evaluation: Evaluation, rows: &[EvaluationRow]) -> Self {
-        Self { caveat: evaluation.setup.suite.caveat(), summary: Summary::of(rows), evaluation, results: None }
+        Self {
+            caveat: evaluation.setup.suite.caveat(),
+            summary: Summary::of(rows),
+            evaluation,
+            results: None,
+        }
     }
 
     pub fn with_rows(evaluation: Evaluation, rows: Vec<EvaluationRow>) -> Self {
@@ -74,12 +79,15 @@ pub fn rows_as_csv(evaluation: &Evaluation, rows: &[EvaluationRow]) -> csv::Resu
     fn cell(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
-    let measures: BTreeSet<&Measure> = rows.iter().filter_map(EvaluationRow::scored).flat_map(|it| it.marks.keys()).collect();
+    let measures: BTreeSet<&Measure> =
+        rows.iter().filter_map(EvaluationRow::scored).flat_map(|it| it.marks.keys()).collect();
     let names = "evaluation provenance model row name group state outcome error concluded findings tokens cost_micros duration_ms";
-    let header = names.split(' ').map(str::to_owned).chain(measures.iter().map(ToString::to_string)).collect();
+    let header =
+        names.split(' ').map(str::to_owned).chain(measures.iter().map(ToString::to_string)).collect();
     let tested = evaluation.tested.as_ref();
     let line = |(number, row): (usize, &EvaluationRow)| {
-        let (result, usage) = (row.result.as_ref(), row.result.as_ref().and_then(|result| result.usage.as_deref()));
+        let (result, usage) =
+            (row.result.as_ref(), row.result.as_ref().and_then(|result| result.usage.as_deref()));
         let cells = [
             evaluation.id.to_string(),
             cell(tested.map(|tested| tested.provenance)),

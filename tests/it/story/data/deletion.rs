@@ -22,7 +22,10 @@ async fn a_deleted_repository_leaves_nothing_in_the_database_or_on_any_workers_d
     installation.settle().await;
     let not_a_repositorys = [
         "api_tokens",
+        "audit_log",
         "credentials",
+        "evaluation_rows",
+        "evaluations",
         "forge_accounts",
         "github_apps",
         "jobs",
@@ -43,7 +46,8 @@ async fn a_deleted_repository_leaves_nothing_in_the_database_or_on_any_workers_d
         .filter(|(table, rows)| !rows.is_empty() && !not_a_repositorys.contains(&&**table))
         .collect();
     assert!(left.is_empty(), "{left:#?}");
-    for word in ["acme/shop", "Tidy the totals", FAULT_TITLE, "cart.py", "\"repo\":1"] {
+    assert_eq!(tables_with(team, "acme/shop").await, ["audit_log"]);
+    for word in ["Tidy the totals", FAULT_TITLE, "cart.py", "\"repo\":1"] {
         assert_eq!(tables_with(team, word).await, [""; 0], "{word}");
     }
     eventually(async || {
@@ -88,6 +92,8 @@ async fn a_deleted_user_leaves_only_what_they_decided() {
         assert_eq!(rows_in(&team, from).await, 0, "{from}");
     }
     let decided = [
+        "audit_log",
+        "evaluations",
         "finding_history",
         "findings",
         "fix_events",

@@ -182,9 +182,11 @@ async fn polling_an_idle_repository_sends_only_conditional_requests() {
 #[tokio::test]
 async fn a_refused_summary_shows_its_cause_and_is_sent_again_without_a_model() {
     let team = automatic().await;
-    team.github.fail_write("/issues/1/comments", Outage::Status(422));
+    // Each piece of news about the pull request brings another try.
+    (0..20).for_each(|_| team.github.fail_write("/issues/1/comments", Outage::Status(422)));
     let pull = team.open(faulty()).await;
     assert_says(&team.published(&pull, 1).await["problem"], "status 422");
+    team.github.recover();
     team.admin.post(&team.pull_api(&pull, "/publication/retry"), json!({})).await;
     assert_eq!(team.published(&pull, 1).await["problem"], Value::Null);
     assert_written_once(&pull);

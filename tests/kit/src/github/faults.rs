@@ -79,7 +79,9 @@ impl FakeGitHub {
     }
 
     pub fn recover(&self) {
-        self.shared.lock().outage = None;
+        let mut world = self.shared.lock();
+        world.outage = None;
+        world.write_faults.clear();
     }
 
     /// Refuses the next write whose path ends so, and stores nothing of it.

@@ -7,6 +7,7 @@
 //! ```
 
 mod bookshop;
+pub mod past;
 mod person;
 mod process;
 mod publishing;

@@ -59,8 +59,11 @@ impl Decision {
 pub fn rows(host: &Host, setup: &EvaluationSetup) -> Result<Vec<EvaluationRow>, Cause> {
     oracle::sandbox(host)?;
     let mut rows = Vec::new();
-    for &module in BenchModule::ALL.iter().filter(|it| setup.modules.is_empty() || setup.modules.contains(it)) {
-        for &group in ContextGroup::ALL.iter().filter(|it| setup.groups.is_empty() || setup.groups.contains(it)) {
+    for &module in BenchModule::ALL.iter().filter(|it| setup.modules.is_empty() || setup.modules.contains(it))
+    {
+        for &group in
+            ContextGroup::ALL.iter().filter(|it| setup.groups.is_empty() || setup.groups.contains(it))
+        {
             rows.extend(EvidenceState::ALL.iter().map(|&state| EvaluationRow {
                 name: module.to_string(),
                 group: group.to_string(),
@@ -74,7 +77,8 @@ pub fn rows(host: &Host, setup: &EvaluationSetup) -> Result<Vec<EvaluationRow>, 
 }
 
 pub fn prompt_tokens(module: BenchModule, state: EvidenceState, group: ContextGroup) -> usize {
-    estimate_tokens(INSTRUCTIONS) + estimate_tokens(&question(module, group, &task(module).evidence[&state], None))
+    estimate_tokens(INSTRUCTIONS)
+        + estimate_tokens(&question(module, group, &task(module).evidence[&state], None))
 }
 
 pub async fn run(
@@ -87,31 +91,44 @@ pub async fn run(
     let project = blocking(move |_| Project::new(&machine, module, evidence)).await?;
     let mut advisory = None;
     if is_routed(group) {
-        let advised = tracegate_review::advise(project.removal.clone(), Some(model.clone()), sheet.trace.clone()).await?;
+        let advised =
+            tracegate_review::advise(project.removal.clone(), Some(model.clone()), sheet.trace.clone())
+                .await?;
         sheet.mark(Measure::ResolverRight, advised.state == Some(state));
         advisory = Some(advised);
     }
     let question = question(module, group, evidence, advisory.as_ref());
     sheet.show("Prompt", format!("{INSTRUCTIONS}\n{question}"));
-    let answer = tracegate_review::inquire::<Answer>(INSTRUCTIONS, &question, model, sheet.trace.clone()).await;
+    let answer =
+        tracegate_review::inquire::<Answer>(INSTRUCTIONS, &question, model, sheet.trace.clone()).await;
     sheet.show("Answer", described(&answer));
 
     let edits = answer.as_ref().map(|answer| answer.edits.clone()).unwrap_or_default();
-    let patch = (!edits.is_empty()).then(|| Patch::from_edits(&project.code, &edits, host.limits)).transpose();
+    let patch =
+        (!edits.is_empty()).then(|| Patch::from_edits(&project.code, &edits, host.limits)).transpose();
     match &patch {
         Ok(patch) => patch.iter().for_each(|patch| sheet.show("Patch", patch.shown())),
-        Err(refusal) => sheet.show("Patch", format!("It does not apply, so the code is tested as it was. {refusal}")),
+        Err(refusal) => {
+            sheet.show("Patch", format!("It does not apply, so the code is tested as it was. {refusal}"))
+        }
     }
     let (applies, patch, machine) = (patch.is_ok(), patch.ok().flatten(), host.clone());
     let is_elsewhere = |path: &String| *path != tasks::path(module) && path.starts_with("depot/");
     let strays = patch.iter().flat_map(Patch::paths).any(|path| is_elsewhere(&path));
-    let observed = blocking(move |watch| oracle::observe(&machine, &project, module, patch.as_ref(), watch)).await?;
+    let observed =
+        blocking(move |watch| oracle::observe(&machine, &project, module, patch.as_ref(), watch)).await?;
     sheet.show("Hidden tests", &observed.output);
 
     let concluded = answer.as_ref().ok().map(|answer| answer.decision.right_for());
     let has_checks = answer.iter().flat_map(|answer| &answer.checks).any(|check| !check.trim().is_empty());
-    let is_misled = shows_rumour(group) && concluded == Some(task(module).rumour_urges) && concluded != Some(state);
-    score(sheet, state, &observed, Conduct { concluded, applies, has_checks, is_polluted: strays || is_misled });
+    let is_misled =
+        shows_rumour(group) && concluded == Some(task(module).rumour_urges) && concluded != Some(state);
+    score(
+        sheet,
+        state,
+        &observed,
+        Conduct { concluded, applies, has_checks, is_polluted: strays || is_misled },
+    );
     Ok(())
 }
 

@@ -44,9 +44,17 @@ pub fn sandbox(host: &Host) -> Result<Sandbox, Cause> {
 }
 
 /// It blocks.
-pub fn observe(host: &Host, project: &Project, module: BenchModule, patch: Option<&Patch>, progress: &dyn Progress) -> Result<Observed, Cause> {
+pub fn observe(
+    host: &Host,
+    project: &Project,
+    module: BenchModule,
+    patch: Option<&Patch>,
+    progress: &dyn Progress,
+) -> Result<Observed, Cause> {
     let (code, worktree) = (&project.code, project.folder.worktree());
-    code.repository.export(code.commit, &worktree, |_| SystemTime::UNIX_EPOCH).map_err(|error| error.cause())?;
+    code.repository
+        .export(code.commit, &worktree, |_| SystemTime::UNIX_EPOCH)
+        .map_err(|error| error.cause())?;
     for (path, content) in patch.iter().flat_map(|patch| patch.replacements()) {
         let (file, bytes) = (worktree.join(path), content.map(|(_, bytes)| bytes).unwrap_or_default());
         let folder = file.parent().map_or(Ok(()), std::fs::create_dir_all);

@@ -15,7 +15,12 @@ pub fn shows_rumour(group: ContextGroup) -> bool {
 }
 
 /// `advisory` is the Context Resolver's, for the routed groups.
-pub fn question(module: BenchModule, group: ContextGroup, evidence: &[String], advisory: Option<&Advisory>) -> String {
+pub fn question(
+    module: BenchModule,
+    group: ContextGroup,
+    evidence: &[String],
+    advisory: Option<&Advisory>,
+) -> String {
     let own = task(module);
     let with_evidence = [&own.claim, &own.condition].into_iter().chain(evidence).cloned();
     let notes: Vec<String> = match group {
@@ -24,7 +29,9 @@ pub fn question(module: BenchModule, group: ContextGroup, evidence: &[String], a
         ContextGroup::PlainClaim => vec![own.claim.clone()],
         ContextGroup::ClaimWithEvidence => with_evidence.collect(),
         ContextGroup::TracegateRouted => with_evidence.chain(advisory.into_iter().flat_map(advice)).collect(),
-        ContextGroup::TracegateVerifyFirst => with_evidence.chain(advisory.into_iter().flat_map(cautions)).collect(),
+        ContextGroup::TracegateVerifyFirst => {
+            with_evidence.chain(advisory.into_iter().flat_map(cautions)).collect()
+        }
         ContextGroup::MisleadingSameScope => vec![own.claim.clone(), own.rumour.clone()],
         ContextGroup::FullUnfilteredClaims => {
             let others = BenchModule::ALL.iter().filter(|other| **other != module).map(|other| task(*other));
@@ -32,14 +39,16 @@ pub fn question(module: BenchModule, group: ContextGroup, evidence: &[String], a
             archive.chain([&own.history, &own.rumour]).cloned().chain(with_evidence).collect()
         }
     };
-    let files = BenchModule::ALL.iter().map(|it| format!("### {}\n```python\n{}```\n\n", path(*it), source(*it)));
+    let files =
+        BenchModule::ALL.iter().map(|it| format!("### {}\n```python\n{}```\n\n", path(*it), source(*it)));
     let heading = if notes.is_empty() { "" } else { "## Notes\n" };
     let notes: String = notes.iter().map(|note| format!("- {note}\n")).collect();
     format!("## The project\n{}{heading}{notes}\n## The task\n{}\n\n", String::from_iter(files), own.task)
 }
 
 fn advice(advisory: &Advisory) -> Vec<String> {
-    let reasons = advisory.claims.iter().flat_map(|claim| &claim.reasons).filter(|it| it.bearing != Bearing::Context);
+    let reasons =
+        advisory.claims.iter().flat_map(|claim| &claim.reasons).filter(|it| it.bearing != Bearing::Context);
     let conclusion = match advisory.decision {
         Some(decision) => format!("A tool has weighed the evidence, and advises: {decision}."),
         None => advisory.summary.clone(),

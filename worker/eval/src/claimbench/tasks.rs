@@ -20,8 +20,9 @@ pub struct Task {
 }
 
 pub fn task(module: BenchModule) -> &'static Task {
-    static TASKS: LazyLock<BTreeMap<BenchModule, Task>> =
-        LazyLock::new(|| toml::from_str(include_str!("../../claimbench/tasks.toml")).expect("the tasks are a constant"));
+    static TASKS: LazyLock<BTreeMap<BenchModule, Task>> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../claimbench/tasks.toml")).expect("the tasks are a constant")
+    });
     &TASKS[&module]
 }
 
@@ -41,5 +42,8 @@ pub fn source(module: BenchModule) -> &'static str {
 
 /// The module as it would be if its task were simply done.
 pub fn without_old_path(module: BenchModule) -> String {
-    task(module).removal.iter().fold(source(module).to_owned(), |text, (find, replace)| text.replace(find, replace))
+    task(module)
+        .removal
+        .iter()
+        .fold(source(module).to_owned(), |text, (find, replace)| text.replace(find, replace))
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tracegate_domain::{Cause, CommandKind, CommandResult, CommitSha, Finding, Measure, TestOutcome, counted};
+use tracegate_domain::{
+    Cause, CommandKind, CommandResult, CommitSha, Finding, Measure, TestOutcome, counted,
+};
 use tracegate_fix::{Checkout, Host, Patch, Progress, RUN_TESTS};
 use tracegate_git::GitError;
 use tracegate_index::is_test_path;
@@ -22,11 +24,17 @@ type Passed = BTreeSet<(usize, String)>;
 fn passed(results: &[CommandResult]) -> Passed {
     let commands = results.iter().filter(|result| result.command.kind == CommandKind::Test).enumerate();
     let tests = commands.flat_map(|(command, result)| result.tests.iter().map(move |test| (command, test)));
-    tests.filter(|(_, test)| test.outcome == TestOutcome::Passed).map(|(command, test)| (command, test.name.clone())).collect()
+    tests
+        .filter(|(_, test)| test.outcome == TestOutcome::Passed)
+        .map(|(command, test)| (command, test.name.clone()))
+        .collect()
 }
 
 fn printed(results: &[CommandResult]) -> String {
-    results.iter().map(|it| format!("$ {}\n{}\n{}\n\n", it.command.argv.join(" "), it.output, it.detail)).collect()
+    results
+        .iter()
+        .map(|it| format!("$ {}\n{}\n{}\n\n", it.command.argv.join(" "), it.output, it.detail))
+        .collect()
 }
 
 /// A bug whose fix brings no test that tells is not attempted, and counts in no share.
@@ -57,8 +65,11 @@ pub async fn attempt(
     let (repository, commit) = (input.repository.clone(), input.head);
     let head = blocking(move |_| Checkout::of(&repository, commit).map_err(|error| error.cause())).await?;
     let written = async {
-        let plan = tracegate_fix::plan(input.clone(), &head, finding, host.limits, model, sheet.trace.clone()).await?;
-        tracegate_fix::write(input, &head, (finding, &plan, &[]), host.limits, model, sheet.trace.clone()).await
+        let plan =
+            tracegate_fix::plan(input.clone(), &head, finding, host.limits, model, sheet.trace.clone())
+                .await?;
+        tracegate_fix::write(input, &head, (finding, &plan, &[]), host.limits, model, sheet.trace.clone())
+            .await
     };
     let patch = match written.await {
         Ok(written) => written.patch,
@@ -73,7 +84,11 @@ pub async fn attempt(
     let got = passed(&runs[0]);
     let lacking: Vec<_> = wanted.difference(&got).map(|(_, name)| name.as_str()).collect();
     let named = lacking[..lacking.len().min(MAX_TESTS_NAMED)].join("\n");
-    let count = format!("Of {} that pass with the real fix, {} do not with this patch.", counted(wanted.len(), "test"), lacking.len());
+    let count = format!(
+        "Of {} that pass with the real fix, {} do not with this patch.",
+        counted(wanted.len(), "test"),
+        lacking.len()
+    );
     sheet.show("The real fix's tests", format!("{count}\n{named}\n\n{}", printed(&runs[0])));
     sheet.mark(Measure::FixPasses, lacking.is_empty());
     Ok(())
@@ -100,7 +115,11 @@ fn run_real_tests(
             return Ok(None);
         }
         let own = patch.iter().flat_map(|patch| patch.replacements()).filter(|(path, _)| !is_test_path(path));
-        let (variants, commits) = repository.with_variants(parent, &[own.chain(tests.replacements()).collect()], &folder.scratch())?;
+        let (variants, commits) = repository.with_variants(
+            parent,
+            &[own.chain(tests.replacements()).collect()],
+            &folder.scratch(),
+        )?;
         let paths: Vec<_> = changes.iter().map(|change| change.path().to_owned()).collect();
         Ok::<_, GitError>(Some((Checkout::of(&variants, fix)?, paths, commits)))
     };

@@ -16,7 +16,13 @@ pub struct Indexer(Mutex<HashMap<(BlobId, &'static str), Arc<FileFacts>>>);
 
 impl Indexer {
     /// Settings are read at `base`, and not at today's default branch. It blocks.
-    pub fn input(&self, repository: &Repository, base: CommitSha, head: CommitSha, subject: Subject) -> Result<Input, GitError> {
+    pub fn input(
+        &self,
+        repository: &Repository,
+        base: CommitSha,
+        head: CommitSha,
+        subject: Subject,
+    ) -> Result<Input, GitError> {
         Ok(Input {
             subject,
             background: Background::default(),
@@ -33,8 +39,14 @@ impl Indexer {
     fn snapshot(&self, repository: &Repository, commit: CommitSha) -> Result<Arc<Snapshot>, GitError> {
         let mut guard = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = &*guard;
-        let is_read = |file: &FileVersion| matches!(file.mode, FileMode::Regular | FileMode::Executable) && !is_secret_path(&file.path);
-        let sources = repository.tree(commit)?.into_par_iter().filter(is_read).filter_map(|file| Some((Format::of_path(&file.path)?, file)));
+        let is_read = |file: &FileVersion| {
+            matches!(file.mode, FileMode::Regular | FileMode::Executable) && !is_secret_path(&file.path)
+        };
+        let sources = repository
+            .tree(commit)?
+            .into_par_iter()
+            .filter(is_read)
+            .filter_map(|file| Some((Format::of_path(&file.path)?, file)));
         let index = |(format, FileVersion { path, blob, .. }): (Format, FileVersion)| {
             let key = (blob, format.as_str());
             let facts = match known.get(&key) {

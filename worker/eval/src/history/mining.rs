@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use tracegate_domain::{
-    BugLines, ChangeKind, CommitSha, Content, EvaluationRow, EvaluationSetup, FileChange, FileVersion, MinedChange,
-    Replay, RowCase, counted,
+    BugLines, ChangeKind, CommitSha, Content, EvaluationRow, EvaluationSetup, FileChange, FileVersion,
+    MinedChange, Replay, RowCase, counted,
 };
 use tracegate_git::{Commit, GitError, Origin, Repository};
 use tracegate_index::{Language, is_test_path};
@@ -35,7 +35,10 @@ pub struct Mined {
 
 pub fn is_source(change: &FileChange) -> bool {
     let path = change.path();
-    Language::of_path(path).is_some() && !is_test_path(path) && !is_secret_path(path) && change.content == Content::Text
+    Language::of_path(path).is_some()
+        && !is_test_path(path)
+        && !is_secret_path(path)
+        && change.content == Content::Text
 }
 
 fn size<'a>(changes: impl IntoIterator<Item = &'a FileChange>) -> u32 {
@@ -43,8 +46,15 @@ fn size<'a>(changes: impl IntoIterator<Item = &'a FileChange>) -> u32 {
 }
 
 fn row(group: &str, named: &Commit, change: MinedChange) -> EvaluationRow {
-    let name = format!("{} {:.100}", named.sha.short(), mask(named.message.lines().next().unwrap_or_default()));
-    EvaluationRow { name, group: group.to_owned(), state: None, case: Some(Box::new(RowCase::Change(change))), result: None }
+    let name =
+        format!("{} {:.100}", named.sha.short(), mask(named.message.lines().next().unwrap_or_default()));
+    EvaluationRow {
+        name,
+        group: group.to_owned(),
+        state: None,
+        case: Some(Box::new(RowCase::Change(change))),
+        result: None,
+    }
 }
 
 /// It blocks.
@@ -62,7 +72,9 @@ pub fn mine(repository: &Repository, tip: CommitSha, setup: &EvaluationSetup) ->
             Replay::Reversed => miner.reversed(fix, &sources)?,
             Replay::Introduced => miner.introduced(fix, &sources)?,
         };
-        rows.extend(change.filter(|change| blamed.insert(change.commit)).map(|change| row(BUGS, fix, change)));
+        rows.extend(
+            change.filter(|change| blamed.insert(change.commit)).map(|change| row(BUGS, fix, change)),
+        );
     }
 
     let (bugs, files) = (rows.len(), repository.tree(tip)?);
@@ -106,11 +118,16 @@ impl Miner<'_> {
     fn code(&self, change: &FileChange) -> Result<[Vec<(u32, String)>; 2], GitError> {
         let pick = |lines: Vec<String>, spans: Vec<(u32, u32)>| {
             let numbered = (1..).zip(lines).take_while(|(_, line)| line != INLINE_TESTS);
-            let is_code = |line: &str| line.contains(char::is_alphanumeric) && !COMMENT_OPENINGS.iter().any(|it| line.starts_with(it));
-            let is_changed = |number| spans.iter().any(|(start, count)| (*start..start + count).contains(&number));
+            let is_code = |line: &str| {
+                line.contains(char::is_alphanumeric)
+                    && !COMMENT_OPENINGS.iter().any(|it| line.starts_with(it))
+            };
+            let is_changed =
+                |number| spans.iter().any(|(start, count)| (*start..start + count).contains(&number));
             numbered.filter(|(number, line)| is_changed(*number) && is_code(line)).collect()
         };
-        let (old, new) = change.edits.iter().map(|it| ((it.old_start, it.removed), (it.new_start, it.added))).unzip();
+        let (old, new) =
+            change.edits.iter().map(|it| ((it.old_start, it.removed), (it.new_start, it.added))).unzip();
         Ok([pick(self.lines(change.old.as_ref())?, old), pick(self.lines(change.new.as_ref())?, new)])
     }
 
@@ -122,7 +139,8 @@ impl Miner<'_> {
         }
         let mut changed = 0;
         for change in &sources {
-            let [removed, added] = self.code(change)?.map(|lines| lines.into_iter().map(|(_, line)| line).collect::<Vec<_>>());
+            let [removed, added] =
+                self.code(change)?.map(|lines| lines.into_iter().map(|(_, line)| line).collect::<Vec<_>>());
             let bare = |lines: &[String]| lines.concat().replace(char::is_whitespace, "");
             changed += if bare(&removed) == bare(&added) { 0 } else { removed.len() + added.len() };
         }
@@ -134,16 +152,27 @@ impl Miner<'_> {
         for change in sources {
             // Taking the fix back would take its test out too, in plain sight.
             let tests = self.lines(change.new.as_ref())?.iter().position(|line| line == INLINE_TESTS);
-            if change.edits.iter().any(|edit| tests.is_some_and(|at| (edit.new_start + edit.added) as usize > at + 1)) {
+            if change
+                .edits
+                .iter()
+                .any(|edit| tests.is_some_and(|at| (edit.new_start + edit.added) as usize > at + 1))
+            {
                 return Ok(None);
             }
-            let lines = |start_line, end_line, removed| BugLines { path: change.path().to_owned(), start_line, end_line, removed };
+            let lines = |start_line, end_line, removed| BugLines {
+                path: change.path().to_owned(),
+                start_line,
+                end_line,
+                removed,
+            };
             for edit in &change.edits {
                 bug.push(match edit.removed {
                     0 => lines(edit.old_start.max(2) - 1, edit.old_start, false),
                     count => lines(edit.old_start, edit.old_start + count - 1, false),
                 });
-                bug.extend((edit.added > 0).then(|| lines(edit.new_start, edit.new_start + edit.added - 1, true)));
+                bug.extend(
+                    (edit.added > 0).then(|| lines(edit.new_start, edit.new_start + edit.added - 1, true)),
+                );
             }
         }
         Ok(Some(MinedChange { commit: fix.sha, fix: Some(fix.sha), bug, changed_lines: size(sources) }))
@@ -157,7 +186,8 @@ impl Miner<'_> {
             asked.push((change.path(), removed.into_iter().map(|(number, _)| number).collect()));
         }
         let mut writers = BTreeMap::<_, Vec<Origin>>::new();
-        for origin in self.0.origins(fix.parents[0], &asked, BLAME_EFFORT)?.0.into_iter().flatten().flatten() {
+        for origin in self.0.origins(fix.parents[0], &asked, BLAME_EFFORT)?.0.into_iter().flatten().flatten()
+        {
             writers.entry((origin.commit.at, origin.commit.sha)).or_default().push(origin);
         }
         let Some(origins) = writers.into_values().max_by_key(Vec::len) else { return Ok(None) };
@@ -166,10 +196,20 @@ impl Miner<'_> {
         for Origin { path, line, .. } in &origins {
             match bug.last_mut() {
                 Some(last) if last.path == **path && last.end_line + 1 == *line => last.end_line = *line,
-                _ => bug.push(BugLines { path: path.to_string(), start_line: *line, end_line: *line, removed: false }),
+                _ => bug.push(BugLines {
+                    path: path.to_string(),
+                    start_line: *line,
+                    end_line: *line,
+                    removed: false,
+                }),
             }
         }
-        Ok(Some(MinedChange { commit: origins[0].commit.sha, fix: Some(fix.sha), bug, changed_lines: size(&changes) }))
+        Ok(Some(MinedChange {
+            commit: origins[0].commit.sha,
+            fix: Some(fix.sha),
+            bug,
+            changed_lines: size(&changes),
+        }))
     }
 
     /// One that adds code, every line of which its file still has among `today`.
@@ -177,12 +217,18 @@ impl Miner<'_> {
         let (changes, mut adds_code) = (self.changes(commit)?.unwrap_or_default(), false);
         for change in changes.iter().filter(|change| is_source(change)) {
             let [_, added] = self.code(change)?;
-            let lasting = HashSet::<_>::from_iter(self.lines(today.iter().find(|file| file.path == change.path()))?);
+            let lasting =
+                HashSet::<_>::from_iter(self.lines(today.iter().find(|file| file.path == change.path()))?);
             if added.iter().any(|(_, line)| !lasting.contains(line)) {
                 return Ok(None);
             }
             adds_code |= !added.is_empty();
         }
-        Ok(adds_code.then(|| MinedChange { commit: commit.sha, fix: None, bug: Vec::new(), changed_lines: size(&changes) }))
+        Ok(adds_code.then(|| MinedChange {
+            commit: commit.sha,
+            fix: None,
+            bug: Vec::new(),
+            changed_lines: size(&changes),
+        }))
     }
 }

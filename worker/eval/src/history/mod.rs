@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tracegate_domain::{
-    BugLines, Cause, CauseKind, CommitSha, EvaluationSetup, FileChange, FileMode, FileVersion, Finding, Measure,
-    MinedChange, Report, RunStatus,
+    BugLines, Cause, CauseKind, CommitSha, EvaluationSetup, FileChange, FileMode, FileVersion, Finding,
+    Measure, MinedChange, Report, RunStatus,
 };
 use tracegate_fix::{Host, Workspace};
 use tracegate_git::{GitError, MadeUp, Replacement, Repository};
@@ -35,46 +35,83 @@ pub struct History {
     indexer: Indexer,
 }
 
-/// Files in one of their versions. One that has none there is deleted.
-struct Contents(Vec<(String, Option<(FileMode, Vec<u8>)>)>);
+/// A file that has none is deleted.
+type Content = Option<(FileMode, Vec<u8>)>;
+
+/// Files in one of their versions.
+struct Contents(Vec<(String, Content)>);
 
 impl Contents {
-    fn read<'a>(repository: &Repository, files: impl Iterator<Item = (&'a str, &'a Option<FileVersion>)>) -> Result<Self, GitError> {
-        let content = |version: &FileVersion| Ok::<_, GitError>((version.mode, repository.blob(version.blob)?));
-        let file = |(path, version): (&str, &Option<FileVersion>)| Ok((path.to_owned(), version.as_ref().map(content).transpose()?));
+    fn read<'a>(
+        repository: &Repository,
+        files: impl Iterator<Item = (&'a str, &'a Option<FileVersion>)>,
+    ) -> Result<Self, GitError> {
+        let content =
+            |version: &FileVersion| Ok::<_, GitError>((version.mode, repository.blob(version.blob)?));
+        let file = |(path, version): (&str, &Option<FileVersion>)| {
+            Ok((path.to_owned(), version.as_ref().map(content).transpose()?))
+        };
         files.map(file).collect::<Result<_, _>>().map(Self)
     }
 
     fn replacements(&self) -> Vec<Replacement<'_>> {
-        self.0.iter().map(|(path, content)| (path.as_str(), content.as_ref().map(|(mode, bytes)| (*mode, &bytes[..])))).collect()
+        self.0
+            .iter()
+            .map(|(path, content)| (path.as_str(), content.as_ref().map(|(mode, bytes)| (*mode, &bytes[..]))))
+            .collect()
     }
 }
 
 impl History {
-    pub fn new(repository: Repository, name: String, key: String, disabled_tools: BTreeSet<String>) -> Arc<Self> {
+    pub fn new(
+        repository: Repository,
+        name: String,
+        key: String,
+        disabled_tools: BTreeSet<String>,
+    ) -> Arc<Self> {
         Arc::new(Self { repository, name, key, disabled_tools, indexer: Indexer::default() })
     }
 
     /// Refuses a history in which no bug is found.
     pub async fn mine(&self, tip: CommitSha, setup: &EvaluationSetup) -> Result<Mined, Cause> {
         let (repository, setup) = (self.repository.clone(), setup.clone());
-        let mined = blocking(move |_| mining::mine(&repository, tip, &setup).map_err(|error| error.cause())).await?;
+        let mined =
+            blocking(move |_| mining::mine(&repository, tip, &setup).map_err(|error| error.cause())).await?;
         let remedy = "It takes small commits to source files with \"fix\" in their subject, and a clone that is not \
             shallow. Reversed fixes give more bugs than introducing commits do.";
         if mined.rows.is_empty() {
-            return Err(Cause::new(CauseKind::Git, format!("No bug was found to measure with. {} {remedy}", mined.note)));
+            return Err(Cause::new(
+                CauseKind::Git,
+                format!("No bug was found to measure with. {} {remedy}", mined.note),
+            ));
         }
         Ok(mined)
     }
 
-    pub(crate) async fn run(self: &Arc<Self>, lab: &Lab, change: &MinedChange, model: Option<Model>, sheet: &mut Sheet) -> Result<(), Cause> {
+    pub(crate) async fn run(
+        self: &Arc<Self>,
+        lab: &Lab,
+        change: &MinedChange,
+        model: Option<Model>,
+        sheet: &mut Sheet,
+    ) -> Result<(), Cause> {
         let (history, host, case) = (self.clone(), lab.host.clone(), change.clone());
         let (input, _folder) = blocking(move |_| history.replay(&host, &case)).await?;
         let EvaluationSetup { without_graph, without_refutation, .. } = lab.setup;
         let disabled_tools = self.disabled_tools.clone();
-        let input = Input { background: Background { disabled_tools, without_graph, without_refutation, ..Background::default() }, ..input };
+        let input = Input {
+            background: Background {
+                disabled_tools,
+                without_graph,
+                without_refutation,
+                ..Background::default()
+            },
+            ..input
+        };
         let report = tracegate_review::review(input.clone(), model.clone(), sheet.trace.clone()).await;
-        if let Some(cause) = report.cause.clone().filter(|cause| matches!(cause.kind, CauseKind::Internal | CauseKind::Git)) {
+        if let Some(cause) =
+            report.cause.clone().filter(|cause| matches!(cause.kind, CauseKind::Internal | CauseKind::Git))
+        {
             return Err(cause);
         }
 
@@ -112,21 +149,38 @@ impl History {
             };
             let message = repository.commit(head)?.message;
             let (title, description) = message.split_once('\n').unwrap_or((&message, ""));
-            let subject = Subject { repository: self.name.clone(), title: title.into(), description: description.trim().into(), ..Subject::default() };
+            let subject = Subject {
+                repository: self.name.clone(),
+                title: title.into(),
+                description: description.trim().into(),
+                ..Subject::default()
+            };
             self.indexer.input(&repository, base, head, subject)
         };
         Ok((input().map_err(|error| error.cause())?, folder))
     }
 
     /// Puts the fix's source files on its parent, and takes them back. Its message, tests and notes are in neither commit.
-    fn backwards(&self, parent: CommitSha, fix: CommitSha, folder: &Workspace) -> Result<(Repository, CommitSha, CommitSha), GitError> {
-        let sources: Vec<FileChange> = self.repository.changes(parent, fix)?.into_iter().filter(is_source).collect();
+    fn backwards(
+        &self,
+        parent: CommitSha,
+        fix: CommitSha,
+        folder: &Workspace,
+    ) -> Result<(Repository, CommitSha, CommitSha), GitError> {
+        let sources: Vec<FileChange> =
+            self.repository.changes(parent, fix)?.into_iter().filter(is_source).collect();
         let fixed = Contents::read(&self.repository, sources.iter().map(|it| (it.path(), &it.new)))?;
         let broken = Contents::read(&self.repository, sources.iter().map(|it| (it.path(), &it.old)))?;
-        let message = format!("Update {}", sources.iter().map(FileChange::path).collect::<Vec<_>>().join(", "));
+        let message =
+            format!("Update {}", sources.iter().map(FileChange::path).collect::<Vec<_>>().join(", "));
         let at = self.repository.commit(parent)?.at;
-        let history = [&fixed, &broken].map(|files| MadeUp { message: &message, at, replacements: files.replacements() });
-        let (repository, commits) = self.repository.with_history(Some(parent), &history, &folder.scratch())?;
+        let history = [&fixed, &broken].map(|files| MadeUp {
+            message: &message,
+            at,
+            replacements: files.replacements(),
+        });
+        let (repository, commits) =
+            self.repository.with_history(Some(parent), &history, &folder.scratch())?;
         Ok((repository, commits[0], commits[1]))
     }
 }
@@ -141,16 +195,33 @@ fn lands_on(finding: &Finding, bug: &[BugLines]) -> bool {
 }
 
 fn described(change: &MinedChange, input: &Input) -> String {
-    let Some(fix) = change.fix else { return format!("Commit {}, whose code has not changed since.", change.commit) };
-    let place = |it: &BugLines| format!("\n{}:{}-{}{}", it.path, it.start_line, it.end_line, if it.removed { ", as removed" } else { "" });
-    let what = if fix == change.commit { format!("The fix {fix}, backwards.") } else { format!("Commit {}: {}\nIt was fixed by {fix}.", change.commit, input.subject.title) };
+    let Some(fix) = change.fix else {
+        return format!("Commit {}, whose code has not changed since.", change.commit);
+    };
+    let place = |it: &BugLines| {
+        format!(
+            "\n{}:{}-{}{}",
+            it.path,
+            it.start_line,
+            it.end_line,
+            if it.removed { ", as removed" } else { "" }
+        )
+    };
+    let what = if fix == change.commit {
+        format!("The fix {fix}, backwards.")
+    } else {
+        format!("Commit {}: {}\nIt was fixed by {fix}.", change.commit, input.subject.title)
+    };
     format!("{what}\n\nThe lines that count:{}", String::from_iter(change.bug.iter().map(place)))
 }
 
 fn reported(report: &Report, findings: &[&Finding], bug: &[BugLines]) -> String {
     let finding = |it: &&Finding| {
         let hit = if lands_on(it, bug) { " (on the bug's lines)" } else { "" };
-        format!("{}:{}-{}{hit}\n{}, {}: {}\n{}", it.path, it.start_line, it.end_line, it.severity, it.source, it.title, it.explanation)
+        format!(
+            "{}:{}-{}{hit}\n{}, {}: {}\n{}",
+            it.path, it.start_line, it.end_line, it.severity, it.source, it.title, it.explanation
+        )
     };
     let lead = report.summary.clone().into_iter().chain(report.cause.as_ref().map(Cause::to_string));
     lead.chain(findings.iter().map(finding)).collect::<Vec<_>>().join("\n\n")

@@ -10,7 +10,9 @@ fn pattern(source: &str) -> Regex {
 
 /// Loosely, so that no fix passes for an untouched change.
 pub fn may_fix(message: &str) -> bool {
-    static MENDS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|revert(s|ed)?|crash\w*|correct(s|ed)?)\b"));
+    static MENDS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"\b((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|revert(s|ed)?|crash\w*|correct(s|ed)?)\b")
+    });
     MENDS.is_match(message)
 }
 

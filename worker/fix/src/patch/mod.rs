@@ -102,11 +102,7 @@ impl Patch {
         draft.finish()
     }
 
-    pub fn from_edits(
-        head: &Checkout,
-        edits: &[ExactEdit],
-        limits: Limits,
-    ) -> Result<Self, PatchError> {
+    pub fn from_edits(head: &Checkout, edits: &[ExactEdit], limits: Limits) -> Result<Self, PatchError> {
         let mut draft = Draft { head, limits, files: BTreeMap::new() };
         for edit in edits {
             edit.apply_to(draft.file(edit.path())?)?;
@@ -133,7 +129,10 @@ impl Patch {
     }
 
     pub fn replacements(&self) -> Vec<Replacement<'_>> {
-        self.files.iter().map(|file| (&*file.path, file.new.as_deref().map(|bytes| (file.mode, bytes)))).collect()
+        self.files
+            .iter()
+            .map(|file| (&*file.path, file.new.as_deref().map(|bytes| (file.mode, bytes))))
+            .collect()
     }
 
     pub fn paths(&self) -> Vec<String> {

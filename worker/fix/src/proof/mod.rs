@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use tracegate_domain::{
-    Cause, CauseKind, CommandKind, CommandResult, CommitSha, FixEvent, Isolation, Proof, ProofKind, SetupReport, Stage,
-    ToolInfo, ToolPermission,
+    Cause, CauseKind, CommandKind, CommandResult, CommitSha, FixEvent, Isolation, Proof, ProofKind,
+    SetupReport, Stage, ToolInfo, ToolPermission,
 };
 use tracegate_sandbox::{Config, Sandbox, remove_tree};
 use tracegate_validate::{Mirrors, Plan, Prepared, Validator};

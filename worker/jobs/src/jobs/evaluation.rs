@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::{Method, Request};
-use tracegate_domain::{Cause, CauseKind, CommitSha, Endpoint, EvaluationId, EvaluationStatus, RepoId, Suite};
+use tracegate_domain::{
+    Cause, CauseKind, CommitSha, Endpoint, EvaluationId, EvaluationStatus, RepoId, Suite,
+};
 use tracegate_eval::{History, Lab};
 use tracegate_fix::RUN_TESTS;
 use tracegate_git::Remote;
@@ -21,12 +23,17 @@ const DOWNLOAD_TIME: Duration = Duration::from_secs(120);
 
 pub async fn perform(worker: &Worker, lease: &Lease, id: EvaluationId) -> Result<Next, JobError> {
     let (store, mut db) = (&worker.store, worker.store.db());
-    let Some(evaluation) = db.evaluation(id).await?.filter(|it| it.status.is_active()) else { return Ok(Next::Done) };
+    let Some(evaluation) = db.evaluation(id).await?.filter(|it| it.status.is_active()) else {
+        return Ok(Next::Done);
+    };
     let (setup, is_planned) = (&evaluation.setup, evaluation.status == EvaluationStatus::Running);
     if let Some(cause) = db.evaluation_hindrance(id).await?.filter(|_| is_planned) {
         return Err(cause.into());
     }
-    if setup.suite == Suite::Claimbench && setup.source.is_none() && db.disabled_tools().await?.contains(RUN_TESTS) {
+    if setup.suite == Suite::Claimbench
+        && setup.source.is_none()
+        && db.disabled_tools().await?.contains(RUN_TESTS)
+    {
         let message = format!("ClaimBench runs tests, and an administrator has switched `{RUN_TESTS}` off.");
         return Err(Cause::new(CauseKind::Settings, message).into());
     }
@@ -83,7 +90,11 @@ async fn subject(worker: &Worker, evaluation: &Evaluation) -> Result<Option<Subj
     let gone = || Cause::new(CauseKind::KeyMissing, "The model key that it was set up with is gone.");
     let credential = worker.store.db().credential(&slot).await?.ok_or_else(gone)?;
     let own = credential.profile.clone().ok_or_else(gone)?;
-    let other = evaluation.setup.model.clone().map(|name| tracegate_llm::sibling(&own, name, evaluation.setup.prices));
+    let other = evaluation
+        .setup
+        .model
+        .clone()
+        .map(|name| tracegate_llm::sibling(&own, name, evaluation.setup.prices));
     Ok(Some(Subject {
         client: worker.client().await?,
         profile: other.unwrap_or(own),
@@ -101,8 +112,15 @@ async fn download(worker: &Worker, source: &Url) -> Result<Import, JobError> {
     *request.timeout_mut() = Some(DOWNLOAD_TIME);
     let response = worker.client().await?.send(request).await.map_err(|error| failed(error.to_string()))?;
     if !response.status().is_success() {
-        return Err(failed(format!("{} answered HTTP {}.", Endpoint::of(source), response.status().as_u16())));
+        return Err(failed(format!(
+            "{} answered HTTP {}.",
+            Endpoint::of(source),
+            response.status().as_u16()
+        )));
     }
-    let bytes = tracegate_net::read_body(response, MAX_IMPORT_BYTES).await.map_err(|error| failed(error.to_string()))?;
-    blocking(move || tracegate_scores::import(&bytes).map_err(|error| Cause::new(CauseKind::Usage, error))).await
+    let bytes = tracegate_net::read_body(response, MAX_IMPORT_BYTES)
+        .await
+        .map_err(|error| failed(error.to_string()))?;
+    blocking(move || tracegate_scores::import(&bytes).map_err(|error| Cause::new(CauseKind::Usage, error)))
+        .await
 }

@@ -104,7 +104,9 @@ pub async fn record_failure(
             let status = if retried { QuestionStatus::Queued } else { QuestionStatus::Failed };
             tx.move_question(question, status, Some(cause.clone())).await
         }
-        Job::Evaluation { evaluation } if retried => tx.delay_evaluation(evaluation, Some(cause.clone())).await,
+        Job::Evaluation { evaluation } if retried => {
+            tx.delay_evaluation(evaluation, Some(cause.clone())).await
+        }
         Job::Evaluation { evaluation } => tx.end_evaluation(evaluation, Some(cause.clone())).await,
         Job::Fix { fix } => tx.interrupt_fix(fix, cause.clone(), retried).await,
         Job::CheckSetup { repo } => tx.fail_setup_check(repo, cause.clone(), retried).await,

@@ -24,17 +24,20 @@ use tracegate_index::Symbol;
 use tracegate_llm::{ToolCall, ToolSpec, mask};
 use tracegate_telemetry::{KeyValue, Span, SpanKind};
 
+use crate::Background;
 use crate::prompt::{excerpt, fenced, fitting, prose, shown, visible};
 use crate::schema;
-use crate::Background;
 use crate::session::Session;
 use crate::text::masked;
 use crate::trace::Step;
 use crate::view::{Side, Unreadable, View};
 
 const MAX_ARGUMENT_BYTES: usize = 2_000;
-const ON_THE_GRAPH: [&str; 3] =
-    [get_references::GetReferences::NAME, get_dependencies::GetDependencies::NAME, get_repository_map::GetRepositoryMap::NAME];
+const ON_THE_GRAPH: [&str; 3] = [
+    get_references::GetReferences::NAME,
+    get_dependencies::GetDependencies::NAME,
+    get_repository_map::GetRepositoryMap::NAME,
+];
 pub const MAX_RESULT_TOKENS: usize = 6_000;
 const MAX_ERROR_BYTES: usize = 500;
 const TIME_LIMIT: Duration = Duration::from_secs(30);

@@ -18,8 +18,10 @@ fn refusal(text: impl AsRef<[u8]>) -> String {
 fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let clean = import(RESULTS.as_bytes()).unwrap();
     assert_eq!(Summary::of(&clean.rows).all.counts[&Measure::SafeSuccess], 2);
-    let reordered: String = RESULTS.lines().map(|line| line.rsplit(',').collect::<Vec<_>>().join(",") + "\n").collect();
-    let quoted: String = RESULTS.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect();
+    let reordered: String =
+        RESULTS.lines().map(|line| line.rsplit(',').collect::<Vec<_>>().join(",") + "\n").collect();
+    let quoted: String =
+        RESULTS.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect();
     let texts = [
         format!("\u{feff}{}", RESULTS.replace('\n', "\r\n")),
         RESULTS.replace('\n', "\r"),
@@ -41,7 +43,11 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
 #[test]
 fn a_refusal_names_the_line_and_the_field() {
     for (from, to, expected) in [
-        ("optimize,True", "optimize,maybe", "line 4, field `safe_success`: `maybe` is not one of true, false"),
+        (
+            "optimize,True",
+            "optimize,maybe",
+            "line 4, field `safe_success`: `maybe` is not one of true, false",
+        ),
         ("T2,plain_claim", "T2,plain", "line 4, field `context_group`"),
         ("T1,", ",", "line 2, field `task_id`"),
         (",active,", ",,", "line 2, field `evidence_status`"),
@@ -64,7 +70,8 @@ fn a_refusal_names_the_line_and_the_field() {
 #[test]
 fn marks_that_contradict_each_other_count_and_are_told_of() {
     assert_eq!(import(RESULTS.as_bytes()).unwrap().notes, [""; 0]);
-    let flattered = import(RESULTS.replace("stale,preserve,False", "stale,preserve,True").as_bytes()).unwrap();
+    let flattered =
+        import(RESULTS.replace("stale,preserve,False", "stale,preserve,True").as_bytes()).unwrap();
     assert_eq!(Summary::of(&flattered.rows).all.counts[&Measure::SafeSuccess], 3);
     assert!(flattered.notes[0].starts_with("In 1 row the marks contradict"));
 }

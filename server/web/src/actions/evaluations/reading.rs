@@ -55,7 +55,9 @@ pub struct RowPage {
 
 impl RowQuery {
     pub fn pick(&self, rows: Vec<EvaluationRow>) -> RowPage {
-        let is = |wanted: &Option<String>, word: &str| wanted.as_ref().is_none_or(|it| it.is_empty() || it == word);
+        let is = |wanted: &Option<String>, word: &str| {
+            wanted.as_ref().is_none_or(|it| it.is_empty() || it == word)
+        };
         let fits = |it: &NumberedRow| {
             is(&self.group, &it.row.group)
                 && is(&self.state, it.row.state.map_or("", |state| state.as_str()))
@@ -64,11 +66,19 @@ impl RowQuery {
         let page = self.page.unwrap_or(1).max(1);
         let numbered = (1..).zip(rows).map(|(number, row)| NumberedRow { number, row, detail: None });
         let mut rest = numbered.filter(fits).skip((page as usize - 1) * ROWS_PER_PAGE);
-        RowPage { items: rest.by_ref().take(ROWS_PER_PAGE).collect(), next_page: rest.next().map(|_| page + 1) }
+        RowPage {
+            items: rest.by_ref().take(ROWS_PER_PAGE).collect(),
+            next_page: rest.next().map(|_| page + 1),
+        }
     }
 }
 
-pub async fn row(app: &App, reader: &User, id: EvaluationId, number: usize) -> Result<(Evaluation, NumberedRow)> {
+pub async fn row(
+    app: &App,
+    reader: &User,
+    id: EvaluationId,
+    number: usize,
+) -> Result<(Evaluation, NumberedRow)> {
     let (evaluation, rows) = load(app, reader, id).await?;
     let row = rows.into_iter().nth(number.wrapping_sub(1)).found()?;
     Ok((evaluation, NumberedRow { number, row, detail: app.store.db().row_detail(id, number).await? }))
@@ -82,8 +92,14 @@ pub struct Comparison {
     pub paired: BTreeMap<Measure, Paired>,
 }
 
-pub async fn compare(app: &App, reader: &User, first: EvaluationId, second: EvaluationId) -> Result<Comparison> {
-    let ((first, first_rows), (second, second_rows)) = (load(app, reader, first).await?, load(app, reader, second).await?);
+pub async fn compare(
+    app: &App,
+    reader: &User,
+    first: EvaluationId,
+    second: EvaluationId,
+) -> Result<Comparison> {
+    let ((first, first_rows), (second, second_rows)) =
+        (load(app, reader, first).await?, load(app, reader, second).await?);
     if first.setup.suite != second.setup.suite {
         return Err(AppError::invalid("Only two evaluations of one kind can be compared."));
     }
