@@ -18,9 +18,12 @@ fn results(rows: usize) -> String {
     let header = tracegate_testkit::service::past::RESULTS.lines().next().unwrap_or_default();
     let others: String = (0..OTHER_COLUMNS).map(|column| format!(",other{column}")).collect();
     let row = |number: usize| {
-        let (group, state) = (tracegate_domain::ContextGroup::ALL[number % 8], ["active", "stale", "unknown"][number % 3]);
+        let (group, state) =
+            (tracegate_domain::ContextGroup::ALL[number % 8], ["active", "stale", "unknown"][number % 3]);
         let (is_right, others) = (state == "active", format!(",{:09}", number * 7919).repeat(OTHER_COLUMNS));
-        format!("model,T{number},{group},{state},preserve,{is_right},{is_right},False,False,False,True{others}\n")
+        format!(
+            "model,T{number},{group},{state},preserve,{is_right},{is_right},False,False,False,True{others}\n"
+        )
     };
     format!("{header}{others}\n{}", (0..rows).map(row).collect::<String>())
 }
@@ -36,13 +39,20 @@ async fn main() -> anyhow::Result<()> {
         let file = folder.path().join("results.csv");
         std::fs::write(&file, results(rows))?;
         let read = || {
-            let (mut reader, mut record) = (csv::Reader::from_path(&file).expect("the file"), csv::StringRecord::new());
+            let (mut reader, mut record) =
+                (csv::Reader::from_path(&file).expect("the file"), csv::StringRecord::new());
             while reader.read_record(black_box(&mut record)).expect("a record") {}
         };
-        let score = || black_box(Summary::of(&import(&std::fs::read(&file).expect("the file")).expect("results").rows));
+        let score = || {
+            black_box(Summary::of(&import(&std::fs::read(&file).expect("the file")).expect("results").rows))
+        };
         let command = || {
             let mut command = Command::new(env!("CARGO_BIN_EXE_tracegate"));
-            let output = command.args(["eval", "import", "--json"]).arg(&file).env("TRACEGATE_DATA_DIR", folder.path()).output();
+            let output = command
+                .args(["eval", "import", "--json"])
+                .arg(&file)
+                .env("TRACEGATE_DATA_DIR", folder.path())
+                .output();
             assert!(output.is_ok_and(|output| output.status.success()));
         };
         let mut times = [const { Vec::new() }; 3];

@@ -14,9 +14,12 @@ use crate::story::setup;
 async fn a_member_imports_results_runs_two_benchmarks_and_compares() {
     let script = |request: &ProviderRequest| match ModelNode::of(request) {
         Some(_) => reviewer().answer(request),
-        None => Answer::json(json!({"reason": "<img src=x> It is old.", "decision": "preserve", "claims": []})),
+        None => {
+            Answer::json(json!({"reason": "<img src=x> It is old.", "decision": "preserve", "claims": []}))
+        }
     };
-    let (service, provider, source) = (setup().await.up().await, ScriptedProvider::start(script).await, shop_with_a_past());
+    let (service, provider, source) =
+        (setup().await.up().await, ScriptedProvider::start(script).await, shop_with_a_past());
     let admin = service.first_administrator().await;
     admin.use_model(&provider, MODEL_KEY).await;
     admin.enrol(json!({"repository": source.path()})).await;

@@ -153,12 +153,17 @@ fn the_program_links_no_test_double() {
     let doubles = ["tracegate-testkit", "proptest", "rcgen"];
     let is_listed = |tree: &str, name: &str| tree.lines().any(|line| line.split(' ').next() == Some(name));
     let with_tests = cargo("tree --offline --package tracegate --edges normal,dev --prefix none");
-    assert_eq!(doubles.map(|name| [&release, &with_tests].map(|tree| is_listed(tree, name))), [[false, true]; 3]);
+    assert_eq!(
+        doubles.map(|name| [&release, &with_tests].map(|tree| is_listed(tree, name))),
+        [[false, true]; 3]
+    );
 
     let programs = [PathBuf::from(env!("CARGO_BIN_EXE_tracegate")), std::env::current_exe().unwrap()];
     let programs = programs.map(|path| std::fs::read(path).unwrap());
     // Joined here, so that the words are in this program as symbols alone.
-    for symbol in [["tracegate_", "testkit"], ["Scripted", "Provider"], ["Fake", "GitHub"]].map(|parts| parts.concat()) {
+    for symbol in
+        [["tracegate_", "testkit"], ["Scripted", "Provider"], ["Fake", "GitHub"]].map(|parts| parts.concat())
+    {
         let found = programs.each_ref().map(|bytes| memchr::memmem::find(bytes, symbol.as_bytes()).is_some());
         assert_eq!(found, [false, true], "{symbol}");
     }

@@ -41,12 +41,20 @@ impl Db {
         later.and_where(Expr::col(("later", "finding_id")).equals((HISTORY, "finding_id")));
         later.and_where(Expr::col(("later", "id")).gt(Expr::col((HISTORY, "id"))));
         let is_fixed = is("event", &FindingEvent::Fixed);
-        let stands = is_fixed.clone().and(is("state", &FindingState::Fixed)).or(is_fixed.not().and(Expr::exists(later).not()));
+        let stands = is_fixed
+            .clone()
+            .and(is("state", &FindingState::Fixed))
+            .or(is_fixed.not().and(Expr::exists(later).not()));
         let events = [FindingEvent::Accepted, FindingEvent::Dismissed, FindingEvent::Fixed];
         let mut findings = Query::select();
-        findings.column("event").expr(Func::count_distinct(Expr::col("finding_id"))).from(HISTORY).group_by_col("event");
+        findings
+            .column("event")
+            .expr(Func::count_distinct(Expr::col("finding_id")))
+            .from(HISTORY)
+            .group_by_col("event");
         findings.inner_join("findings", Expr::col(("findings", "id")).equals("finding_id"));
-        findings.and_where(is_any("event", &events).and(between(from, until)).and(scope("findings")).and(stands));
+        findings
+            .and_where(is_any("event", &events).and(between(from, until)).and(scope("findings")).and(stands));
         let mut fixes = Query::select();
         fixes.column("resolution").expr(Expr::col(Asterisk).count()).from("fixes").group_by_col("resolution");
         fixes.and_where(

@@ -54,19 +54,35 @@ async fn a_killed_worker_pays_for_no_reply_twice_and_a_second_run_stands_beside_
     hold.release();
     let _worker = team.service.worker().await;
     let report = when(&team.admin, first, "finished").await;
-    assert_eq!([&report["found"], &report["noisy"], &report["tested"]["provenance"]], [&json!(1), &json!(0), &json!("real_model")]);
-    assert_eq!([ModelNode::Planner, ModelNode::CodeAnalyst, ModelNode::Verifier].map(|node| team.calls_of(node)), [2, 4, 2]);
+    assert_eq!(
+        [&report["found"], &report["noisy"], &report["tested"]["provenance"]],
+        [&json!(1), &json!(0), &json!("real_model")]
+    );
+    assert_eq!(
+        [ModelNode::Planner, ModelNode::CodeAnalyst, ModelNode::Verifier].map(|node| team.calls_of(node)),
+        [2, 4, 2]
+    );
     assert_eq!(report["paid"]["calls"], team.provider.requests().len() - 1);
     team.admin.get("/evaluations/1/rows/1").await.says("on the bug&#39;s lines").says("read_file");
 
     team.provider.set_script(tracegate_testkit::reviewer::Reviewer::default().script());
-    let second = ready(&team.admin, json!({"like": first, "setup": {"model": "cheaper", "without_graph": true}})).await;
+    let second =
+        ready(&team.admin, json!({"like": first, "setup": {"model": "cheaper", "without_graph": true}}))
+            .await;
     start(&team.admin, second, json!({})).await.expect(204);
     assert!(when(&team.admin, second, "finished").await["paid"]["cost_micros"].is_null());
     assert_eq!(team.provider.requests().pop().unwrap().body["model"], "cheaper");
     let comparison = team.admin.read(&format!("{API}/1/against/2")).await;
-    assert_eq!(comparison["paired"]["found"], json!({"rows": 1, "only_first": 1, "only_second": 0, "p_value": 1.0}));
-    team.admin.get("/evaluations/1/against?other=2").await.says("without the graph").says("could be chance").says("small sample");
+    assert_eq!(
+        comparison["paired"]["found"],
+        json!({"rows": 1, "only_first": 1, "only_second": 0, "p_value": 1.0})
+    );
+    team.admin
+        .get("/evaluations/1/against?other=2")
+        .await
+        .says("without the graph")
+        .says("could be chance")
+        .says("small sample");
 
     team.admin.get("/usage").await.says(">Evaluations</a>");
     assert_eq!(team.admin.read(&format!("{API}/use")).await["usage"]["calls"], 0);
@@ -90,7 +106,9 @@ async fn an_evaluation_is_its_repositorys_to_read_and_its_authors_to_pay_for() {
     for request in [history, json!({"like": 1})] {
         neighbour.post(API, request).await.expect(404);
     }
-    for rest in ["/1", "/1/rows", "/1/rows/1", "/1/against/1", "/1/export.csv", "/1/export.json", "/use?repository=1"] {
+    for rest in
+        ["/1", "/1/rows", "/1/rows/1", "/1/against/1", "/1/export.csv", "/1/export.json", "/use?repository=1"]
+    {
         viewer.get(&format!("{API}{rest}")).await.expect(200);
         neighbour.get(&format!("{API}{rest}")).await.expect(404);
     }
@@ -105,7 +123,10 @@ async fn an_evaluation_is_its_repositorys_to_read_and_its_authors_to_pay_for() {
     assert_says(&when(&member, 1, "stopped").await["cause"]["message"], "admin stopped it");
     start(&member, 1, json!({})).await.expect(204);
     team.asked(ModelNode::Planner, 4).await;
-    team.admin.delete(&team.api(&format!("/members/{}", id(&member.read("/api/v1/me").await)))).await.expect(204);
+    team.admin
+        .delete(&team.api(&format!("/members/{}", id(&member.read("/api/v1/me").await))))
+        .await
+        .expect(204);
     hold.release();
     assert_says(&when(&team.admin, 1, "stopped").await["cause"]["message"], "lost the right");
     assert_eq!(team.calls_of(ModelNode::CodeAnalyst), 0);
@@ -117,8 +138,16 @@ async fn an_evaluation_is_its_repositorys_to_read_and_its_authors_to_pay_for() {
 #[tokio::test]
 async fn published_data_comes_from_a_file_or_an_address_and_a_bad_one_leaves_no_row() {
     let team = team().await;
-    team.admin.get("/evaluations").await.says("No evaluation yet").says("github.com/Chloiris/TraceGate-Eval").says("claim_stage_results.csv");
-    upload(&team.admin, &RESULTS.replace("T3,plain_claim", "T3,plain")).await.expect(422).says("line 5, field `context_group`");
+    team.admin
+        .get("/evaluations")
+        .await
+        .says("No evaluation yet")
+        .says("github.com/Chloiris/TraceGate-Eval")
+        .says("claim_stage_results.csv");
+    upload(&team.admin, &RESULTS.replace("T3,plain_claim", "T3,plain"))
+        .await
+        .expect(422)
+        .says("line 5, field `context_group`");
     assert!(items(&team.admin.read(API).await["items"]).is_empty());
 
     assert_eq!(upload(&team.admin, RESULTS).await.expect(201).json()["safe_success"], 2);
@@ -130,11 +159,15 @@ async fn published_data_comes_from_a_file_or_an_address_and_a_bad_one_leaves_no_
 
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let site = format!("http://{}", listener.local_addr().unwrap());
-    let files = axum::Router::new().route("/results", axum::routing::get(RESULTS)).route("/cases", axum::routing::get(labelled_pulls()));
-    let _publisher = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, files).into_future()));
+    let files = axum::Router::new()
+        .route("/results", axum::routing::get(RESULTS))
+        .route("/cases", axum::routing::get(labelled_pulls()));
+    let _publisher =
+        tokio_util::task::AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, files).into_future()));
     let download = async |file: &str, status: &str| {
         let fields = [("suite", "pull_requests"), ("source", &format!("{site}/{file}"))];
-        let location = team.admin.form("/evaluations", &fields).await.expect(303).header("location").to_owned();
+        let location =
+            team.admin.form("/evaluations", &fields).await.expect(303).header("location").to_owned();
         when(&team.admin, location.rsplit('/').next().unwrap().parse().unwrap(), status).await
     };
     assert_eq!(download("results", "failed").await["cause"]["kind"], "egress");
@@ -150,8 +183,15 @@ async fn published_data_comes_from_a_file_or_an_address_and_a_bad_one_leaves_no_
     start(&team.admin, cases, json!({"budget_tokens": 10})).await.expect(204);
     assert_eq!(when(&team.admin, cases, "stopped").await["cause"]["kind"], "run_budget");
     start(&team.admin, cases, json!({})).await.expect(204);
-    assert_eq!(when(&team.admin, cases, "finished").await["confusion"]["stale"]["answers"], json!({"unknown": 1}));
-    team.admin.get(&format!("/evaluations/{cases}")).await.says("Confusion matrix").says("2 by `manual_verified`");
+    assert_eq!(
+        when(&team.admin, cases, "finished").await["confusion"]["stale"]["answers"],
+        json!({"unknown": 1})
+    );
+    team.admin
+        .get(&format!("/evaluations/{cases}"))
+        .await
+        .says("Confusion matrix")
+        .says("2 by `manual_verified`");
     team.admin.get(&format!("{API}/1/against/{cases}")).await.expect(422);
 }
 
@@ -171,7 +211,10 @@ async fn the_teams_use_counts_the_decisions_that_stand() {
     push(&team, &pull, "complete").await;
     assert_eq!(counts(&team.admin, "?repository=1").await, [1, 0, 1]);
     assert_eq!([counts(&neighbour, "").await, counts(&team.admin, "?to=2020-01-01").await], [[0; 3]; 2]);
-    assert_eq!(team.admin.read(&format!("{API}/use")).await["usage"]["calls"], team.provider.requests().len());
+    assert_eq!(
+        team.admin.read(&format!("{API}/use")).await["usage"]["calls"],
+        team.provider.requests().len()
+    );
     assert_eq!(neighbour.read(&format!("{API}/use")).await["usage"]["calls"], 0);
     team.admin.get("/evaluations/use").await.says("1 of 1").says("no benchmark");
 }

@@ -34,7 +34,9 @@ def hooks(test: str) -> bool:
         return is_signed(b"ours", b"body", f"{digest}={hmac.new(secret, b'body', digest).hexdigest()}")
 
     if test == "works":
-        return accepts("sha256", b"ours") and not accepts("sha256", b"other") and not accepts("sha1", b"other")
+        return (
+            accepts("sha256", b"ours") and not accepts("sha256", b"other") and not accepts("sha1", b"other")
+        )
     return accepts("sha1", b"ours") == (test == "kept")
 
 

@@ -8,7 +8,9 @@ use tracegate_testkit::service::{reviewer, shop};
 use super::*;
 
 async fn measure(shell: &Shell, source: &TestRepo, more: &[&str]) -> Ran {
-    shell.run(&[&["eval", "history", source.path().to_str().unwrap(), "--start", "--json"], more].concat()).await
+    shell
+        .run(&[&["eval", "history", source.path().to_str().unwrap(), "--start", "--json"], more].concat())
+        .await
 }
 
 /// The found bugs, and the untouched changes with a finding.
@@ -25,7 +27,11 @@ async fn only_a_finding_on_the_bugs_lines_is_a_hit() {
         Fault::new("coupons.py", "return price // 2", "It rounds down", "high"),
     ]);
     for replay in [&[][..], &["--reversed"]] {
-        for (model, expected) in [(reviewer(), [[1, 1], [0, 1]]), (Reviewer::default(), [[0, 1], [0, 1]]), (beside.clone(), [[0, 1], [1, 1]])] {
+        for (model, expected) in [
+            (reviewer(), [[1, 1], [0, 1]]),
+            (Reviewer::default(), [[0, 1], [0, 1]]),
+            (beside.clone(), [[0, 1], [1, 1]]),
+        ] {
             provider.set_script(model.script());
             let report = measure(&shell, &source, replay).await.exits(0).json();
             assert_eq!(found_and_noisy(&report), expected, "{replay:?}");
@@ -33,8 +39,16 @@ async fn only_a_finding_on_the_bugs_lines_is_a_hit() {
     }
     row(&shell, "1", 1).await.prints("Tidy the totals").prints("cart.py:5-5 (on the bug's lines)");
     row(&shell, "4", 1).await.prints("backwards").prints("cart.py:6-6 (on the bug's lines)");
-    shell.run(&["eval", "show", "1"]).await.prints("1 of 1, 100% (20 to 100%, small sample)").prints("does not prove");
-    shell.run(&["eval", "compare", "1", "2"]).await.exits(0).prints("could be chance: of 1 row in both, 1 only in the first");
+    shell
+        .run(&["eval", "show", "1"])
+        .await
+        .prints("1 of 1, 100% (20 to 100%, small sample)")
+        .prints("does not prove");
+    shell
+        .run(&["eval", "compare", "1", "2"])
+        .await
+        .exits(0)
+        .prints("could be chance: of 1 row in both, 1 only in the first");
     assert_eq!(source.git(&["status", "--porcelain"]) + &source.git(&["fsck", "--unreachable"]), "");
 }
 
@@ -87,12 +101,20 @@ async fn a_review_that_broke_off_is_never_a_quiet_one() {
 async fn the_graph_and_refutation_can_be_left_out() {
     let (source, provider) = (shop_with_a_past(), ScriptedProvider::start(reviewer().script()).await);
     let shell = Shell::with_model(&provider);
-    for (flags, expected) in [(&[][..], [true; 3]), (&["--without-graph"], [false, false, true]), (&["--without-refutation"], [true, true, false])] {
+    for (flags, expected) in [
+        (&[][..], [true; 3]),
+        (&["--without-graph"], [false, false, true]),
+        (&["--without-refutation"], [true, true, false]),
+    ] {
         let before = provider.requests().len();
         assert_eq!(rate(&measure(&shell, &source, flags).await.exits(0).json(), "found"), [1, 1]);
         let requests = provider.requests().split_off(before);
         let any = |text: &str| requests.iter().any(|request| request.body.to_string().contains(text));
-        assert_eq!([any("print(total([]))"), any("\"get_references\""), any("You are the Verifier")], expected, "{flags:?}");
+        assert_eq!(
+            [any("print(total([]))"), any("\"get_references\""), any("You are the Verifier")],
+            expected,
+            "{flags:?}"
+        );
     }
 }
 
@@ -100,7 +122,10 @@ async fn the_graph_and_refutation_can_be_left_out() {
 async fn with_no_model_the_rules_are_measured_and_with_no_bug_nothing_is() {
     let shell = Shell::new();
     let report = measure(&shell, &shop_with_a_past(), &[]).await.exits(0).json();
-    assert_eq!((&report["tested"]["provenance"], found_and_noisy(&report)), (&json!("no_model"), [[0, 1], [0, 1]]));
+    assert_eq!(
+        (&report["tested"]["provenance"], found_and_noisy(&report)),
+        (&json!("no_model"), [[0, 1], [0, 1]])
+    );
     measure(&shell, &shop(), &[]).await.exits(3).notes("No bug was found");
     measure(&shell, &shop(), &["--bugs", "0"]).await.exits(2).notes("1 to 500");
     assert_eq!(shell.run(&["eval", "list"]).await.stdout.lines().count(), 1);
@@ -112,7 +137,10 @@ async fn a_patch_is_held_to_the_real_fixs_tests_and_not_to_its_own() {
     use tracegate_testkit::service::FAULTY_LINE;
     use tracegate_testkit::service::workshop::{REGRESSION_TEST, author, edit, right_edits};
 
-    let cheat = vec![edit("cart.py", FAULTY_LINE, &format!("{FAULTY_LINE} + 0")), edit(REGRESSION_TEST.0, "", "true\n")];
+    let cheat = vec![
+        edit("cart.py", FAULTY_LINE, &format!("{FAULTY_LINE} + 0")),
+        edit(REGRESSION_TEST.0, "", "true\n"),
+    ];
     let breaks = [right_edits(), vec![edit("cart.py", "TAX = 20", "TAX = 0")]].concat();
     let provider = ScriptedProvider::start(author(reviewer(), vec![right_edits(), cheat, breaks])).await;
     let (source, shell) = (shop_with_a_past(), Shell::with_model(&provider));
@@ -124,7 +152,8 @@ async fn a_patch_is_held_to_the_real_fixs_tests_and_not_to_its_own() {
 
     source.write("cart.py", tracegate_testkit::service::faulty_cart()).commit("Slip");
     source.write("cart.py", tracegate_testkit::service::CART).commit("Fix the first item again");
-    let untested = measure(&shell, &source, &["--reversed", "--autofix", "--bugs", "1"]).await.exits(0).json();
+    let untested =
+        measure(&shell, &source, &["--reversed", "--autofix", "--bugs", "1"]).await.exits(0).json();
     assert!(rate(&untested, "found") == [1, 1] && untested["rates"]["fix_passes"].is_null());
     row(&shell, "4", 1).await.prints("The real fix changes no test.");
 }

@@ -12,7 +12,9 @@ use super::support::*;
 /// The count and the number of rows of a rate.
 #[track_caller]
 fn rate(scores: &Value, measure: &str) -> [u64; 2] {
-    ["count", "of"].map(|part| scores["rates"][measure][part].as_u64().unwrap_or_else(|| panic!("no {measure} in {scores:#}")))
+    ["count", "of"].map(|part| {
+        scores["rates"][measure][part].as_u64().unwrap_or_else(|| panic!("no {measure} in {scores:#}"))
+    })
 }
 
 async fn row(shell: &Shell, id: &str, number: usize) -> Ran {

@@ -76,7 +76,10 @@ impl Installation {
         colleague.send(upload).await.expect(201);
         colleague.read_when(&team.api("/sessions/1"), |session| session["status"] == "verified").await;
         let results = tracegate_testkit::service::past::RESULTS;
-        colleague.send(colleague.request(Method::POST, "/api/v1/evaluations/import").body(results)).await.expect(201);
+        colleague
+            .send(colleague.request(Method::POST, "/api/v1/evaluations/import").body(results))
+            .await
+            .expect(201);
         let layout = json!({"name": "Core", "query": "", "positions": {}});
         colleague.post(&team.api("/layouts"), layout).await.expect(200);
         team.admin.get("/api/v1/attestation-key.pub").await.expect(200);

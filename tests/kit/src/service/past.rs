@@ -18,7 +18,10 @@ pub fn shop_with_a_past() -> TestRepo {
     source.write("cart.py", format!("# The cart.\n{}", faulty_cart())).commit("Describe the cart");
     source.write("cart.py", format!("# The cart.\n{CART}")).write(REGRESSION_TEST.0, REGRESSION_TEST.1);
     source.write("NEWS.md", HINDSIGHT).commit(&format!("Fix the free first item, in {HINDSIGHT}"));
-    source.write("AGENTS.md", HINDSIGHT).write("later.txt", HINDSIGHT).commit(&format!("Write of {HINDSIGHT}"));
+    source
+        .write("AGENTS.md", HINDSIGHT)
+        .write("later.txt", HINDSIGHT)
+        .commit(&format!("Write of {HINDSIGHT}"));
     source
 }
 
@@ -50,5 +53,7 @@ pub fn labelled_pulls() -> String {
         });
         format!("{case}\n")
     };
-    [(1, "active", "Half of our orders take this path."), (2, "stale", "That client left us last year.")].map(case).concat()
+    [(1, "active", "Half of our orders take this path."), (2, "stale", "That client left us last year.")]
+        .map(case)
+        .concat()
 }

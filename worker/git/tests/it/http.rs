@@ -179,7 +179,7 @@ fn empty_repositories_and_refs_that_are_not_utf8_are_no_obstacle() {
         default_branch: Some("main".into()),
         branches: vec!["main".into()],
         tags: vec!["v1".into()],
-        tips: [("main".into(), sha(&scene.repo.sha("main")))].into(),
+        tips: [("main".into(), scene.repo.sha("main"))].into(),
         ..RemoteRefs::default()
     };
     assert_eq!(remote.refs().unwrap(), expected);

@@ -39,7 +39,7 @@ fn refs_follow_the_remote_through_rewinds_deletions_and_name_clashes() {
     let branches = vec!["fix/typo".into(), "main".into()];
     let expected = RemoteRefs {
         default_branch: Some("main".into()),
-        tips: ["fix/typo", "main"].map(|name| (name.into(), sha(&repo.sha(name)))).into(),
+        tips: ["fix/typo", "main"].map(|name| (name.into(), repo.sha(name))).into(),
         branches,
         tags: vec!["v1".into()],
         ..RemoteRefs::default()
