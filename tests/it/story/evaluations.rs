@@ -96,7 +96,7 @@ async fn an_evaluation_is_its_repositorys_to_read_and_its_authors_to_pay_for() {
     let viewer = team.admin.invite("viewer", Some(team.repo), "viewer").await;
     let neighbour = team.admin.invite("neighbour", None, "viewer").await;
     let history = json!({"repository": team.repo});
-    member.use_model(&team.provider, "the member's key").await;
+    member.use_model(&team.provider, "the-members-key").await;
     ready(&member, history.clone()).await;
 
     viewer.post(API, history.clone()).await.expect(403);

@@ -21,6 +21,7 @@ use crate::settings::Settings;
 use crate::terminal;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Start {
     /// Stops before its calls would pass so many tokens [default: about twice the estimate]
     #[arg(long, value_name = "TOKENS")]

@@ -125,7 +125,7 @@ async fn silence_is_a_wrong_answer_and_a_providers_failure_is_none() {
     let mut calls = 0..;
     provider.set_script(move |_| match calls.next().unwrap() {
         0 => Answer::error(400, "The gateway is confused."),
-        1 => Answer::raw("{}"),
+        1 => Answer::message(json!({"role": "assistant", "content": ""}), "content_filter"),
         _ => answer(EvidenceState::Active, Vec::new()),
     });
     let broken = run(&shell, &ONE_CELL).await.exits(3).json();
