@@ -12,6 +12,7 @@ use tracegate_net::Client;
 use crate::budget::Meter;
 use crate::journal::{Record, repeat_key, request_key};
 use crate::observation::Observation;
+use crate::part::fault_in;
 use crate::provider::Provider;
 use crate::wire::without_deployment;
 use crate::{Journal, LlmError, Message, PaidReply, Part, Reply, Request, ToolSpec};
@@ -141,8 +142,15 @@ impl Model {
         let request = request.masked();
         let request_key = request_key(&self.line.provider.endpoint, self.profile(), &request);
         let request_key = self.part.as_ref().map(|part| part.key(&request_key)).unwrap_or(request_key);
-        let repeats = self.shared.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
-        let result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
+        let mut repeats = self.shared.unusable_replies.lock().await.get(&request_key).copied().unwrap_or(0);
+        let mut result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
+        // A part is run again to get past its faults, so those are not replayed.
+        while self.part.is_some()
+            && result.as_ref().is_ok_and(|reply| reply.replayed && fault_in(reply).is_some())
+        {
+            repeats += 1;
+            result = self.replay_or_call(&request, &repeat_key(&request_key, repeats)).await;
+        }
         match &result {
             Ok(Reply { turn: Err(_), .. }) => {
                 self.shared.unusable_replies.lock().await.insert(request_key, repeats + 1);

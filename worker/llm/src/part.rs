@@ -42,9 +42,13 @@ impl Part {
         };
         account.usage += reply.usage;
         account.replayed += if reply.replayed { reply.duration } else { Duration::ZERO };
-        match &reply.turn {
-            Ok(_) | Err(Unusable::Empty | Unusable::CutOff { .. } | Unusable::Refused { .. }) => {}
-            Err(unusable) => account.faults.push(unusable.clone().into()),
-        }
+        account.faults.extend(fault_in(reply));
+    }
+}
+
+pub(crate) fn fault_in(reply: &PaidReply) -> Option<LlmError> {
+    match &reply.turn {
+        Ok(_) | Err(Unusable::Empty | Unusable::CutOff { .. } | Unusable::Refused { .. }) => None,
+        Err(unusable) => Some(unusable.clone().into()),
     }
 }
