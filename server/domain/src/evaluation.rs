@@ -42,7 +42,7 @@ impl Suite {
                 are picked by their commit messages, and a model may know a public repository from its training."
             }
             Self::Claimbench => {
-                "The rows share five made-up modules, so the intervals are narrower than the doubt. Imported results \
+                "The rows share five made-up modules, so the true intervals are wider than those shown. Imported results \
                 were made on other modules and by other rules than TraceGate's own runs."
             }
             Self::PullRequests => {

@@ -15,5 +15,5 @@ mod prose;
 mod wording;
 
 pub use case::{Case, Exhibit, Fact, Lead};
-pub use gather::{Sources, gather, linked_issues};
+pub use gather::{Sources, code_lines, gather, linked_issues};
 pub use judge::{Citation, Opinion, Proposal, judge, open_to_reading};

@@ -67,7 +67,7 @@ async fn no_tool_sees_what_came_later() {
         _ => reviewer().answer(request),
     };
     let (source, provider) = (shop_with_a_past(), ScriptedProvider::start(prying).await);
-    let (shell, fix) = (Shell::with_model(&provider), source.sha("HEAD~1"));
+    let (shell, fix) = (Shell::with_model(&provider), source.sha("HEAD~2"));
     for replay in [&[][..], &["--reversed"]] {
         measure(&shell, &source, replay).await.exits(0);
     }

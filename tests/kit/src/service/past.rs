@@ -14,7 +14,9 @@ pub const HINDSIGHT: &str = "HINDSIGHT";
 pub fn shop_with_a_past() -> TestRepo {
     let source = tested_shop();
     source.write("cart.py", faulty_cart()).commit("Tidy the totals");
-    source.write("coupons.py", "def halve(price):\n    return price // 2\n").commit("Add coupons");
+    source
+        .write("coupons.py", "CODE = 1\n\n\ndef halve(price):\n    return price // 2\n")
+        .commit("Add coupons");
     source.write("cart.py", format!("# The cart.\n{}", faulty_cart())).commit("Describe the cart");
     source.write("cart.py", format!("# The cart.\n{CART}")).write(REGRESSION_TEST.0, REGRESSION_TEST.1);
     source.write("NEWS.md", HINDSIGHT).commit(&format!("Fix the free first item, in {HINDSIGHT}"));

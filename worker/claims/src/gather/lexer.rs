@@ -41,6 +41,11 @@ fn syntax(path: &str) -> Syntax {
 /// A span that is still open, and whether it is a comment. In Python it may be a string.
 type Open = Option<(&'static str, bool)>;
 
+/// Each line without its comments and docstrings, trimmed.
+pub fn code_lines(path: &str, text: &str) -> Vec<String> {
+    lines(path, text).into_iter().map(|line| line.code).collect()
+}
+
 pub fn lines(path: &str, text: &str) -> Vec<Line> {
     let (syntax, mut open, mut may_be_docstring) = (syntax(path), None, true);
     let read = |text| {

@@ -20,6 +20,7 @@ use tracegate_git::{GitError, Repository};
 use tracegate_index::Snapshot;
 
 use self::files::Files;
+pub use self::lexer::code_lines;
 use self::touched::Touched;
 use crate::condition::{self, Condition};
 use crate::{Case, Lead, wording};

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use tracegate_claims::code_lines;
 use tracegate_domain::{
     BugLines, ChangeKind, CommitSha, Content, EvaluationRow, EvaluationSetup, FileChange, FileVersion,
     MinedChange, Replay, RowCase, counted,
@@ -22,7 +23,10 @@ const MAX_CHANGE_LINES: u32 = 1_000;
 const BLAME_EFFORT: usize = 20_000;
 /// The newest commits have had no time to be fixed: a tenth of all, and no more than this.
 const MAX_TOO_NEW: usize = 50;
-const COMMENT_OPENINGS: &[&str] = &["# ", "//", "/*", "* ", "\"\"\"", "'''"];
+/// Fewer are a new version number or an import, on which any review is quiet.
+const MIN_UNTOUCHED_LINES: usize = 3;
+/// They declare types, and nothing in them runs.
+const STUB_ENDINGS: [&str; 2] = [".pyi", ".d.ts"];
 const INLINE_TESTS: &str = "#[cfg(test)]";
 
 pub const BUGS: &str = "bugs";
@@ -38,6 +42,7 @@ pub fn is_source(change: &FileChange) -> bool {
     Language::of_path(path).is_some()
         && !is_test_path(path)
         && !is_secret_path(path)
+        && !STUB_ENDINGS.iter().any(|ending| path.ends_with(ending))
         && change.content == Content::Text
 }
 
@@ -110,21 +115,19 @@ impl Miner<'_> {
     }
 
     fn lines(&self, version: Option<&FileVersion>) -> Result<Vec<String>, GitError> {
-        let bytes = version.map(|version| self.0.blob(version.blob)).transpose()?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(&bytes).lines().map(|line| line.trim().to_owned()).collect())
+        let Some(FileVersion { path, blob, .. }) = version else { return Ok(Vec::new()) };
+        Ok(code_lines(path, &String::from_utf8_lossy(&self.0.blob(*blob)?)))
     }
 
     /// The lines of code that a change removes and those that it adds, numbered, without a file's own tests.
     fn code(&self, change: &FileChange) -> Result<[Vec<(u32, String)>; 2], GitError> {
         let pick = |lines: Vec<String>, spans: Vec<(u32, u32)>| {
             let numbered = (1..).zip(lines).take_while(|(_, line)| line != INLINE_TESTS);
-            let is_code = |line: &str| {
-                line.contains(char::is_alphanumeric)
-                    && !COMMENT_OPENINGS.iter().any(|it| line.starts_with(it))
-            };
             let is_changed =
                 |number| spans.iter().any(|(start, count)| (*start..start + count).contains(&number));
-            numbered.filter(|(number, line)| is_changed(*number) && is_code(line)).collect()
+            numbered
+                .filter(|(number, line)| is_changed(*number) && line.contains(char::is_alphanumeric))
+                .collect()
         };
         let (old, new) =
             change.edits.iter().map(|it| ((it.old_start, it.removed), (it.new_start, it.added))).unzip();
@@ -214,7 +217,7 @@ impl Miner<'_> {
 
     /// One that adds code, every line of which its file still has among `today`.
     fn untouched(&self, commit: &Commit, today: &[FileVersion]) -> Result<Option<MinedChange>, GitError> {
-        let (changes, mut adds_code) = (self.changes(commit)?.unwrap_or_default(), false);
+        let (changes, mut lines) = (self.changes(commit)?.unwrap_or_default(), 0);
         for change in changes.iter().filter(|change| is_source(change)) {
             let [_, added] = self.code(change)?;
             let lasting =
@@ -222,9 +225,9 @@ impl Miner<'_> {
             if added.iter().any(|(_, line)| !lasting.contains(line)) {
                 return Ok(None);
             }
-            adds_code |= !added.is_empty();
+            lines += added.len();
         }
-        Ok(adds_code.then(|| MinedChange {
+        Ok((lines >= MIN_UNTOUCHED_LINES).then(|| MinedChange {
             commit: commit.sha,
             fix: None,
             bug: Vec::new(),
