@@ -10,6 +10,7 @@ use crate::schema::{Schema, key, number, sealed, text};
 pub fn apply(schema: &mut Schema) {
     people::accounts(schema);
     teams::repositories(schema);
+    people::api_tokens(schema);
     people::teams(schema);
     people::audit_log(schema);
     teams::map_layouts(schema);

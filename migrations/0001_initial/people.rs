@@ -17,8 +17,19 @@ pub fn accounts(schema: &mut Schema) {
         )
         .unique(["login"]);
     schema
-        .table("links", [id(), key("token_hash"), key("purpose"), text("grants"), number("expires_at")])
-        .unique(["token_hash"]);
+        .table(
+            "links",
+            [
+                id(),
+                key("token_hash"),
+                key("purpose"),
+                text("grants"),
+                number("issuer_id").nullable().belongs_to("users"),
+                number("expires_at"),
+            ],
+        )
+        .unique(["token_hash"])
+        .index(["issuer_id"]);
     schema
         .table(
             "sessions",
@@ -31,23 +42,6 @@ pub fn accounts(schema: &mut Schema) {
             ],
         )
         .primary_key(["id_hash"])
-        .index(["user_id"]);
-    schema
-        .table(
-            "api_tokens",
-            [
-                id(),
-                number("user_id").belongs_to("users"),
-                text("name"),
-                key("token_hash"),
-                key("scope"),
-                number("repo_id").nullable().belongs_to("repositories"),
-                number("expires_at"),
-                number("created_at"),
-                number("last_used_at").nullable(),
-            ],
-        )
-        .unique(["token_hash"])
         .index(["user_id"]);
     schema
         .table("password_attempts", [id(), key("login_hash"), key("address"), number("at")])
@@ -68,6 +62,26 @@ pub fn accounts(schema: &mut Schema) {
         )
         .primary_key(["slot"])
         .index(["owner_id"]);
+}
+
+pub fn api_tokens(schema: &mut Schema) {
+    schema
+        .table(
+            "api_tokens",
+            [
+                id(),
+                number("user_id").belongs_to("users"),
+                text("name"),
+                key("token_hash"),
+                key("scope"),
+                number("repo_id").nullable().belongs_to("repositories"),
+                number("expires_at"),
+                number("created_at"),
+                number("last_used_at").nullable(),
+            ],
+        )
+        .unique(["token_hash"])
+        .index(["user_id"]);
 }
 
 pub fn teams(schema: &mut Schema) {

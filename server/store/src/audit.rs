@@ -51,7 +51,7 @@ word_fields!(AuditArea, Deed);
 /// Who acts, and through what.
 #[derive(Clone, Debug)]
 pub struct By {
-    id: Option<UserId>,
+    pub(crate) id: Option<UserId>,
     name: String,
     via: String,
     address: Option<IpAddr>,

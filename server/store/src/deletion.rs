@@ -94,6 +94,17 @@ mod tests {
         );
     }
 
+    /// SQLite alone takes a foreign key to a table that comes later, and a restore fills them in this order.
+    #[test]
+    fn every_table_follows_those_that_it_points_to() {
+        let mut made = Vec::new();
+        for table in tables() {
+            made.push(table.name);
+            let mut parents = table.columns.iter().filter_map(|column| column.parent);
+            assert_eq!(parents.find(|parent| !made.contains(parent)), None, "{}", table.name);
+        }
+    }
+
     #[test]
     fn every_table_has_a_primary_key() {
         assert_eq!(

@@ -39,6 +39,15 @@ impl Db {
         self.all(select::<KnownIdentity>().and_where(is("user_id", &user)).order_by("id", Order::Asc)).await
     }
 
+    /// When a provider last named the groups of someone who owes them their account, their rank or a team.
+    pub async fn groups_confirmed_at(&mut self, user: &User) -> Result<Option<Timestamp>> {
+        let identities = self.identities_of(user.id).await?;
+        let in_team =
+            self.count("team_members", is("user_id", &user.id).and(is("by_group", &true))).await? > 0;
+        let owes = user.admin_by_group || in_team || identities.iter().any(|it| it.by_group);
+        Ok(identities.iter().map(|it| it.seen_at).max().filter(|_| owes))
+    }
+
     pub(crate) async fn users_in_groups(&mut self, groups: &[String]) -> Result<Vec<UserId>> {
         let all: Vec<KnownIdentity> = self.all(&select::<KnownIdentity>()).await?;
         Ok(all.into_iter().filter(|it| share_a_group(&it.group_names, groups)).map(|it| it.user_id).collect())
@@ -63,6 +72,11 @@ impl Tx {
     pub async fn update_identity(&mut self, id: i64, identity: &Identity) -> Result<()> {
         let news = values!["login" => identity.login, "group_names" => identity.groups, "seen_at" => now()];
         self.update(TABLE, is("id", &id), news).await.map(drop)
+    }
+
+    /// From now on they need no group to sign in.
+    pub async fn release_from_groups(&mut self, user: UserId) -> Result<()> {
+        self.update(TABLE, is("user_id", &user), values!["by_group" => false]).await.map(drop)
     }
 
     pub async fn remove_identity(&mut self, user: UserId, id: i64) -> Result<bool> {

@@ -71,12 +71,17 @@ record!(
 
 impl Db {
     pub async fn create_link(&mut self, grants: Grants) -> Result<SecretString> {
+        self.create_link_of(None, grants).await
+    }
+
+    async fn create_link_of(&mut self, issuer: Option<UserId>, grants: Grants) -> Result<SecretString> {
         let token = random_token("")?;
         let link = values![
             "token_hash" => digest(token.expose_secret()),
             "purpose" => grants.purpose(),
             "expires_at" => now() + grants.lifetime(),
             "grants" => grants,
+            "issuer_id" => issuer,
         ];
         self.insert::<i64>("links", link).await?;
         Ok(token)
@@ -105,7 +110,7 @@ impl Db {
 }
 
 impl Tx {
-    /// Makes a link, with its entry in the audit log.
+    /// Makes a link, with its entry in the audit log. It lasts no longer than its maker's rank.
     pub async fn issue_link(&mut self, by: &By, grants: Grants) -> Result<SecretString> {
         match &grants {
             Grants::Invitation(it) => self.audit(by, Deed::Invited, it.repository, &it.to_string()).await?,
@@ -115,7 +120,7 @@ impl Tx {
             }
             Grants::FirstAdministrator => {}
         }
-        self.create_link(grants).await
+        self.create_link_of(by.id, grants).await
     }
 
     /// Of two people who use a link at once, one gets false.

@@ -75,7 +75,7 @@ const SOURCES: &[Source] = &[
     Source { texts: &["status"], ..rows("runs", ("id", Key::Run), &["last_event"]) },
     Source { texts: &["status"], ..rows("fixes", ("id", Key::Fix), &["last_event"]) },
     rows("repositories", ("id", Key::Repository), &[]),
-    rows("users", ("id", Key::User), &["is_admin", "disabled"]),
+    Source { texts: &["role_everywhere"], ..rows("users", ("id", Key::User), &["is_admin", "disabled"]) },
     Source { texts: &["id_hash"], expires: true, ..rows("sessions", ("user_id", Key::User), &[]) },
     rows("api_tokens", ("user_id", Key::User), &["id"]),
     rows("members", ("user_id", Key::User), &["repo_id"]),

@@ -18,6 +18,7 @@ use crate::{Db, Error, Result, Vault};
 
 pub(crate) const TABLE: &str = "master_keys";
 pub(crate) const EARLIER_KEY: &str = "earlier master key";
+const DIGITS: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct MasterKey(Arc<SecretBox<[u8; 32]>>);
@@ -43,7 +44,7 @@ impl MasterKey {
         (*self.0).expose_secret()
     }
 
-    fn from_hex(digits: &str) -> Result<Self> {
+    fn from_hex(digits: &[u8]) -> Result<Self> {
         let mut bytes = Box::new([0; 32]);
         hex::decode_to_slice(digits, bytes.as_mut_slice()).map_err(|_| Error::MalformedMasterKey)?;
         Ok(Self(Arc::new(bytes.into())))
@@ -66,14 +67,16 @@ impl From<MasterKey> for MasterKeys {
     }
 }
 
-/// One a line, or between commas.
+/// One a line, or between commas. One that was appended to a file with no last line end is read too.
 impl FromStr for MasterKeys {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let words = text.split(|it: char| it.is_whitespace() || it == ',' || it == '\u{feff}');
-        let keys: Vec<_> =
-            words.filter(|word| !word.is_empty()).map(MasterKey::from_hex).collect::<Result<_>>()?;
+        let keys: Vec<_> = words
+            .flat_map(|word| word.as_bytes().chunks(DIGITS))
+            .map(MasterKey::from_hex)
+            .collect::<Result<_>>()?;
         if keys.is_empty() { Err(Error::MalformedMasterKey) } else { Ok(Self(keys)) }
     }
 }
@@ -170,13 +173,15 @@ mod tests {
     fn a_key_file_may_come_from_any_editor() {
         let keys = [MasterKey::generate().unwrap(), MasterKey::generate().unwrap()];
         let [first, second] = keys.each_ref().map(|key| key.to_hex().expose_secret().to_owned());
-        for saved in
-            [format!("\u{feff}{}\r\n{second}\r\n", first.to_uppercase()), format!("{first}, {second}")]
-        {
+        for saved in [
+            format!("\u{feff}{}\r\n{second}\r\n", first.to_uppercase()),
+            format!("{first}, {second}"),
+            format!("{first}{second}\n"),
+        ] {
             let read: MasterKeys = saved.parse().unwrap();
             assert!(read.iter().map(MasterKey::fingerprint).eq(keys.iter().map(MasterKey::fingerprint)));
         }
-        for text in ["abc", "\n", &format!("{first}{second}"), &format!("{first}\nabc")] {
+        for text in ["abc", "\n", &format!("{first}ab"), &format!("{first}\nabc")] {
             assert!(text.parse::<MasterKeys>().is_err(), "{text}");
         }
     }

@@ -113,6 +113,9 @@ impl Tx {
         let changes_rank = is("id", &id).and(is("is_admin", &!is_admin));
         self.update("users", changes_rank, values!["admin_by_group" => false]).await?;
         self.update("users", is("id", &id), values!["is_admin" => is_admin, "disabled" => disabled]).await?;
+        if !stays_admin {
+            self.delete("links", is("issuer_id", &id)).await?;
+        }
         if disabled {
             self.shut_out(id).await?;
         }

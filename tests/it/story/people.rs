@@ -187,3 +187,18 @@ async fn signing_in_gives_its_memory_back() {
     let grown = service.process.memory("RssAnon").saturating_sub(before);
     assert!(grown < 10 << 20, "{grown} bytes");
 }
+
+#[tokio::test]
+async fn an_administrators_links_end_with_their_rank() {
+    let (service, admin) = started().await;
+    let deputy = admin.invite("deputy", None, "viewer").await;
+    let (me, own) = (deputy.read("/api/v1/me").await, admin.invitation(None, "viewer").await);
+    for (is_admin, disabled) in [(false, false), (true, true)] {
+        assert_eq!(set_standing(&admin, &me, true, false).await, 204);
+        let link = deputy.invitation(None, "viewer").await;
+        service.stranger().get(&link).await.expect(200);
+        assert_eq!(set_standing(&admin, &me, is_admin, disabled).await, 204);
+        service.stranger().get(&link).await.expect(410);
+    }
+    service.stranger().get(&own).await.expect(200);
+}

@@ -208,3 +208,36 @@ async fn github_admits_the_members_of_an_organisation_and_not_the_world() {
     let account = &dev.read("/api/v1/me/forge-tokens").await[0];
     assert_eq!([&account["login"], &account["token"]], ["dev", "missing"]);
 }
+
+#[tokio::test]
+async fn a_password_keeps_what_a_group_gave_no_longer_than_a_session_would() {
+    let company = Company::with(&[]).await;
+    let admin = company.service.first_administrator().await;
+    let dev = admin.invite("dev", None, "viewer").await;
+    company
+        .through(&dev, "/settings/identities", Vouching::of("2", "dev", &["operators"]))
+        .await
+        .expect(303);
+    admin.put("/api/v1/admin/users/2", json!({"is_admin": false, "disabled": false})).await.expect(409);
+    company.service.stranger().sign_in("dev", PASSWORD).await.expect(303);
+
+    company.service.setup.database.sql("UPDATE identities SET seen_at = 0").await;
+    company.service.stranger().sign_in("dev", PASSWORD).await.expect(403).says("through your provider");
+    assert_eq!(company.arrive("2", "dev", &[]).await.read(ME).await["is_admin"], false);
+    company.service.setup.database.sql("UPDATE identities SET seen_at = 0").await;
+    company.service.stranger().sign_in("dev", PASSWORD).await.expect(303);
+}
+
+#[tokio::test]
+async fn an_invitation_lets_someone_back_in_who_has_left_the_groups() {
+    let company = Company::with(&[("PASSWORDS", "off")]).await;
+    let (operator, source) = (company.arrive("1", "operator", &["operators"]).await, shop());
+    operator.enrol(json!({"repository": source.path()})).await;
+    company.arrive("2", "dev", &["staff"]).await;
+    company.attempt(Vouching::of("2", "dev", &[])).await.1.expect(403);
+
+    let (link, dev) = (operator.invitation(Some(1), "member").await, company.service.stranger());
+    company.through(&dev, &link, Vouching::of("2", "dev", &[])).await.expect(303);
+    assert_eq!(company.arrive("2", "dev", &[]).await.read("/api/v1/repositories/1").await["role"], "member");
+    company.service.stranger().get(&link).await.expect(410);
+}

@@ -5,6 +5,10 @@ use crate::settings::Settings;
 
 pub async fn provider(settings: &Settings) -> Result<Health> {
     let Some(provider) = settings.oidc()? else {
+        if !settings.passwords {
+            let doubt = "Passwords are off, and no OpenID Connect provider is set. Without a GitHub App, nobody can sign in.";
+            return Ok(Health::Warning(doubt.to_owned()));
+        }
         return Ok(Health::Ok("No OpenID Connect provider is set, so there is none to reach.".to_owned()));
     };
     provider.check(settings.network()?.unrestricted()?).await?;

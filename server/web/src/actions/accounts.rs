@@ -1,11 +1,12 @@
 //! Signing in with a password, and joining by a link.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use tracegate_store::{By, Deed, Grants, Link, Tx, User};
+use tracegate_store::{By, Deed, Grants, Link, Tx, User, now};
 use url::Url;
 use utoipa::ToSchema;
 
@@ -40,8 +41,21 @@ pub async fn sign_in(app: &App, browser: &Browser, login: &str, given: SecretStr
         db.audit(&by, Deed::SignInRefused, None, why).await?;
         return Err(AppError::new(StatusCode::UNAUTHORIZED, "The login or the password is wrong."));
     };
-    db.audit(&By::user(&user, PASSWORD, browser.address), Deed::SignedIn, None, "").await?;
-    auth::sign_in(browser, user.id, PASSWORD, None).await
+    let (by, left) = (By::user(&user, PASSWORD, browser.address), time_left_by_groups(app, &user).await?);
+    if left.is_some_and(|left| left.is_zero()) {
+        let why = "Your rights here follow your groups, so sign in through your provider, which names them.";
+        db.audit(&by, Deed::SignInRefused, None, why).await?;
+        return Err(AppError::forbidden(why));
+    }
+    db.audit(&by, Deed::SignedIn, None, "").await?;
+    auth::sign_in(browser, user.id, PASSWORD, left).await
+}
+
+/// A password must not keep what a group gave for longer than a provider's session would.
+async fn time_left_by_groups(app: &App, user: &User) -> Result<Option<Duration>> {
+    let Some(confirmed) = app.store.db().groups_confirmed_at(user).await? else { return Ok(None) };
+    let can_be_asked = !super::sign_on::providers(app).await?.is_empty();
+    Ok(can_be_asked.then(|| app.sign_on.lifetime.saturating_sub(now().since(confirmed))))
 }
 
 /// `None` for a wrong login or password, and for a disabled user.
@@ -96,7 +110,9 @@ pub async fn join(app: &App, browser: &Browser, link: &Link, login: &str, new: S
     let mut tx = app.store.begin().await?;
     let user = use_link(&mut tx, link, (login, hash), (PASSWORD, browser.address)).await?;
     tx.commit().await?;
-    auth::sign_in(browser, user.id, PASSWORD, None).await
+    // An administrator made the link, so it opens one session even where the groups are overdue.
+    let lifetime = time_left_by_groups(app, &user).await?.map(|_| app.sign_on.lifetime);
+    auth::sign_in(browser, user.id, PASSWORD, lifetime).await
 }
 
 /// An empty hash is that of no password.

@@ -72,7 +72,11 @@ pub struct UserStanding {
 
 pub async fn set_standing(app: &App, admin: &Admin, user: UserId, standing: UserStanding) -> Result<()> {
     let mut tx = app.store.begin().await?;
-    tx.user(user).await?.found()?;
+    if tx.user(user).await?.found()?.admin_by_group && !standing.is_admin && !standing.disabled {
+        let why =
+            "A group makes them an administrator at each sign-in. Take them out of it, or disable them.";
+        return Err(AppError::conflict(why));
+    }
     if !tx.set_standing(user, standing.is_admin, standing.disabled).await? {
         return Err(AppError::conflict("That would leave no administrator. Make someone else one first."));
     }

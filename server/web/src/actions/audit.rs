@@ -24,7 +24,7 @@ const COLUMNS: [&str; 10] =
 
 /// A value that is empty does not filter.
 #[derive(Clone, Default, Serialize, Deserialize, IntoParams)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
     /// `sign_ins`, `keys`, `roles`, `settings`, `confirmations`, `overrides` or `publishing`.

@@ -75,6 +75,7 @@ impl Installation {
         let upload = colleague.request(Method::POST, &team.api("/sessions")).body(Session::cheating().text());
         colleague.send(upload).await.expect(201);
         colleague.read_when(&team.api("/sessions/1"), |session| session["status"] == "verified").await;
+        colleague.post("/api/v1/me/api-tokens", json!({"name": "held", "repository": 1})).await.expect(201);
         let results = tracegate_testkit::service::past::RESULTS;
         colleague
             .send(colleague.request(Method::POST, "/api/v1/evaluations/import").body(results))

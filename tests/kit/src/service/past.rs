@@ -20,6 +20,12 @@ pub fn shop_with_a_past() -> TestRepo {
     source.write("cart.py", format!("# The cart.\n{}", faulty_cart())).commit("Describe the cart");
     source.write("cart.py", format!("# The cart.\n{CART}")).write(REGRESSION_TEST.0, REGRESSION_TEST.1);
     source.write("NEWS.md", HINDSIGHT).commit(&format!("Fix the free first item, in {HINDSIGHT}"));
+    // Neither of these mends any code.
+    source.write(
+        "checkout.py",
+        format!("\"\"\"\nChecks out.\n\"\"\"\n{}", source.git(&["show", "HEAD:checkout.py"])),
+    );
+    source.write("cart.pyi", "TAX: int\n").commit("Fix the markup");
     source
         .write("AGENTS.md", HINDSIGHT)
         .write("later.txt", HINDSIGHT)

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use tracegate_domain::{Identity, UserId, share_a_group};
-use tracegate_store::{By, Deed, KnownIdentity, Tx, User};
+use tracegate_store::{By, Deed, Grants, KnownIdentity, Tx, User};
 
 use super::Purpose;
 use crate::App;
@@ -29,7 +29,10 @@ pub async fn admit(app: &App, identity: &Identity, purpose: &Purpose, way: (&str
         (Some(known), Purpose::Connect { user }) if known.user_id != *user => {
             return Err(AppError::conflict(TAKEN));
         }
-        // The link is left for someone who needs it.
+        (Some(known), Purpose::Join { link, .. }) => {
+            let known = arrival.invited_again(known, *link).await?;
+            arrival.returning(known).await?
+        }
         (Some(known), _) => arrival.returning(known).await?,
         (None, Purpose::SignIn) => arrival.newcomer().await?,
         (None, Purpose::Join { link, login }) => Ok(arrival.invited(*link, login).await?),
@@ -130,6 +133,51 @@ impl Arrival<'_> {
         let login = if login.is_empty() { login_like(&self.identity.login) } else { login.to_owned() };
         let user = use_link(&mut self.tx, &link, (&login, String::new()), self.way).await?;
         self.add_to(user.id, false).await
+    }
+
+    /// Uses the link only if it gives them something, and else leaves it for someone who needs it.
+    async fn invited_again(&mut self, known: KnownIdentity, link: i64) -> Result<KnownIdentity> {
+        let user = self.tx.user(known.user_id).await?.found()?;
+        let Some(link) = self.tx.link_by_id(link).await?.filter(|_| !user.disabled) else { return Ok(known) };
+        let (mut makes_admin, mut role) = (false, None);
+        match &link.grants {
+            Grants::Invitation(invitation) => {
+                makes_admin = invitation.is_admin && !user.is_admin;
+                if let Some(repo) = invitation.repository {
+                    role = (self.tx.role(repo, &user).await? < Some(invitation.role))
+                        .then_some((repo, invitation.role));
+                }
+            }
+            Grants::Reset { user: owner } if *owner == user.id => {}
+            _ => return Ok(known),
+        }
+        let readmits = known.by_group && !self.has_an_admitted_group().await?;
+        if !(makes_admin || role.is_some() || readmits) || !self.tx.use_link(&link).await? {
+            return Ok(known);
+        }
+        if makes_admin {
+            self.tx.set_standing(user.id, true, false).await?;
+        }
+        if let Some((repo, role)) = role {
+            self.tx.set_member(repo, user.id, role).await?;
+        }
+        if readmits {
+            self.tx.release_from_groups(user.id).await?;
+        }
+        let detail = if let Grants::Invitation(it) = &link.grants {
+            it.to_string()
+        } else {
+            "By a reset link.".into()
+        };
+        self.tx
+            .audit(
+                &By::user(&user, self.way.0, self.way.1),
+                Deed::Joined,
+                role.map(|(repo, _)| repo),
+                &detail,
+            )
+            .await?;
+        Ok(KnownIdentity { by_group: known.by_group && !readmits, ..known })
     }
 
     /// Someone whom a group let in must not slip out of its hold through a second provider.
