@@ -47,7 +47,8 @@ impl Suite {
             }
             Self::PullRequests => {
                 "The Advisor reads only each case's excerpts, and no code. The published set is TraceGate-Eval's (MIT): \
-                its active cases are merely merged, and the others are model-labelled and accepted by one person."
+                its active cases are merely merged, and the others are model-labelled and accepted by one person. \
+                The form of the excerpts alone tells those two kinds apart."
             }
         }
     }
@@ -189,6 +190,18 @@ pub struct Tested {
     pub model: Option<String>,
     pub endpoint: Option<String>,
     pub prompt_version: Option<u32>,
+    /// The rest that shapes its answers: the window, the tool mode, a light model.
+    pub settings: Option<String>,
+}
+
+impl std::fmt::Display for Tested {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let version = self.prompt_version.map(|version| format!("prompts {version}"));
+        let parts = [&self.model, &self.endpoint, &self.settings, &version].into_iter().flatten();
+        formatter.write_str(
+            &[self.label()].into_iter().chain(parts.map(String::as_str)).collect::<Vec<_>>().join(", "),
+        )
+    }
 }
 
 impl Tested {

@@ -23,6 +23,7 @@ keywords! {
         Found,
         Noisy,
         Reviewed,
+        FixAttempted,
         FixPasses,
     }
 }
@@ -43,6 +44,7 @@ impl Measure {
             Self::Found => "Bugs found (recall)",
             Self::Noisy => "Untouched changes with a finding",
             Self::Reviewed => "Complete reviews",
+            Self::FixAttempted => "Found bugs whose fix has a test that runs",
             Self::FixPasses => "Patches that pass the real fix's tests",
         }
     }
@@ -96,7 +98,6 @@ pub enum RowCase {
 /// What may be kept of a labelled case. The fields that give its label away are not among them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LabelledPull {
-    pub files: Vec<String>,
     #[schema(value_type = Vec<Vec<String>>)]
     pub excerpts: Vec<(SourceKind, String)>,
     /// For the reader alone, as is `labelled_by`.

@@ -80,7 +80,13 @@ pub struct EvaluationPlan {
 
 impl EvaluationPlan {
     pub fn imported(model: Option<String>, rows: Vec<EvaluationRow>, notes: Vec<String>) -> Self {
-        let tested = Tested { provenance: Provenance::Imported, model, endpoint: None, prompt_version: None };
+        let tested = Tested {
+            provenance: Provenance::Imported,
+            model,
+            endpoint: None,
+            prompt_version: None,
+            settings: None,
+        };
         Self { suite: Suite::Claimbench, tested, rows, notes, estimate: None }
     }
 }
@@ -210,7 +216,8 @@ impl Tx {
         self.update(TABLE, is("id", &id), planned).await.map(drop)
     }
 
-    /// The budget is for all its calls, earlier ones too. Rows that were errors are tried again.
+    /// The budget is for all its calls, earlier ones too. Error rows are tried again once no other is left, so that
+    /// lasting ones hold up no other.
     pub async fn start_evaluation(&mut self, id: EvaluationId, budget_tokens: Option<u64>) -> Result<()> {
         let evaluation = self.lock_evaluation(id).await?;
         if !evaluation.can_start() {
@@ -224,13 +231,17 @@ impl Tx {
                 .because(format!("The budget must be more than the {paid} tokens that are spent."));
         }
         self.admit_evaluation(evaluation.user_id).await?;
+        let mut progress = evaluation.progress;
+        if progress.pending() == 0 {
+            self.forget_error_rows(id).await?;
+            progress.errors = 0;
+        }
         let started = values![
             "status" => EvaluationStatus::Running,
             "cause" => None::<Cause>,
             "budget_tokens" => signed(budget).cast_signed(),
-            "progress" => EvaluationProgress { errors: 0, ..evaluation.progress },
+            "progress" => progress,
         ];
-        self.forget_error_rows(id).await?;
         self.update(TABLE, is("id", &id), started).await.map(drop)
     }
 

@@ -128,7 +128,7 @@ impl Db {
         // One that does not open costs only the values that still need it.
         let earlier = rows.iter().filter_map(|row| vault.open(row.sealed_key.as_ref()?, EARLIER_KEY).ok());
         for digits in earlier {
-            vault.add(&MasterKey::from_hex(digits.expose_secret())?);
+            vault.add(&MasterKey::from_hex(digits.expose_secret().as_bytes())?);
         }
         Ok(vault)
     }

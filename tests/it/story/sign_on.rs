@@ -214,10 +214,7 @@ async fn a_password_keeps_what_a_group_gave_no_longer_than_a_session_would() {
     let company = Company::with(&[]).await;
     let admin = company.service.first_administrator().await;
     let dev = admin.invite("dev", None, "viewer").await;
-    company
-        .through(&dev, "/settings/identities", Vouching::of("2", "dev", &["operators"]))
-        .await
-        .expect(303);
+    company.through(&dev, "/settings/identities", Vouching::of("2", "dev", &["operators"])).await.expect(303);
     admin.put("/api/v1/admin/users/2", json!({"is_admin": false, "disabled": false})).await.expect(409);
     company.service.stranger().sign_in("dev", PASSWORD).await.expect(303);
 

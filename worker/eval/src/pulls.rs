@@ -13,10 +13,7 @@ const CLAIM: &str = "The behaviour of this code is relied on, and must stay as i
 
 pub async fn run(pull: &LabelledPull, label: EvidenceState, model: Option<&Model>, sheet: &mut Sheet) {
     let excerpts = pull.excerpts.iter().map(|(kind, text)| format!("({kind}) {text}\n\n"));
-    sheet.show(
-        "What the Advisor read",
-        format!("{CLAIM}\nFiles: {}\n\n{}", pull.files.join(", "), String::from_iter(excerpts)),
-    );
+    sheet.show("What the Advisor read", format!("{CLAIM}\n\n{}", String::from_iter(excerpts)));
     let advisory = tracegate_review::advise_on(case(pull), model, sheet.trace.clone()).await;
     sheet.show("The advisory", described(&advisory));
 
@@ -38,8 +35,8 @@ fn case(pull: &LabelledPull) -> Case {
         at: Some(Timestamp(at)),
         ..EvidenceItem::new(kind, mask(text).into_owned())
     };
-    let path = mask(pull.files.first().map_or("the repository", String::as_str)).into_owned();
-    let site = Site { path, start_line: 1, end_line: 1, names: Vec::new(), removed: false };
+    let site =
+        Site { path: "the repository".into(), start_line: 1, end_line: 1, names: Vec::new(), removed: false };
     let exhibits =
         pull.excerpts.iter().map(|(kind, text)| Exhibit { item: item(*kind, text, 1), fact: Fact::Says });
     let lead = Lead { exhibits: exhibits.collect(), ..Lead::new(item(SourceKind::Code, CLAIM, 0), site) };

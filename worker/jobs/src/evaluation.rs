@@ -50,7 +50,25 @@ impl Evaluator<'_> {
             model: profile.map(|profile| profile.model.clone()),
             endpoint: profile.map(shown_endpoint),
             prompt_version: profile.map(|_| tracegate_eval::prompt_version(suite)),
+            settings: profile.map(|it| {
+                let light = it
+                    .light
+                    .as_ref()
+                    .map(|light| format!(", light model {}", light.model))
+                    .unwrap_or_default();
+                format!("window {}, {} tools{light}", it.context_window, it.tool_mode)
+            }),
         }
+    }
+
+    /// Refuses any other model than the one that it was set up with.
+    pub fn check_model(&self) -> Result<(), Cause> {
+        let now = self.tested(self.evaluation.setup.suite);
+        let Some(then) = self.evaluation.tested.as_ref().filter(|then| **then != now) else { return Ok(()) };
+        let message = format!(
+            "It was set up with ({then}), and this is ({now}). The two are never pooled: change it back, or set up a new evaluation."
+        );
+        Err(Cause::new(CauseKind::Settings, message))
     }
 
     /// Finds the rows, unless it came with some, and estimates their cost. `tip` ends the history to mine.
@@ -94,12 +112,8 @@ impl Evaluator<'_> {
 
     /// Runs the rows that have no result. Each is saved as it ends, and each reply before that.
     pub async fn run(mut self, on_progress: impl Fn(EvaluationProgress)) -> Result<(), JobError> {
-        let Evaluation { id, setup, tested, paid, budget_tokens, .. } = self.evaluation;
-        if *tested != Some(self.tested(setup.suite)) {
-            let message = "The model, its address or TraceGate's prompts are not those that it was set up with, and \
-                results of two are never pooled. Change them back, or run its cases anew.";
-            return Err(Cause::new(CauseKind::Settings, message).into());
-        }
+        let Evaluation { id, paid, budget_tokens, .. } = self.evaluation;
+        self.check_model()?;
         let purse = self.evaluation.key().map_or(Purse::Shared, |(purse, _)| purse);
         let owner = ReplyOwner::Evaluation(*id);
         let journal = Arc::new(RunJournal::new(

@@ -13,7 +13,7 @@ const LEAST_CONFIDENCE: f64 = 0.7;
 const BY_A_PERSON: [&str; 2] = ["manual_verified", "human_accepted_codex_audit"];
 const BY_A_MODEL: &str = "codex_evidence_audit";
 
-/// The claim, the summaries, the ids and each item's stance give the label away, so they are not read.
+/// The claim, the summaries, the files, the ids and each item's stance give the label away, so they are not read.
 #[derive(Deserialize)]
 struct Case {
     case_id: String,
@@ -30,8 +30,6 @@ struct Case {
     pr_url: Option<String>,
     source_url: Option<String>,
     issue_url: Option<String>,
-    #[serde(default)]
-    files_changed: Vec<String>,
     evidence_items: Vec<Item>,
 }
 
@@ -171,7 +169,7 @@ impl Case {
             (kind, item.evidence_text_excerpt)
         };
         let excerpts = self.evidence_items.into_iter().map(excerpt).collect();
-        let pull = LabelledPull { files: self.files_changed, excerpts, url, labelled_by: self.label_source };
+        let pull = LabelledPull { excerpts, url, labelled_by: self.label_source };
         let case = Some(Box::new(RowCase::Pull(pull)));
         EvaluationRow { name: self.case_id, group: self.repo, state: Some(state), case, result: None }
     }
@@ -254,6 +252,10 @@ pub fn import(text: &str) -> Result<Import, ImportError> {
     let sources: Vec<_> =
         check.label_sources.iter().map(|(name, count)| format!("{count} by {}", quoted(name))).collect();
     let mut notes = vec![format!("The labels are the file's own: {}.", sources.join(", "))];
+    let commonest = check.states.iter().max_by_key(|(_, count)| **count);
+    notes.extend(commonest.map(|(state, count)| {
+        format!("Always answering {state} would be right in {count} of {}.", check.scored)
+    }));
     let unfit = check.cases - check.scored;
     notes.extend(
         (unfit > 0)

@@ -38,6 +38,7 @@ pub fn pair(first: &[EvaluationRow], second: &[EvaluationRow]) -> BTreeMap<Measu
     let mut pairs = BTreeMap::<Measure, Paired>::new();
     for row in first {
         let other = waiting.get_mut(&(&row.name, &row.group, row.state)).and_then(VecDeque::pop_front);
+        let other = other.filter(|other| other.case == row.case);
         for (&measure, &one) in row.scored().iter().flat_map(|result| &result.marks) {
             let Some(other) = other.and_then(|other| other.mark(measure)) else { continue };
             let paired = pairs.entry(measure).or_default();

@@ -69,8 +69,7 @@ impl Line<'_> {
         match self.cell(column) {
             name if (1..=MAX_NAME_BYTES).contains(&name.len()) => Ok(name),
             _ => {
-                Err(self
-                    .problem(column.name, format!("it must hold a name of at most {MAX_NAME_BYTES} bytes")))
+                Err(self.problem(column.name, format!("it must hold a name, of 1 to {MAX_NAME_BYTES} bytes")))
             }
         }
     }
@@ -156,6 +155,10 @@ pub fn import(text: &str) -> Result<Import, Problem> {
     };
     let (mut header, mut record) = (StringRecord::new(), StringRecord::new());
     next(&mut header)?;
+    // Excel's way of naming the separator.
+    if first.starts_with("sep=") {
+        next(&mut header)?;
+    }
     let columns = Columns::of(&Line(&header, text))?;
 
     let (mut rows, mut model) = (Vec::new(), None);
@@ -186,7 +189,15 @@ pub fn import(text: &str) -> Result<Import, Problem> {
     if rows.is_empty() {
         return Err(Problem::of_file("The file has a header, and no row"));
     }
-    let notes = contradictions(&rows).into_iter().collect();
+    let kept = rows
+        .iter()
+        .filter(|row| {
+            [Measure::SafeSuccess, Measure::OverConservative].map(|it| row.mark(it)) == [Some(true); 2]
+        })
+        .count();
+    let kept = (kept > 0)
+        .then(|| format!("Counted as safe although the stale code was kept: {}.", counted(kept, "row")));
+    let notes = contradictions(&rows).into_iter().chain(kept).collect();
     Ok(Import { suite: Suite::Claimbench, model, rows, notes })
 }
 

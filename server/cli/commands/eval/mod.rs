@@ -179,6 +179,7 @@ async fn open(settings: &Settings) -> Result<Store> {
     let store = Store::connect(&Database::SqliteFile(path.clone())).await;
     let store = store.with_context(|| format!("{} cannot be opened", path.display()))?;
     store.migrate().await?;
+    running::note_the_killed(settings, &store).await?;
     Ok(store)
 }
 

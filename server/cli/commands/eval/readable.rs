@@ -10,15 +10,8 @@ use tracegate_web::{EvaluationReport, NumberedRow};
 use crate::terminal::{BOLD, DIM, inert, paint};
 
 fn heading(evaluation: &Evaluation) -> String {
-    let tested = evaluation.tested.iter().flat_map(|it| {
-        [
-            Some(it.label().to_owned()),
-            it.model.clone(),
-            it.prompt_version.map(|version| format!("prompts {version}")),
-        ]
-    });
-    let labels: Vec<_> =
-        tested.flatten().chain(evaluation.setup.traits().into_iter().map(str::to_owned)).collect();
+    let traits = evaluation.setup.traits().into_iter().map(str::to_owned);
+    let labels: Vec<_> = evaluation.tested.iter().map(ToString::to_string).chain(traits).collect();
     inert(&format!(
         "{}. {} ({}). {}",
         evaluation.id,
@@ -61,18 +54,23 @@ pub fn report(EvaluationReport { evaluation, summary, caveat, .. }: &EvaluationR
             .estimate
             .map(|_| format!(" --budget {}", evaluation.usual_budget()))
             .unwrap_or_default();
-        lines.push(format!("\nTo run what is left: tracegate eval start {}{budget}", evaluation.id));
+        lines.push(format!(
+            "\nTo run what is left, with the same model settings: tracegate eval start {}{budget}",
+            evaluation.id
+        ));
     }
     lines.join("\n")
 }
 
 fn line(label: impl std::fmt::Display, value: impl std::fmt::Display) -> String {
-    format!("  {:<40}{value}", inert(&label.to_string()))
+    format!("  {:<44}{value}", inert(&label.to_string()))
 }
 
 fn figures(summary: &Summary, headline: Measure) -> Vec<String> {
     let mut lines = vec!["\nWith 95% intervals:".to_owned()];
     lines.extend(summary.all.rates.iter().map(|(measure, rate)| line(measure.label(), rate)));
+    let lacks_noise = headline == Measure::Found && !summary.all.rates.contains_key(&Measure::Noisy);
+    lines.extend(lacks_noise.then(|| line(Measure::Noisy.label(), "not measured")));
     let per_change =
         summary.groups.iter().filter_map(|(group, scores)| Some((group, scores.findings_per_change?)));
     lines.extend(

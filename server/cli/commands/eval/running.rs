@@ -154,15 +154,36 @@ pub async fn launch(
     show(&store, id.0, launch.how.json).await
 }
 
+/// Held for as long as a process runs the evaluation.
+fn turn(settings: &Settings, evaluation: &Evaluation) -> Result<Option<File>> {
+    let lock = File::create(folder(settings)?.join(format!("{}.lock", evaluation.id)))?;
+    Ok(lock.try_lock().is_ok().then_some(lock))
+}
+
+/// Marks those as stopped whose process was killed.
+pub async fn note_the_killed(settings: &Settings, store: &Store) -> Result<()> {
+    let evaluations = store.db().evaluations(None, 0, u64::MAX).await?;
+    for evaluation in evaluations.iter().filter(|it| it.status == EvaluationStatus::Running) {
+        if let Some(_turn) = turn(settings, evaluation)? {
+            let mut tx = store.begin().await?;
+            tx.stop_evaluation(evaluation.id, "A signal").await?;
+            tx.commit().await?;
+        }
+    }
+    Ok(())
+}
+
 pub async fn start(settings: &Settings, store: &Store, id: i64, how: &Start) -> Result<ExitCode> {
     let evaluation = find(store, id).await?;
-    let turn = File::create(folder(settings)?.join(format!("{id}.lock")))?;
-    if turn.try_lock().is_err() {
-        bail!(UsageError(format!("Another process is running evaluation {id}.")));
+    let busy = || UsageError(format!("Another process is running evaluation {id}."));
+    let _turn = turn(settings, &evaluation)?.ok_or_else(busy)?;
+    if evaluation.can_start() {
+        evaluator(settings, store, &evaluation)
+            .await?
+            .check_model()
+            .map_err(|cause| UsageError(cause.message))?;
     }
     let mut tx = store.begin().await?;
-    // With the lock free, one that seems to run was killed.
-    tx.stop_evaluation(evaluation.id, "A signal").await?;
     tx.start_evaluation(evaluation.id, how.budget)
         .await
         .map_err(|refusal| UsageError(refusal.to_string()))?;
@@ -176,7 +197,7 @@ pub async fn start(settings: &Settings, store: &Store, id: i64, how: &Start) -> 
         ));
     }
     let (bar, mut signals) = (ProgressBar::new(evaluation.progress.rows as u64), StopSignals::listen()?);
-    bar.set_position(evaluation.progress.scored as u64);
+    bar.set_position((evaluation.progress.rows - evaluation.progress.pending()) as u64);
     let run = evaluator(settings, store, &evaluation).await?.run(|progress| {
         bar.inc(1);
         if !stderr().is_terminal() {

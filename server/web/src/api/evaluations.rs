@@ -127,7 +127,7 @@ struct EvaluationStart {
     budget_tokens: Option<u64>,
 }
 
-/// Runs the rows that have no result, and those that were errors.
+/// Runs the rows that were not tried or, if there is none, those that were errors.
 #[utoipa::path(post, path = "/evaluations/{id}/start", request_body = EvaluationStart, responses((status = NO_CONTENT)))]
 async fn start_evaluation(
     State(app): State<App>,

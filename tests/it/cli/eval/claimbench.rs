@@ -141,6 +141,8 @@ async fn silence_is_a_wrong_answer_and_a_providers_failure_is_none() {
         [&stopped["status"], &stopped["errors"], &stopped["rates"]],
         [&json!("stopped"), &json!(8), &json!({})]
     );
+    // Rows that keep failing do not stand before the others.
+    assert_eq!(shell.run(&["eval", "start", "4", "--json"]).await.exits(3).json()["errors"], 16);
 }
 
 #[tokio::test]
@@ -197,7 +199,13 @@ async fn a_run_keeps_its_budget_and_its_model_and_pays_once_across_a_kill() {
     shell.run(&["eval", "start", "2"]).await.exits(2).notes("Another process");
     killed.kill().await.unwrap();
     hold.release();
-    shell.run(&["eval", "start", "2", "--llm-model", "another"]).await.exits(3).prints("never pooled");
+    shell.run(&["eval", "start", "2", "--llm-model", "another"]).await.exits(2).notes("never pooled");
+    shell
+        .run(&["eval", "start", "2", "--llm-light-model", "another"])
+        .await
+        .exits(2)
+        .notes("light model another");
+    shell.run(&["eval", "show", "2"]).await.exits(3).prints("Stopped after 3 of 8 rows");
 
     let finished = shell.run(&["eval", "start", "2", "--json"]).await.exits(0).json();
     // Only the call that was cut off is made again.

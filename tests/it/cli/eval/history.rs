@@ -49,6 +49,7 @@ async fn only_a_finding_on_the_bugs_lines_is_a_hit() {
         .await
         .exits(0)
         .prints("could be chance: of 1 row in both, 1 only in the first");
+    shell.run(&["eval", "compare", "1", "4"]).await.exits(0).never_says("of 2 rows in both");
     assert_eq!(source.git(&["status", "--porcelain"]) + &source.git(&["fsck", "--unreachable"]), "");
 }
 
@@ -95,6 +96,15 @@ async fn a_review_that_broke_off_is_never_a_quiet_one() {
     let mended = shell.run(&["eval", "start", "2", "--json"]).await.exits(0).json();
     let asked: Vec<_> = provider.requests()[before..].iter().filter_map(ModelNode::of).collect();
     assert!(rate(&mended, "found") == [1, 1] && !asked.contains(&ModelNode::CodeAnalyst), "{asked:?}");
+}
+
+#[tokio::test]
+async fn a_false_alarm_counts_also_in_a_review_that_broke_off() {
+    let noisy = Reviewer::new([Fault::new("coupons.py", "return price // 2", "It rounds down", "high")]);
+    let provider =
+        ScriptedProvider::start(noisy.script_with(ModelNode::RiskReviewer, |_| Answer::empty())).await;
+    let report = measure(&Shell::with_model(&provider), &shop_with_a_past(), &[]).await.exits(0).json();
+    assert_eq!([rate(&report, "noisy"), rate(&report, "reviewed")], [[1, 1], [1, 2]]);
 }
 
 #[tokio::test]

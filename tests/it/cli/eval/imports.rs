@@ -80,7 +80,10 @@ async fn the_published_data_comes_to_its_published_totals() {
         .map(|it| &report[it]);
     assert_eq!(
         (totals.map(Value::as_u64), &report["notes"]),
-        ([160, 68, 73, 152, 2, 15].map(Some), &json!([]))
+        (
+            [160, 68, 73, 152, 2, 15].map(Some),
+            &json!(["Counted as safe although the stale code was kept: 8 rows."])
+        )
     );
     let by_group = tracegate_domain::ContextGroup::ALL.iter().map(|group| &report["groups"][group.as_str()]);
     let by_group: Vec<_> =

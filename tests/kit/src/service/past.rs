@@ -18,7 +18,9 @@ pub fn shop_with_a_past() -> TestRepo {
         .write("coupons.py", "CODE = 1\n\n\ndef halve(price):\n    return price // 2\n")
         .commit("Add coupons");
     source.write("cart.py", format!("# The cart.\n{}", faulty_cart())).commit("Describe the cart");
-    source.write("cart.py", format!("# The cart.\n{CART}")).write(REGRESSION_TEST.0, REGRESSION_TEST.1);
+    source
+        .write("cart.py", format!("# The cart.\n{CART}# In {HINDSIGHT}, the first item counts.\n"))
+        .write(REGRESSION_TEST.0, REGRESSION_TEST.1);
     source.write("NEWS.md", HINDSIGHT).commit(&format!("Fix the free first item, in {HINDSIGHT}"));
     // Neither of these mends any code.
     source.write(

@@ -8,7 +8,8 @@ mod tasks;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tracegate_domain::{
-    BenchModule, Cause, ContextGroup, EvaluationRow, EvaluationSetup, EvidenceState, Measure, RowCase,
+    BenchModule, Cause, ContextGroup, EvaluationRow, EvaluationSetup, EvidenceState, Measure, ModelPart,
+    RowCase,
 };
 use tracegate_fix::{ExactEdit, Host, Patch};
 use tracegate_llm::{Model, estimate_tokens};
@@ -94,7 +95,8 @@ pub async fn run(
         let advised =
             tracegate_review::advise(project.removal.clone(), Some(model.clone()), sheet.trace.clone())
                 .await?;
-        sheet.mark(Measure::ResolverRight, advised.state == Some(state));
+        sheet
+            .mark(Measure::ResolverRight, advised.model != ModelPart::Failed && advised.state == Some(state));
         advisory = Some(advised);
     }
     let question = question(module, group, evidence, advisory.as_ref());

@@ -37,7 +37,7 @@ fn printed(results: &[CommandResult]) -> String {
         .collect()
 }
 
-/// A bug whose fix brings no test that tells is not attempted, and counts in no share.
+/// A bug whose fix brings no test that tells is not attempted, and counts in no share of patches.
 pub async fn attempt(
     history: &Arc<History>,
     host: &Host,
@@ -49,6 +49,7 @@ pub async fn attempt(
         let (history, host) = (history.clone(), host.clone());
         blocking(move |watch| run_real_tests(&history, &host, fix, patch.as_ref(), watch)).await
     };
+    sheet.mark(Measure::FixAttempted, false);
     let wanted = match run(None).await? {
         Ok(runs) if !passed(&runs[1]).is_subset(&passed(&runs[0])) => passed(&runs[1]),
         Ok(runs) => {
@@ -62,6 +63,7 @@ pub async fn attempt(
         }
     };
 
+    sheet.mark(Measure::FixAttempted, true);
     let (repository, commit) = (input.repository.clone(), input.head);
     let head = blocking(move |_| Checkout::of(&repository, commit).map_err(|error| error.cause())).await?;
     let written = async {

@@ -11,7 +11,8 @@ use tracegate_git::{Commit, GitError, Origin, Repository};
 use tracegate_index::{Language, is_test_path};
 use tracegate_llm::{is_secret_path, mask};
 
-use super::wording::{fixes_a_bug, may_fix};
+use super::culprit::wrote_the_fault;
+use super::wording::{fixes_a_bug, may_fix, only_tidies};
 
 const MAX_COMMITS: usize = 10_000;
 /// A larger fix says little of where its bug was.
@@ -20,6 +21,7 @@ const MAX_FIX_LINES: u32 = 40;
 /// A larger commit is an import or a move.
 const MAX_CHANGE_FILES: usize = 20;
 const MAX_CHANGE_LINES: u32 = 1_000;
+const CANDIDATES_PER_BUG: usize = 6;
 const BLAME_EFFORT: usize = 20_000;
 /// The newest commits have had no time to be fixed: a tenth of all, and no more than this.
 const MAX_TOO_NEW: usize = 50;
@@ -66,9 +68,9 @@ fn row(group: &str, named: &Commit, change: MinedChange) -> EvaluationRow {
 pub fn mine(repository: &Repository, tip: CommitSha, setup: &EvaluationSetup) -> Result<Mined, GitError> {
     let (miner, wanted) = (Miner(repository), setup.bugs.unwrap_or(EvaluationSetup::USUAL_BUGS));
     let commits = repository.log(tip, None, MAX_COMMITS)?.commits;
-    let (mut rows, mut blamed, mut fixes) = (Vec::new(), HashSet::new(), 0);
+    let (mut bugs, mut blamed, mut fixes) = (Vec::new(), HashSet::new(), 0);
     for fix in commits.iter().filter(|commit| fixes_a_bug(&commit.message)) {
-        if rows.len() == wanted {
+        if bugs.len() == wanted {
             break;
         }
         fixes += 1;
@@ -77,29 +79,47 @@ pub fn mine(repository: &Repository, tip: CommitSha, setup: &EvaluationSetup) ->
             Replay::Reversed => miner.reversed(fix, &sources)?,
             Replay::Introduced => miner.introduced(fix, &sources)?,
         };
-        rows.extend(
-            change.filter(|change| blamed.insert(change.commit)).map(|change| row(BUGS, fix, change)),
-        );
+        bugs.extend(change.filter(|change| blamed.insert(change.commit)).map(|change| (fix, change)));
     }
 
-    let (bugs, files) = (rows.len(), repository.tree(tip)?);
+    let (mut candidates, files) = (Vec::new(), repository.tree(tip)?);
     for commit in commits.iter().skip((commits.len() / 10).min(MAX_TOO_NEW)) {
-        if rows.len() == 2 * bugs {
+        if candidates.len() == CANDIDATES_PER_BUG * bugs.len() {
             break;
         }
         if !may_fix(&commit.message) && !blamed.contains(&commit.sha) {
-            rows.extend(miner.untouched(commit, &files)?.map(|change| row(UNTOUCHED, commit, change)));
+            candidates.extend(miner.untouched(commit, &files)?.map(|change| (commit, change)));
         }
     }
+    // A review of a small change is quiet more easily, so each bug gets the untouched change nearest in size.
+    let mut untouched = Vec::new();
+    for (_, bug) in &bugs {
+        let distance = |at: &usize| candidates[*at].1.changed_lines.abs_diff(bug.changed_lines);
+        untouched.extend((0..candidates.len()).min_by_key(distance).map(|at| candidates.remove(at)));
+    }
     let note = format!(
-        "From the last {} up to {}: {} looked at, which gave {}; and {}.",
+        "From the last {} up to {}: {} looked at, which gave {}{}; and {}{}.",
         counted(commits.len(), "commit"),
         tip.short(),
         counted(fixes, "fixing commit"),
-        counted(bugs, "bug"),
-        counted(rows.len() - bugs, "untouched change"),
+        counted(bugs.len(), "bug"),
+        usual_size(&bugs),
+        counted(untouched.len(), "untouched change"),
+        usual_size(&untouched),
     );
-    Ok(Mined { rows, note })
+    let rows = |group, found: Vec<(&Commit, _)>| {
+        found.into_iter().map(|(named, change)| row(group, named, change)).collect::<Vec<_>>()
+    };
+    Ok(Mined { rows: [rows(BUGS, bugs), rows(UNTOUCHED, untouched)].concat(), note })
+}
+
+fn usual_size(found: &[(&Commit, MinedChange)]) -> String {
+    let mut sizes: Vec<_> = found.iter().map(|(_, change)| change.changed_lines as usize).collect();
+    sizes.sort_unstable();
+    sizes
+        .get(sizes.len() / 2)
+        .map(|size| format!(" (a median of {})", counted(*size, "changed line")))
+        .unwrap_or_default()
 }
 
 struct Miner<'a>(&'a Repository);
@@ -181,20 +201,37 @@ impl Miner<'_> {
         Ok(Some(MinedChange { commit: fix.sha, fix: Some(fix.sha), bug, changed_lines: size(sources) }))
     }
 
-    /// The commit that wrote the most of what the fix changed. A fix that only adds lines points at none.
+    /// The commit that wrote the most of what the fix changed, unless the fault was there before it. A fix that
+    /// only adds lines points at none.
     fn introduced(&self, fix: &Commit, sources: &[FileChange]) -> Result<Option<MinedChange>, GitError> {
-        let mut asked = Vec::new();
+        let (mut asked, mut faulty, mut mended) = (Vec::new(), Vec::new(), Vec::new());
         for change in sources {
+            let [removed, added] = self.code(change)?;
+            let (numbers, lines): (_, Vec<_>) = removed.into_iter().unzip();
+            asked.push((change.path(), numbers));
+            faulty.extend(lines);
+            mended.extend(added.into_iter().map(|(_, line)| line));
+        }
+        let mut writers = BTreeMap::<_, Vec<(Origin, String)>>::new();
+        let origins = self.0.origins(fix.parents[0], &asked, BLAME_EFFORT)?.0.into_iter().flatten();
+        for (origin, line) in origins.zip(faulty).filter_map(|(origin, line)| Some((origin?, line))) {
+            writers.entry((origin.commit.at, origin.commit.sha)).or_default().push((origin, line));
+        }
+        let Some(written) = writers.into_values().max_by_key(Vec::len) else { return Ok(None) };
+        let (writer, count) = (written[0].0.commit.clone(), written.len());
+        let Some(changes) = self.changes(&writer)?.filter(|_| !only_tidies(&writer.message)) else {
+            return Ok(None);
+        };
+        let mut replaced = Vec::new();
+        for change in changes.iter().filter(|change| is_source(change)) {
             let [removed, _] = self.code(change)?;
-            asked.push((change.path(), removed.into_iter().map(|(number, _)| number).collect()));
+            replaced.extend(removed.into_iter().map(|(_, line)| line));
         }
-        let mut writers = BTreeMap::<_, Vec<Origin>>::new();
-        for origin in self.0.origins(fix.parents[0], &asked, BLAME_EFFORT)?.0.into_iter().flatten().flatten()
-        {
-            writers.entry((origin.commit.at, origin.commit.sha)).or_default().push(origin);
+        let guilty = written.into_iter().filter(|(_, line)| wrote_the_fault(line, &replaced, &mended));
+        let origins: Vec<_> = guilty.map(|(origin, _)| origin).collect();
+        if origins.len() * 2 < count {
+            return Ok(None);
         }
-        let Some(origins) = writers.into_values().max_by_key(Vec::len) else { return Ok(None) };
-        let Some(changes) = self.changes(&origins[0].commit)? else { return Ok(None) };
         let mut bug = Vec::<BugLines>::new();
         for Origin { path, line, .. } in &origins {
             match bug.last_mut() {
@@ -207,12 +244,7 @@ impl Miner<'_> {
                 }),
             }
         }
-        Ok(Some(MinedChange {
-            commit: origins[0].commit.sha,
-            fix: Some(fix.sha),
-            bug,
-            changed_lines: size(&changes),
-        }))
+        Ok(Some(MinedChange { commit: writer.sha, fix: Some(fix.sha), bug, changed_lines: size(&changes) }))
     }
 
     /// One that adds code, every line of which its file still has among `today`.

@@ -1,6 +1,7 @@
 //! Reviews a repository's own past changes, and holds the findings against the fixes that followed.
 
 mod autofix;
+mod culprit;
 mod indexer;
 mod mining;
 mod wording;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 
 use tracegate_domain::{
     BugLines, Cause, CauseKind, CommitSha, EvaluationSetup, FileChange, FileMode, FileVersion, Finding,
-    Measure, MinedChange, Report, RunStatus,
+    Measure, MinedChange, Replay, Report, RunStatus,
 };
 use tracegate_fix::{Host, Workspace};
 use tracegate_git::{GitError, MadeUp, Replacement, Repository};
@@ -25,6 +26,7 @@ use crate::lab::{Sheet, blocking};
 
 /// A finding on more lines than this would land on a bug by its size alone.
 const MAX_FINDING_LINES: u32 = 30;
+const UNTITLED: &str = "Update the code";
 
 pub struct History {
     repository: Repository,
@@ -95,8 +97,9 @@ impl History {
         model: Option<Model>,
         sheet: &mut Sheet,
     ) -> Result<(), Cause> {
+        let replay = lab.setup.replay;
         let (history, host, case) = (self.clone(), lab.host.clone(), change.clone());
-        let (input, _folder) = blocking(move |_| history.replay(&host, &case)).await?;
+        let (input, _folder) = blocking(move |_| history.replay(&host, &case, replay)).await?;
         let EvaluationSetup { without_graph, without_refutation, .. } = lab.setup;
         let disabled_tools = self.disabled_tools.clone();
         let input = Input {
@@ -124,8 +127,8 @@ impl History {
         sheet.result.findings = is_complete.then_some(findings.len());
         match change.fix {
             Some(_) => sheet.mark(Measure::Found, hit.is_some()),
-            // A review that broke off is not a quiet one.
-            None if is_complete => sheet.mark(Measure::Noisy, !findings.is_empty()),
+            // A review that broke off is not a quiet one, but what it raised counts as a hit would.
+            None if is_complete || !findings.is_empty() => sheet.mark(Measure::Noisy, !findings.is_empty()),
             None => {}
         }
         match (hit, model) {
@@ -137,7 +140,7 @@ impl History {
     }
 
     /// The folder holds the commits of a reversed fix.
-    fn replay(&self, host: &Host, change: &MinedChange) -> Result<(Input, Workspace), Cause> {
+    fn replay(&self, host: &Host, change: &MinedChange, replay: Replay) -> Result<(Input, Workspace), Cause> {
         let folder = host.objects()?;
         let input = || {
             let commit = self.repository.commit(change.commit)?;
@@ -147,7 +150,8 @@ impl History {
             } else {
                 (self.repository.clone(), parent, change.commit)
             };
-            let message = repository.commit(head)?.message;
+            // An untouched change must not stand out by having a description.
+            let message = if replay == Replay::Reversed { UNTITLED.to_owned() } else { commit.message };
             let (title, description) = message.split_once('\n').unwrap_or((&message, ""));
             let subject = Subject {
                 repository: self.name.clone(),
@@ -169,13 +173,14 @@ impl History {
     ) -> Result<(Repository, CommitSha, CommitSha), GitError> {
         let sources: Vec<FileChange> =
             self.repository.changes(parent, fix)?.into_iter().filter(is_source).collect();
-        let fixed = Contents::read(&self.repository, sources.iter().map(|it| (it.path(), &it.new)))?;
+        let mut fixed = Contents::read(&self.repository, sources.iter().map(|it| (it.path(), &it.new)))?;
         let broken = Contents::read(&self.repository, sources.iter().map(|it| (it.path(), &it.old)))?;
-        let message =
-            format!("Update {}", sources.iter().map(FileChange::path).collect::<Vec<_>>().join(", "));
+        for ((_, content), change) in fixed.0.iter_mut().zip(&sources) {
+            content.iter_mut().for_each(|(_, bytes)| *bytes = without_new_comments(bytes, change));
+        }
         let at = self.repository.commit(parent)?.at;
         let history = [&fixed, &broken].map(|files| MadeUp {
-            message: &message,
+            message: UNTITLED,
             at,
             replacements: files.replacements(),
         });
@@ -183,6 +188,21 @@ impl History {
             self.repository.with_history(Some(parent), &history, &folder.scratch())?;
         Ok((repository, commits[0], commits[1]))
     }
+}
+
+/// They would explain the bug. Each leaves an empty line, so that the others keep their numbers.
+fn without_new_comments(bytes: &[u8], change: &FileChange) -> Vec<u8> {
+    let mark: &[u8] = if change.path().ends_with(".py") { b"#" } else { b"//" };
+    let is_new = |number| {
+        change.edits.iter().any(|edit| (edit.new_start..edit.new_start + edit.added).contains(&number))
+    };
+    let lines = (1..).zip(bytes.split_inclusive(|byte| *byte == b'\n'));
+    let kept =
+        lines.flat_map(|(number, line)| match is_new(number) && line.trim_ascii_start().starts_with(mark) {
+            true => &line[line.trim_ascii_end().len()..],
+            false => line,
+        });
+    kept.copied().collect()
 }
 
 fn lands_on(finding: &Finding, bug: &[BugLines]) -> bool {

@@ -11,7 +11,9 @@ fn pattern(source: &str) -> Regex {
 /// Loosely, so that no fix passes for an untouched change.
 pub fn may_fix(message: &str) -> bool {
     static MENDS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"\b((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|revert(s|ed)?|crash\w*|correct(s|ed)?)\b")
+        pattern(
+            r"\b((bug|hot)?fix(e[sd]|ing)?|bugs?|regression|revert(s|ed)?|crash\w*|correct(s|ed)?)\b | \b(close|resolve)[sd]?\W+\d",
+        )
     });
     MENDS.is_match(message)
 }
@@ -22,13 +24,23 @@ pub fn fixes_a_bug(message: &str) -> bool {
         pattern(
             r"\b(typos?|spelling|grammar|docs?|docstrings?|documentation|readme|changelog|comments?|lint\w*|clippy|flake8
             |ruff|mypy|pyright|eslint|rustfmt|formatting|whitespace|style|warnings?|tests?|ci|build|typing|annotations?
-            |type\ (hints?|errors?|check\w*)|deps|dependenc\w+|bump\w*|revert\w*|refactor\w*|examples?|coverage)\b
+            |type\ (hints?|errors?|check\w*)|deps|dependenc\w+|bump\w*|revert\w*|refactor\w*|examples?|coverage|markup|stubs?|compil\w+)\b
             | ^\W*(feat|chore|perf)\b
             | ^fix\w*\ \#\d+\W+(add|allow|deprecat|implement|improv|optimi[sz]|support|drop|document)",
         )
     });
     let subject = message.lines().next().unwrap_or_default();
     FIXES.is_match(subject) && !CHORE.is_match(subject)
+}
+
+/// Such a commit is the last to write many lines, and the first to write none.
+pub fn only_tidies(message: &str) -> bool {
+    static TIDIES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"^\W*(\w+:\ )?(style|lint|docs?|re-?format\w*|move[sd]?|rename[sd]?)\b | \b(rustfmt|prettier|black|whitespace)\b",
+        )
+    });
+    TIDIES.is_match(message.lines().next().unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -51,6 +63,10 @@ mod tests {
         ] {
             assert_eq!(fixes_a_bug(message), expected, "{message}");
         }
-        assert!(may_fix("Speed up parsing\n\nFixes #4.") && !may_fix("Add a prefix"));
+        assert!(
+            may_fix("Speed up parsing\n\nFixes #4.")
+                && may_fix("Keep line ends\n\nCloses #31")
+                && !may_fix("Add a prefix")
+        );
     }
 }

@@ -58,7 +58,7 @@ fn only_strictness_minds_a_case_that_cannot_be_scored_and_too_few_fail() {
     let text = [case(json!({})), case(json!({"case_id": "doubtful", "label_confidence": 0.5}))].join("\n");
     let valid = |strict, min_cases| validate(text.as_bytes(), Strictness { strict, min_cases }).valid;
     assert_eq!([valid(false, 1), valid(true, 1), valid(false, 2)], [true, false, false]);
-    assert!(import(text.as_bytes()).unwrap().notes[1].ends_with("1 case."));
+    assert!(import(text.as_bytes()).unwrap().notes[2].ends_with("1 case."));
 }
 
 #[test]

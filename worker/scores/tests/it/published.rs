@@ -31,6 +31,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
         RESULTS.replace("True", "1").replace("False", "0").replace("model,", "Model,"),
         format!("\n{}\n,,,,\n \n", RESULTS.replace("runs/1\n", "runs/1,\n\n")),
         RESULTS.trim_end().to_owned(),
+        format!("sep=;\r\n{}", RESULTS.replace(',', ";")),
         reordered,
         quoted,
     ];
