@@ -188,7 +188,13 @@ impl Miner<'_> {
                 end_line,
                 removed,
             };
-            for edit in &change.edits {
+            let [removed, added] = self.code(change)?;
+            let holds = |code: &[(u32, String)], start, count| {
+                code.iter().any(|(number, _)| (start..start + count).contains(number))
+            };
+            for edit in change.edits.iter().filter(|it| {
+                holds(&removed, it.old_start, it.removed) || holds(&added, it.new_start, it.added)
+            }) {
                 bug.push(match edit.removed {
                     0 => lines(edit.old_start.max(2) - 1, edit.old_start, false),
                     count => lines(edit.old_start, edit.old_start + count - 1, false),
