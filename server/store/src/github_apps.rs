@@ -189,11 +189,13 @@ impl Tx {
     }
 
     /// `reached` is each repository that a followed installation has now, with that installation's id.
+    /// The repositories of an `unread` installation stay as they are.
     pub async fn follow_installations(
         &mut self,
         app: &GitHubApp,
         installations: Vec<AppInstallation>,
         reached: Vec<(Hosted, i64)>,
+        unread: &[i64],
     ) -> Result<()> {
         let mut lost = self.repositories_of_app(app.id).await?;
         for (hosted, installation) in reached {
@@ -213,8 +215,8 @@ impl Tx {
                 }
             }
         }
-        for repository in lost.iter().filter(|it| it.installation.is_some_and(|it| it.installation.is_some()))
-        {
+        let was_read = |it: Installed| it.installation.is_some_and(|id| !unread.contains(&id));
+        for repository in lost.iter().filter(|it| it.installation.is_some_and(was_read)) {
             self.set_installation(repository.id, Installed { app: app.id, installation: None }).await?;
         }
         let changes = values!["installations" => installations, "problem" => None::<String>];

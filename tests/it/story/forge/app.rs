@@ -91,6 +91,18 @@ async fn repositories_follow_the_installation_and_keep_their_reviews() {
 }
 
 #[tokio::test]
+async fn an_installation_that_cannot_be_read_keeps_its_repositories_and_holds_up_no_other() {
+    let (team, installation) = installed().await;
+    installation.refuse_tokens();
+    let stall = team.github.add_repository("acme/stall", &team.source);
+    team.github.install("acme", &[&stall]).await;
+    team.admin.read_when("/api/v1/repositories", |it| each(it, "name") == ["acme/shop", "acme/stall"]).await;
+    team.admin.get("/admin/github-app").await.says("The installation on acme: ");
+    let kept = team.service.setup.database.sql("SELECT installation FROM repositories WHERE id = 1").await;
+    assert!(kept[0][0].contains(&installation.id().to_string()), "{kept:?}");
+}
+
+#[tokio::test]
 async fn an_app_that_this_browser_did_not_ask_for_is_not_taken() {
     let team = Team::before_enrolment(setup().await.up().await, shop()).await;
     let page = team.admin.get("/admin/github-app").await.says("gets no webhook");

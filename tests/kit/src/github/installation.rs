@@ -23,6 +23,7 @@ pub(super) struct Installed {
     repositories: Vec<usize>,
     pub suspended_at: Option<String>,
     pub removed: bool,
+    refuses_tokens: bool,
 }
 
 impl World {
@@ -111,6 +112,9 @@ impl World {
         if installed.suspended_at.is_some() {
             return Err(refusal(403, SUSPENDED));
         }
+        if installed.refuses_tokens {
+            return Err(refusal(403, "Your IP address is not permitted to access this resource."));
+        }
         let excessive = || refusal(422, "The permissions requested are not granted to this installation.");
         let asked = serde_json::from_value::<Option<Permissions>>(sent["permissions"].clone());
         let mut permissions = asked.map_err(|_| excessive())?.unwrap_or_else(|| app.permissions.clone());
@@ -166,6 +170,7 @@ impl FakeGitHub {
                 repositories: repositories.iter().map(|hosted| hosted.index).collect(),
                 suspended_at: None,
                 removed: false,
+                refuses_tokens: false,
             });
             index
         };
@@ -206,6 +211,13 @@ impl Installation {
 
     pub async fn unsuspend(&self) -> Delivery {
         self.change("unsuspend", |installed| installed.suspended_at = None).await
+    }
+
+    /// As when its organisation allows only other addresses. No event tells of it.
+    pub fn refuse_tokens(&self) {
+        let mut world = self.shared.lock();
+        world.installations[self.index].refuses_tokens = true;
+        world.tokens.retain(|_, token| token.grant().is_none_or(|grant| grant.installation != self.index));
     }
 
     pub async fn uninstall(&self) -> Delivery {
