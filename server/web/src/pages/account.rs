@@ -1,11 +1,13 @@
 //! A person's own settings.
 
+use std::collections::HashMap;
+
 use askama::Template;
 use axum::Form;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use tracegate_domain::{ForgeKind, Preset, RepoId, TokenScope, ToolMode};
-use tracegate_store::{ApiToken, GitHubApp, NewApiToken, Repository, Slot, now};
+use tracegate_store::{ApiToken, GitHubApp, NewApiToken, Slot, now};
 
 use super::Page;
 use super::chrome::Chrome;
@@ -13,6 +15,7 @@ use super::forms::{filled, whole_number};
 use super::model_form::{self, ModelForm, ModelPanel};
 use crate::App;
 use crate::actions::api_tokens;
+use crate::actions::directory::Choices;
 use crate::actions::forge_tokens::{self, ForgeToken, StoredForgeToken, WhichForge};
 use crate::actions::keys::KeyState;
 use crate::routes::Routes;
@@ -40,6 +43,12 @@ struct Fresh {
     forge: ForgeKind,
     forge_host: String,
     api_token: Option<String>,
+    repository: Option<RepoId>,
+}
+
+#[derive(Deserialize)]
+struct Chosen {
+    repository: Option<RepoId>,
 }
 
 #[derive(Template)]
@@ -50,18 +59,14 @@ struct Account {
     forge_tokens: Vec<StoredForgeToken>,
     github_apps: Vec<GitHubApp>,
     api_tokens: Vec<ApiToken>,
-    repositories: Vec<Repository>,
+    reached: HashMap<RepoId, String>,
+    choices: Choices,
     fresh: Fresh,
 }
 
 impl Account {
     fn reach_of(&self, token: &ApiToken) -> &str {
-        let name = |id| {
-            self.repositories
-                .iter()
-                .find(|it| it.id == id)
-                .map_or("a repository that you left", |it| &it.name)
-        };
+        let name = |id| self.reached.get(&id).map_or("a repository that you left", String::as_str);
         token.repo_id.map_or("all your repositories", name)
     }
 
@@ -72,19 +77,22 @@ impl Account {
 
 async fn account(app: &App, chrome: Chrome, mut fresh: Fresh) -> Page {
     let mut db = app.store.db();
+    let api_tokens = db.api_tokens(chrome.user.id).await?;
+    let held_to: Vec<_> = api_tokens.iter().filter_map(|token| token.repo_id).collect();
     respond!(Account {
         model: ModelPanel::load(app, &Slot::Model(chrome.user.id), fresh.model.take()).await?,
         forge_tokens: forge_tokens::list(app, &chrome.user).await?,
         github_apps: db.github_apps().await?,
-        api_tokens: db.api_tokens(chrome.user.id).await?,
-        repositories: db.repositories(&chrome.user).await?,
+        reached: db.names_of(&chrome.user, &held_to).await?,
+        choices: Choices::load(app, &chrome.user, fresh.repository).await?,
+        api_tokens,
         fresh,
         chrome,
     })
 }
 
-async fn show(State(app): State<App>, chrome: Chrome) -> Page {
-    account(&app, chrome, Fresh::default()).await
+async fn show(State(app): State<App>, chrome: Chrome, Query(Chosen { repository }): Query<Chosen>) -> Page {
+    account(&app, chrome, Fresh { repository, ..Fresh::default() }).await
 }
 
 async fn save_model(State(app): State<App>, chrome: Chrome, Form(form): Form<ModelForm>) -> Page {

@@ -2,8 +2,8 @@ use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use serde::Deserialize;
-use tracegate_domain::Role;
-use tracegate_store::{Repository, Team};
+use tracegate_domain::{RepoId, Role};
+use tracegate_store::Team;
 
 use super::Page;
 use super::chrome::Chrome;
@@ -68,7 +68,7 @@ struct Teams {
 struct OneTeam {
     chrome: Chrome,
     record: TeamRecord,
-    roles: Vec<(Repository, Role)>,
+    roles: Vec<(String, RepoId, Role)>,
     form: TeamForm,
 }
 
@@ -79,10 +79,14 @@ async fn all(app: &App, chrome: Chrome, form: TeamForm) -> Page {
 async fn one(app: &App, chrome: Chrome, id: i64, typed: Option<TeamForm>) -> Page {
     let mut db = app.store.db();
     let record = TeamRecord::load(&mut db, id).await?;
-    let with_role = |repository: Repository| {
-        record.roles.iter().find(|it| it.repo_id == repository.id).map(|it| (repository, it.role))
-    };
-    let roles = db.repositories(&chrome.user).await?.into_iter().filter_map(with_role).collect();
+    let ids: Vec<_> = record.roles.iter().map(|it| it.repo_id).collect();
+    let mut names = db.names_of(&chrome.user, &ids).await?;
+    let mut roles: Vec<_> = record
+        .roles
+        .iter()
+        .filter_map(|it| Some((names.remove(&it.repo_id)?, it.repo_id, it.role)))
+        .collect();
+    roles.sort_by_cached_key(|(name, ..)| name.to_lowercase());
     respond!(OneTeam { form: typed.unwrap_or_else(|| TeamForm::of(&record)), roles, record, chrome })
 }
 

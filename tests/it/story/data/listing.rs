@@ -33,6 +33,10 @@ async fn many_repositories_are_paged_and_searched_and_none_is_out_of_reach() {
 
     assert!(!admin.get("/").await.says("Find the others").text.contains("Part104"));
     admin.get("/?repository=1").await.says("selected>Part104");
+    assert!(!admin.get("/settings").await.says("For another").text.contains("Part104"));
+    admin.get("/settings?repository=1").await.says("selected>Part104");
+    admin.post("/api/v1/me/api-tokens", json!({"name": "held", "repository": 1})).await.expect(201);
+    admin.get("/settings").await.says("Part104, until");
     db.note_problem(RepoId(1), "It is gone.".to_owned()).await.unwrap();
     admin.get("/").await.says("Part104</a>: It is gone.");
     let member = admin.invite("member", Some(2), "member").await;
