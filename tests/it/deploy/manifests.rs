@@ -133,6 +133,8 @@ fn secrets_are_random_private_and_never_replaced() {
         make_secrets(&secrets);
         SECRETS.map(|name| fs::read_to_string(secrets.join(name)).unwrap())
     });
-    assert!(first == second && first[0] != first[1] && first.iter().all(|secret| secret.len() == 64));
+    assert!(first == second && first[0] != first[1]);
+    // A whole line, so that a second key can be appended.
+    assert!(first.iter().all(|secret| secret.strip_suffix('\n').is_some_and(|line| line.len() == 64)));
     assert_eq!(secrets.metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
