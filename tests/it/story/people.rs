@@ -75,10 +75,15 @@ async fn an_administrator_resets_a_forgotten_password() {
     let (service, admin) = started().await;
     let colleague = admin.invite("colleague", None, "viewer").await;
     let reset = format!("/api/v1/admin/users/{}/reset", id(&colleague.read(ME).await));
+    let token = colleague.post("/api/v1/me/api-tokens", json!({"name": "ci"})).await.expect(201).json();
     let link = admin.post(&reset, json!({})).await.expect(201).json();
+    let script = service.stranger();
+    let call = async || script.send(script.request(Method::GET, ME).bearer_auth(text(&token["token"]))).await;
+    call().await.expect(200);
 
     let browser = service.stranger();
     browser.form(text(&link["url"]), &[("password", NEW_PASSWORD)]).await.expect(303);
+    call().await.expect(401);
     assert_eq!(browser.read(ME).await["login"], "colleague");
     colleague.get(ME).await.expect(401);
     colleague.form(text(&link["url"]), &[("password", PASSWORD)]).await.expect(410);

@@ -129,6 +129,8 @@ pub(super) async fn use_link(
     let (id, deed, repo, detail) = match &link.grants {
         Grants::Reset { user } => {
             tx.set_password(*user, hash).await?;
+            // Whoever took the account may have made tokens.
+            tx.shut_out(*user).await?;
             (*user, Deed::PasswordChanged, None, "By a reset link.".to_owned())
         }
         Grants::FirstAdministrator => {
