@@ -17,6 +17,7 @@ mod conduct_shared;
 mod deploy;
 mod incremental;
 mod layout;
+mod manual;
 mod real_fixes;
 mod story;
 mod verify;
