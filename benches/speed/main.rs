@@ -16,6 +16,9 @@ mod webhooks;
 
 use tracegate_testkit::service::Setup;
 
+/// Name one after `--` to run only that.
+const PARTS: [&str; 3] = ["service", "forge", "changes"];
+
 struct Sizes {
     requests: usize,
     repeats: usize,
@@ -47,12 +50,19 @@ async fn main() {
     }
     let sizes = if has_flag("--quick") { QUICK } else { FULL };
     println!("On {:?}. Times are medians.", setup().await.database.kind());
-    webhooks::accepting(&sizes).await;
-    large_repository::first_model_request(&sizes).await;
-    webhooks::waking(&sizes).await;
-    forge_costs::idle_polling(&sizes).await;
-    forge_costs::publishing().await;
-    memory::idle().await;
-    large_change::in_a_terminal(&sizes).await;
-    large_change::on_the_pages(&sizes).await;
+    let wants = |part: &str| has_flag(part) || !PARTS.into_iter().any(has_flag);
+    if wants("service") {
+        webhooks::accepting(&sizes).await;
+        large_repository::first_model_request(&sizes).await;
+        webhooks::waking(&sizes).await;
+        memory::idle().await;
+    }
+    if wants("forge") {
+        forge_costs::idle_polling(&sizes).await;
+        forge_costs::publishing().await;
+    }
+    if wants("changes") {
+        large_change::in_a_terminal(&sizes).await;
+        large_change::on_the_pages(&sizes).await;
+    }
 }

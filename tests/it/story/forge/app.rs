@@ -24,6 +24,10 @@ async fn concluded(team: &Team, commit: &str, conclusion: &str) -> Value {
     .await
 }
 
+fn has_shop_and_stall(repositories: &Value) -> bool {
+    each(repositories, "name") == ["acme/shop", "acme/stall"]
+}
+
 async fn names(team: &Team) -> Vec<String> {
     each(&team.admin.read("/api/v1/repositories").await, "name").into_iter().map(Into::into).collect()
 }
@@ -64,11 +68,9 @@ async fn repositories_follow_the_installation_and_keep_their_reviews() {
         ["acme/stall", "other/tent"].map(|name| team.github.add_repository(name, &team.source));
     team.github.install("other", &[&foreign]).await;
     installation.add(&stall).await;
-    eventually(async || {
-        Some(names(&team).await).filter(|it| it == &["acme/shop", "acme/stall"]).ok_or("no stall".into())
-    })
-    .await;
-    team.admin.delete("/api/v1/repositories/2").await.expect(204);
+    let both = team.admin.read_when("/api/v1/repositories", has_shop_and_stall).await;
+    // An enrolment that was rolled back leaves a gap in the ids.
+    team.admin.delete(&format!("/api/v1/repositories/{}", both[1]["id"])).await.expect(204);
 
     let has_problem = async |wanted: bool| {
         team.admin.read_when(&team.api(""), |it| it["problem"].is_string() == wanted).await
@@ -96,9 +98,10 @@ async fn an_installation_that_cannot_be_read_keeps_its_repositories_and_holds_up
     installation.refuse_tokens();
     let stall = team.github.add_repository("acme/stall", &team.source);
     team.github.install("acme", &[&stall]).await;
-    team.admin.read_when("/api/v1/repositories", |it| each(it, "name") == ["acme/shop", "acme/stall"]).await;
+    team.admin.read_when("/api/v1/repositories", has_shop_and_stall).await;
     team.admin.get("/admin/github-app").await.says("The installation on acme: ");
-    let kept = team.service.setup.database.sql("SELECT installation FROM repositories WHERE id = 1").await;
+    let query = format!("SELECT installation FROM repositories WHERE id = {}", team.repo);
+    let kept = team.service.setup.database.sql(&query).await;
     assert!(kept[0][0].contains(&installation.id().to_string()), "{kept:?}");
 }
 
