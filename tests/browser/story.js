@@ -39,9 +39,9 @@ async function addModel(page) {
 }
 
 async function addToken(page) {
-  const form = page.locator("#github");
+  const form = page.locator("#forges");
   await form.getByLabel("Token").fill(world.forgeToken);
-  await form.getByLabel("Enterprise address").fill(world.github);
+  await form.getByLabel("Its address").fill(world.github);
   await form.getByLabel("list it as allowed").check();
   await press(form, "Save the token");
   await press(form, "Test");
