@@ -134,6 +134,8 @@ async fn every_recorded_payload_has_its_outcome() {
             "pull_request" => ("done", format!("#2 {}: ", text(&payload["action"]))),
             "check_run" => ("ignored", "another repository".to_owned()),
             "push" => ("ignored", "not to the default branch".to_owned()),
+            "issue_comment" => ("ignored", "not on a pull request".to_owned()),
+            "pull_request_review_comment" => ("ignored", "no command".to_owned()),
             _ => ("ignored", "no use".to_owned()),
         };
         for json in [true, false] {
