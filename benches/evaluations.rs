@@ -1,11 +1,14 @@
 //! Times the scoring of published results against only reading them. Run `cargo bench --bench evaluations`.
 
+#[path = "common/arguments.rs"]
+mod arguments;
 #[path = "common/figures.rs"]
 mod figures;
 
 use std::hint::black_box;
 use std::process::Command;
 
+use arguments::is_benchmarking;
 use figures::{against_target, heading, median, time, timed};
 use tracegate_scores::{Summary, import};
 
@@ -30,8 +33,7 @@ fn results(rows: usize) -> String {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !std::env::args().any(|argument| argument == "--bench") {
+    if !is_benchmarking() {
         return Ok(());
     }
     for rows in [10_000, 100_000, 400_000] {

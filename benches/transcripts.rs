@@ -5,10 +5,14 @@
 //!
 //! The yardstick is the CPU time that Python takes to `json.loads` each line, less its own start-up.
 
+#[path = "common/arguments.rs"]
+mod arguments;
+
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use arguments::{has_flag, is_benchmarking};
 use serde_json::Value;
 use wait4::Wait4;
 
@@ -61,9 +65,7 @@ fn loads(path: &Path, repeats: usize) -> f64 {
 }
 
 fn main() {
-    let has_flag = |flag: &str| std::env::args().any(|argument| argument == flag);
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !has_flag("--bench") {
+    if !is_benchmarking() {
         return;
     }
     let sizes: &[f64] = if has_flag("--quick") { &[1.0, 2.0] } else { &[1.0, 10.0, 100.0, 1000.0] };

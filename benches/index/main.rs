@@ -5,6 +5,8 @@
 //! - `-- --quick` runs everything once, and doubles the project instead of taking it ten times.
 //! - ripgrep must be installed.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 #[path = "../common/figures.rs"]
 mod figures;
 mod project;
@@ -14,6 +16,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use arguments::{has_flag, is_benchmarking};
 use tempfile::TempDir;
 use tracegate_testkit::repo::TestRepo;
 use wait4::Wait4;
@@ -80,9 +83,7 @@ fn codegraph() -> Option<Cost> {
 }
 
 fn main() {
-    let has_flag = |flag: &str| std::env::args().any(|argument| argument == flag);
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !has_flag("--bench") {
+    if !is_benchmarking() {
         return;
     }
     let (repeats, times) = if has_flag("--quick") { (1, 2) } else { (5, 10) };

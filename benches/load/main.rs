@@ -8,6 +8,8 @@
 //!
 //! `--seed N` repeats the order of pushes and the choice of victims. The timing differs all the same.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 mod faults;
 mod fleet;
 mod streams;
@@ -17,6 +19,7 @@ mod waiting;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
+use arguments::{is_benchmarking, wanted};
 use tracegate_testkit::service::{Person, Setup, metric};
 
 async fn setup() -> Setup {
@@ -53,29 +56,26 @@ async fn statements_a_second(process: &Person) -> f64 {
 // The fake GitHub blocks a thread while it runs git.
 #[tokio::main(worker_threads = 8)]
 async fn main() {
-    let arguments: Vec<String> = std::env::args().collect();
-    let has = |word: &str| arguments.iter().any(|argument| argument == word);
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !has("--bench") {
+    if !is_benchmarking() {
         return;
     }
     let number = |flag: &str| {
-        let given = arguments.iter().skip_while(|argument| *argument != flag).nth(1);
+        let given = std::env::args().skip_while(|argument| argument != flag).nth(1);
         given.map(|text| text.parse::<usize>().unwrap_or_else(|_| panic!("{flag} takes a number")))
     };
     let percent = number("--percent").unwrap_or(100).max(5);
     let seed = number("--seed").unwrap_or(std::process::id() as usize);
-    let wants = |part: &str| has(part) || !["faults", "waiting", "streams"].into_iter().any(has);
+    let [faults, waiting, streams] = wanted(["faults", "waiting", "streams"]);
     rlimit::increase_nofile_limit(65_536).expect("the limit on open files can be read");
 
     println!("On {:?}, at {percent}% of the full size, with the seed {seed}.", setup().await.database.kind());
-    if wants("faults") {
+    if faults {
         faults::run(20 * percent, Dice(seed as u64)).await;
     }
-    if wants("waiting") {
+    if waiting {
         waiting::run(percent).await;
     }
-    if wants("streams") {
+    if streams {
         streams::run(10 * percent).await;
     }
 }

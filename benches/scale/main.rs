@@ -5,12 +5,15 @@
 //! - `-- --all` lists every address, and not only the worst.
 //! - `-- WORD` times only the addresses that hold the word.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 #[path = "../common/figures.rs"]
 mod figures;
 mod seed;
 
 use std::time::{Duration, Instant};
 
+use arguments::{has_flag, is_benchmarking};
 use figures::{against_target, heading, median, time, timed};
 use reqwest::Method;
 use seed::Installation;
@@ -86,9 +89,7 @@ async fn measure(people: [&Person; 2], address: &str) -> Option<[Duration; 2]> {
 
 #[tokio::main]
 async fn main() {
-    let has_flag = |flag: &str| std::env::args().any(|argument| argument == flag);
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !has_flag("--bench") {
+    if !is_benchmarking() {
         return;
     }
     let (repositories, started) = (SMALL * if has_flag("--quick") { 10 } else { 100 }, Instant::now());

@@ -1,11 +1,14 @@
 //! Measures the real program against the speed that it promises. Run `cargo bench --bench speed`.
 //!
 //! - `-- --quick` takes small sizes, to see that the benchmark itself works.
+//! - `-- service`, `-- forge` or `-- changes` runs only that part.
 //! - `tests/databases postgres -- cargo bench --bench speed` measures on PostgreSQL.
 //! - `TRACEGATE_BENCH_REPOSITORY` names a Python project to take the place of the generated one.
 //!
 //! The model answers at once and GitHub is on loopback, so all the time is TraceGate's own.
 
+#[path = "../common/arguments.rs"]
+mod arguments;
 #[path = "../common/figures.rs"]
 mod figures;
 mod forge_costs;
@@ -14,10 +17,8 @@ mod large_repository;
 mod memory;
 mod webhooks;
 
+use arguments::{has_flag, is_benchmarking, wanted};
 use tracegate_testkit::service::Setup;
-
-/// Name one after `--` to run only that.
-const PARTS: [&str; 3] = ["service", "forge", "changes"];
 
 struct Sizes {
     requests: usize,
@@ -43,25 +44,23 @@ async fn setup() -> Setup {
 
 #[tokio::main]
 async fn main() {
-    let has_flag = |flag: &str| std::env::args().any(|argument| argument == flag);
-    // `cargo test --all-targets` starts this program too, without the flag.
-    if !has_flag("--bench") {
+    if !is_benchmarking() {
         return;
     }
     let sizes = if has_flag("--quick") { QUICK } else { FULL };
     println!("On {:?}. Times are medians.", setup().await.database.kind());
-    let wants = |part: &str| has_flag(part) || !PARTS.into_iter().any(has_flag);
-    if wants("service") {
+    let [service, forge, changes] = wanted(["service", "forge", "changes"]);
+    if service {
         webhooks::accepting(&sizes).await;
         large_repository::first_model_request(&sizes).await;
         webhooks::waking(&sizes).await;
         memory::idle().await;
     }
-    if wants("forge") {
+    if forge {
         forge_costs::idle_polling(&sizes).await;
         forge_costs::publishing().await;
     }
-    if wants("changes") {
+    if changes {
         large_change::in_a_terminal(&sizes).await;
         large_change::on_the_pages(&sizes).await;
     }

@@ -1,6 +1,6 @@
 //! The manual agrees with itself and with the program: its links lead somewhere, and its commands exist.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -62,33 +62,39 @@ fn pages() -> Vec<Page> {
     pages_in(".").chain(pages_in("docs")).collect()
 }
 
-fn help(command: &[&str]) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_tracegate")).args(command).arg("--help").output().unwrap();
-    String::from_utf8(output.stdout).unwrap()
-}
+/// The program's help by subcommand, each asked for once.
+#[derive(Default)]
+struct Help(BTreeMap<String, String>);
 
-/// The first subcommand or flag of a command line that the program's help does not list.
-fn unknown_word(line: &str) -> Option<&str> {
-    let words = line.split_whitespace().take_while(|word| !["--", "#", "|", "&&", ">"].contains(word));
-    let (mut command, mut text) = (Vec::new(), help(&[]));
-    let mut may_descend = true;
-    for word in words.map(|word| word.trim_matches(['[', ']'])) {
-        let listed = |text: &str, name: &str| text.split([' ', ',', '=', '[', '\n']).any(|word| word == name);
-        if word.starts_with("--") {
-            may_descend = false;
-            let flag = word.split('=').next().unwrap();
-            if !listed(&text, flag) {
-                return Some(flag);
-            }
-        } else if may_descend && text.contains("\nCommands:") && word.starts_with(char::is_lowercase) {
-            if !text.contains(&format!("\n  {word} ")) {
-                return Some(word);
-            }
-            command.push(word);
-            text = help(&command);
-        }
+impl Help {
+    fn of(&mut self, command: &[&str]) -> &str {
+        self.0.entry(command.join(" ")).or_insert_with(|| {
+            let output = Command::new(env!("CARGO_BIN_EXE_tracegate")).args(command).arg("--help").output();
+            String::from_utf8(output.unwrap().stdout).unwrap()
+        })
     }
-    None
+
+    /// The first subcommand or flag of a command line that it does not list.
+    fn unknown_word<'a>(&mut self, line: &'a str) -> Option<&'a str> {
+        let words = line.split_whitespace().take_while(|word| !["--", "#", "|", "&&", ">"].contains(word));
+        let (mut command, mut may_descend) = (Vec::new(), true);
+        for word in words.map(|word| word.trim_matches(['[', ']'])) {
+            let text = self.of(&command);
+            if word.starts_with("--") {
+                may_descend = false;
+                let flag = word.split('=').next().unwrap();
+                if !text.split([' ', ',', '=', '[', '\n']).any(|listed| listed == flag) {
+                    return Some(flag);
+                }
+            } else if may_descend && text.contains("\nCommands:") && word.starts_with(char::is_lowercase) {
+                if !text.contains(&format!("\n  {word} ")) {
+                    return Some(word);
+                }
+                command.push(word);
+            }
+        }
+        None
+    }
 }
 
 #[test]
@@ -117,13 +123,15 @@ fn the_readme_lists_each_page() {
 
 #[test]
 fn each_command_and_flag_exists() {
-    assert_eq!(unknown_word("eval imprt file.csv"), Some("imprt"));
-    assert_eq!(unknown_word("review . --bse main"), Some("--bse"));
+    let mut help = Help::default();
+    assert_eq!(help.unknown_word("eval imprt file.csv"), Some("imprt"));
+    assert_eq!(help.unknown_word("review . --bse main"), Some("--bse"));
     let mut unknown = Vec::new();
     for page in pages() {
         for line in page.code.iter().filter_map(|code| code.trim().strip_prefix("tracegate ")) {
-            unknown
-                .extend(unknown_word(line).map(|word| format!("{}: {word} in {line}", page.path.display())));
+            unknown.extend(
+                help.unknown_word(line).map(|word| format!("{}: {word} in {line}", page.path.display())),
+            );
         }
     }
     assert!(unknown.is_empty(), "{unknown:#?}");
