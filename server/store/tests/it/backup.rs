@@ -104,11 +104,15 @@ async fn a_file_that_is_cut_damaged_or_newer_is_refused() {
             "{length}"
         );
     }
-    // The frame's own header has bits that change nothing.
-    for position in (TITLE.len() + 8..backup.len()).step_by(7) {
+    // Some bytes change nothing: spare bits, or the choice between two copies of the same text.
+    let content = |bytes: &[u8]| zstd::decode_all(&bytes[TITLE.len()..]).unwrap();
+    for position in (TITLE.len()..backup.len()).step_by(7) {
         let mut damaged = backup.clone();
         damaged[position] ^= 0xff;
-        assert!(matches!(refusal(&damaged), Some(Error::DamagedBackup(_))), "{position}");
+        match refusal(&damaged) {
+            None => assert_eq!(content(&damaged), content(&backup), "{position}"),
+            Some(error) => assert!(matches!(error, Error::DamagedBackup(_)), "{position}: {error}"),
+        }
     }
     assert!(matches!(refusal(&[&backup, &b"more"[..]].concat()), Some(Error::DamagedBackup(_))));
     assert!(matches!(refusal(b"SQLite format 3\0"), Some(Error::NoBackup)));
