@@ -44,7 +44,7 @@ pub async fn eventually<T>(mut look: impl AsyncFnMut() -> Result<T, String>) -> 
             Err(seen) => assert!(started.elapsed() < PATIENCE, "waited in vain: {seen}"),
         }
         tokio::time::sleep(
-            (started.elapsed() / 8).clamp(Duration::from_millis(10), Duration::from_millis(200)),
+            (started.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_millis(250)),
         )
         .await;
     }
