@@ -126,6 +126,18 @@ async fn a_merged_pull_request_reviewed_by_hand_is_not_an_empty_diff() {
 }
 
 #[tokio::test]
+async fn a_merge_that_is_seen_before_it_is_announced_keeps_the_review() {
+    let (team, pull) = reviewed().await;
+    team.source.checkout("main").merge("faulty");
+    team.outcome(&team.hosted.push_and_tell(&team.source, "main").await).await;
+    team.at_rest().await;
+    assert_eq!((team.run_count(&pull).await, &team.run(&pull, 1).await["stale"]), (1, &json!(false)));
+
+    let report = team.admin.report(&start_review(&team, &team.admin, &pull).await, "complete").await;
+    assert_eq!(each(&report["findings"], "title"), [FAULT_TITLE]);
+}
+
+#[tokio::test]
 async fn closing_stops_the_review_and_reopening_starts_one() {
     let team = team().await;
     let hold = team.hold(ModelNode::Planner);

@@ -119,7 +119,14 @@ impl Worker {
                 Some(request) => fetch_pull_request(&repository, remote, request)?,
                 None => fetch_comparison(&repository, remote, &pull)?,
             };
-            Ok(Fetched { merge_base: repository.merge_base(base, head)?, head, default_head, repository })
+            let mut merge_base = repository.merge_base(base, head)?;
+            // The base branch has taken in the head, and word of the merge has not come yet.
+            if merge_base == head
+                && let Some(request) = pull.request.filter(|request| repository.has_commit(request.base_sha))
+            {
+                merge_base = repository.merge_base(request.base_sha, head)?;
+            }
+            Ok(Fetched { merge_base, head, default_head, repository })
         })
         .await
     }
