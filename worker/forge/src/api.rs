@@ -133,6 +133,24 @@ impl Api {
         Ok(all)
     }
 
+    /// For a list of Gitea's that has pages, and no `Link` to the next.
+    pub async fn list_until_empty<P: DeserializeOwned, T>(
+        &self,
+        resource: &Resource,
+        items: impl Fn(P) -> Vec<T>,
+    ) -> Result<Vec<T>, ForgeError> {
+        let mut all = Vec::new();
+        for page in 1..=MAX_PAGES {
+            let path = format!("{}?limit=50&page={page}", resource.path);
+            let found = items(resource.parse(&self.read(resource, &path, None).await?)?);
+            if found.is_empty() {
+                return Ok(all);
+            }
+            all.extend(found);
+        }
+        Err(ForgeError::TooManyPages { what: resource.what.clone(), limit: MAX_PAGES })
+    }
+
     /// Shows `wants_more` page after page. `etag` makes the first one conditional.
     pub async fn pages(
         &self,

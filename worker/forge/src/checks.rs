@@ -17,14 +17,13 @@ impl dyn Forge + '_ {
         let runs =
             resource("check-runs", "the check runs of", "\"Checks: read\", or a classic token's scope repo")?;
         let statuses = resource("status", "the commit statuses of", "\"Commit statuses: read\"")?;
-        let runs = async {
-            match self.api().forge {
-                ForgeKind::Github => self.api().list(&runs, |page: RunPage| page.check_runs).await,
-                ForgeKind::Gitea => Ok(Vec::new()),
+        let (api, of_page) = (self.api(), |page: StatusPage| page.statuses.unwrap_or_default());
+        let (runs, statuses) = match api.forge {
+            ForgeKind::Github => {
+                tokio::join!(api.list(&runs, |page: RunPage| page.check_runs), api.list(&statuses, of_page))
             }
+            ForgeKind::Gitea => (Ok(Vec::new()), api.list_until_empty(&statuses, of_page).await),
         };
-        let statuses = self.api().list(&statuses, |page: StatusPage| page.statuses.unwrap_or_default());
-        let (runs, statuses) = tokio::join!(runs, statuses);
         let mut checks = [or_unknown("Check runs", runs)?, or_unknown("Commit statuses", statuses)?].concat();
         checks.retain(|check| !check.name.starts_with(CHECK_PREFIX));
         checks.sort_by(|a, b| a.name.cmp(&b.name));

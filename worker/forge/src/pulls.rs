@@ -24,7 +24,10 @@ impl dyn Forge + '_ {
     pub async fn pull(&self, full_name: &str, number: i64) -> Result<PullRequest, ForgeError> {
         let (path, what) = (format!("/pulls/{number}"), format!("pull request #{number} of"));
         let pull = self.api().get(&Resource::in_repository(full_name, &path, &what, PERMISSION)?).await?;
-        Ok(self.described(full_name, vec![pull]).await?.swap_remove(0))
+        self.described(full_name, vec![pull]).await?.pop().ok_or_else(|| ForgeError::Malformed {
+            what: format!("{what} {full_name}"),
+            detail: "it names no commit for its head or its base".to_owned(),
+        })
     }
 
     /// Newest first.
@@ -83,8 +86,11 @@ impl dyn Forge + '_ {
     /// Each once: a list that grows while it is read shows an entry on two pages.
     async fn described(&self, full_name: &str, pulls: Vec<Pull>) -> Result<Vec<PullRequest>, ForgeError> {
         let mut seen = HashSet::new();
-        let mut pulls: Vec<_> =
-            pulls.into_iter().filter(|pull| seen.insert(pull.number)).map(PullRequest::from).collect();
+        let mut pulls: Vec<_> = pulls
+            .into_iter()
+            .filter(|pull| seen.insert(pull.number))
+            .filter_map(Pull::into_request)
+            .collect();
         if pulls.iter().any(|pull| pull.from_outsider) {
             let team = self.team(full_name).await?;
             for pull in &mut pulls {
@@ -112,6 +118,8 @@ struct Pull {
     labels: Option<Vec<Label>>,
     base: Side,
     head: Side,
+    /// Gitea's alone.
+    merge_base: Option<String>,
     html_url: String,
     #[serde(deserialize_with = "timestamp")]
     created_at: Timestamp,
@@ -128,7 +136,8 @@ struct Label {
 struct Side {
     #[serde(rename = "ref")]
     branch: String,
-    sha: CommitSha,
+    /// On Gitea, empty once the branch is deleted.
+    sha: String,
     /// Null once a fork is deleted.
     repo: Option<RepositoryId>,
 }
@@ -147,31 +156,36 @@ pub fn timestamp<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Timestamp
     Ok(Timestamp(time.as_millisecond()))
 }
 
-impl From<Pull> for PullRequest {
-    fn from(pull: Pull) -> Self {
-        let from_fork = pull.head.repo.is_none() || pull.head.repo != pull.base.repo;
-        let in_team = is_in_team(pull.author_association.as_deref());
-        Self {
-            number: pull.number,
-            title: pull.title,
-            description: pull.body.unwrap_or_default(),
-            author_is_bot: pull.user.as_ref().is_some_and(User::is_bot),
-            author: pull.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
+impl Pull {
+    /// `None` if the forge has lost its commits.
+    fn into_request(self) -> Option<PullRequest> {
+        let from_fork = self.head.repo.is_none() || self.head.repo != self.base.repo;
+        let in_team = is_in_team(self.author_association.as_deref());
+        let state = match (self.state.as_str(), self.merged_at) {
+            ("open", _) => PullState::Open,
+            (_, Some(_)) => PullState::Merged,
+            (_, None) => PullState::Closed,
+        };
+        let base: Option<CommitSha> = self.base.sha.parse().ok();
+        let merge_base = self.merge_base.and_then(|sha| sha.parse().ok());
+        Some(PullRequest {
+            number: self.number,
+            title: self.title,
+            description: self.body.unwrap_or_default(),
+            author_is_bot: self.user.as_ref().is_some_and(User::is_bot),
+            author: self.user.map_or_else(|| GHOST.to_owned(), |user| user.login),
             from_outsider: from_fork && !in_team,
-            state: match (pull.state.as_str(), pull.merged_at) {
-                ("open", _) => PullState::Open,
-                (_, Some(_)) => PullState::Merged,
-                (_, None) => PullState::Closed,
-            },
-            draft: pull.draft.unwrap_or_default(),
-            labels: pull.labels.into_iter().flatten().map(|label| label.name).collect(),
-            base_ref: pull.base.branch,
-            base_sha: pull.base.sha,
-            head_ref: pull.head.branch,
-            head_sha: pull.head.sha,
-            url: pull.html_url,
-            created_at: pull.created_at,
-            updated_at: pull.updated_at,
-        }
+            state,
+            draft: self.draft.unwrap_or_default(),
+            labels: self.labels.into_iter().flatten().map(|label| label.name).collect(),
+            base_ref: self.base.branch,
+            // Gitea's base is the branch's tip for ever, which after a merge holds the change.
+            base_sha: if state == PullState::Open { base.or(merge_base) } else { merge_base.or(base) }?,
+            head_ref: self.head.branch,
+            head_sha: self.head.sha.parse().ok()?,
+            url: self.html_url,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+        })
     }
 }

@@ -165,3 +165,51 @@ async fn a_pull_request_is_reviewed_published_commanded_and_reviewed_again_after
     admin.read_when(&api(""), |it| it["name"] == "owner/store" && it["problem"].is_null()).await;
     assert!(items(&admin.read(&api("/deliveries")).await).iter().all(|it| it["state"] != "failed"));
 }
+
+#[tokio::test]
+#[ignore = "needs Gitea, named in TRACEGATE_TEST_GITEA"]
+async fn a_merged_pull_request_keeps_its_diff_and_all_its_checks_even_without_its_base_branch() {
+    let (gitea, source) = (Gitea::start().await, shop());
+    let token = gitea.add_user("owner").await;
+    gitea.call(&token, Method::POST, "/user/repos", json!({"name": "shop", "default_branch": "main"})).await;
+    source.branch("release").branch("faulty").write("cart.py", faulty_cart()).commit("Tidy the totals");
+    for branch in ["main", "release", "faulty"] {
+        gitea.push(&token, &source, NAME, branch);
+    }
+    let forge = Forge { gitea, token };
+    let post = async |path: &str, body| forge.send(&forge.token, Method::POST, path, body).await;
+    forge.read_when("/branches", |branches| items(branches).len() == 3).await;
+    // More than a page, and only the oldest has failed.
+    for number in 0..=50 {
+        let status = json!({"context": format!("ci/{number}"), "state": if number == 0 { "failure" } else { "success" }});
+        post(&format!("/statuses/{}", source.sha("faulty")), status).await;
+    }
+    post("/pulls", json!({"head": "faulty", "base": "release", "title": "Tidy the totals"})).await;
+
+    let (service, provider) = (setup().await.up().await, ScriptedProvider::start(reviewer().script()).await);
+    let admin = service.first_administrator().await;
+    admin.use_model(&provider, MODEL_KEY).await;
+    let token =
+        json!({"forge": "gitea", "host": forge.gitea.url(), "token": forge.token, "list_endpoint": true});
+    admin.put("/api/v1/me/forge-tokens", token).await.expect(204);
+    admin.enrol(json!({"repository": NAME, "payer": "mine"})).await;
+    let (repository, pull) = ("/api/v1/repositories/1", "/api/v1/repositories/1/pulls/1");
+    let finds_the_fault = async || {
+        let run = admin.post(&format!("{pull}/runs"), json!({})).await.expect(202).json();
+        assert_eq!(each(&admin.report(&run, "complete").await["findings"], "title"), [FAULT_TITLE]);
+    };
+    finds_the_fault().await;
+    let checked = admin.read_when(pull, |it| !it["pull"]["checks_state"].is_null()).await;
+    assert_eq!(checked["pull"]["checks_state"], "failure");
+
+    forge.read_when("/pulls/1", |it| it["mergeable"] == true).await;
+    post("/pulls/1/merge", json!({"Do": "merge"})).await;
+    admin.read_when(pull, |it| it["pull"]["state"] == "merged").await;
+    finds_the_fault().await;
+
+    forge.send(&forge.token, Method::DELETE, "/branches/release", Value::Null).await;
+    forge.send(&forge.token, Method::PATCH, "/pulls/1", json!({"title": "Gone"})).await;
+    admin.post(&format!("{repository}/sync"), json!({})).await.expect(204);
+    admin.read_when(pull, |it| it["pull"]["title"] == "Gone").await;
+    finds_the_fault().await;
+}
