@@ -143,6 +143,7 @@ fn tool_calls(calls: &[Value], earlier_messages: usize) -> Vec<ToolCall> {
                 Value::String(_) | Value::Null => "{}".to_owned(),
                 other => other.to_string(),
             },
+            extra_content: call.get("extra_content").cloned(),
         }
     });
     calls.collect()

@@ -51,6 +51,9 @@ pub struct ToolCall {
     pub name: String,
     /// As the model wrote them, so not always valid JSON.
     pub arguments: String,
+    /// Gemini's signature of its reasoning. It refuses a conversation that does not send it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) extra_content: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -127,6 +130,7 @@ impl Turn {
         for call in &mut self.tool_calls {
             mask_in_place(&mut call.name);
             mask_in_place(&mut call.arguments);
+            call.extra_content.iter_mut().for_each(mask_reasoning);
         }
         self.reasoning.0.values_mut().for_each(mask_reasoning);
     }
@@ -152,7 +156,7 @@ fn mask_reasoning(value: &mut Value) {
         // Ciphertext and signatures can look like keys, and the provider checks them.
         Value::Object(fields) => fields
             .iter_mut()
-            .filter(|(name, _)| !matches!(name.as_str(), "data" | "signature"))
+            .filter(|(name, _)| !matches!(name.as_str(), "data" | "signature" | "thought_signature"))
             .for_each(|(_, value)| mask_reasoning(value)),
         _ => {}
     }

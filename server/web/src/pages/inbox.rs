@@ -98,7 +98,7 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
     let mut tasks = vec![
         task(
             "Add a model key",
-            "Any OpenAI-compatible provider, or a model on your own machine.",
+            "Anthropic, any OpenAI-compatible provider, or a model on your own machine.",
             "/settings#model",
             has_model,
         ),

@@ -45,6 +45,21 @@ async fn sloppy_native_calls_still_make_a_conversation_that_a_strict_server_take
 }
 
 #[tokio::test]
+async fn the_signature_on_a_call_is_sent_back_unchanged() {
+    let signed = json!({"google": {"thought_signature": format!("ghp_{}", "aB3x".repeat(9))}});
+    let function = json!({"name": "read_file", "arguments": "{}"});
+    let calls = json!([{"function": function, "extra_content": signed}, {"function": function}]);
+    let setup =
+        Setup::answering([Answer::message(json!({"tool_calls": calls}), "stop"), Answer::text("Done.")])
+            .await;
+    converse(&setup.model(), ask_with_tools()).await;
+
+    let request = setup.provider.requests().remove(1);
+    let sent_back = &request.messages()[1]["tool_calls"];
+    assert_eq!((&sent_back[0]["extra_content"], sent_back[1].get("extra_content")), (&signed, None));
+}
+
+#[tokio::test]
 async fn json_mode_gives_the_same_conversation_in_plain_turns() {
     let call = |path| json!({"name": "read_file", "arguments": {"path": path}});
     let mut setup = Setup::answering([

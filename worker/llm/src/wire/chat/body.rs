@@ -92,5 +92,9 @@ fn message(message: &Message) -> Value {
 
 fn tool_call(call: &ToolCall) -> Value {
     let function = json!({"name": call.name, "arguments": call.arguments_object().to_string()});
-    json!({"id": call.id, "type": "function", "function": function})
+    let mut fields = json!({"id": call.id, "type": "function", "function": function});
+    if let Some(extra_content) = &call.extra_content {
+        fields["extra_content"] = extra_content.clone();
+    }
+    fields
 }
