@@ -133,6 +133,14 @@ async fn an_invitation_admits_someone_who_is_in_no_group() {
 }
 
 #[tokio::test]
+async fn a_token_for_this_client_may_have_further_audiences() {
+    let company = Company::with(&[]).await;
+    let mut vouching = Vouching::of("1", "operator", &["operators"]);
+    (vouching.token["aud"], vouching.token["azp"]) = (json!([CLIENT_ID, "project"]), json!(CLIENT_ID));
+    assert_eq!(company.attempt(vouching).await.0.read(ME).await["login"], "operator");
+}
+
+#[tokio::test]
 async fn an_answer_that_does_not_hold_signs_nobody_in() {
     let company = Company::with(&[]).await;
     let (admin, honest) = (company.service.first_administrator().await, Vouching::of("1", "dev", &["staff"]));
@@ -145,6 +153,8 @@ async fn an_answer_that_does_not_hold_signs_nobody_in() {
     for (lie, cause) in [
         (Vouching { with_a_foreign_key: true, ..honest.clone() }, "Signature verification failed"),
         (bent("aud", json!("another")), "Invalid audiences"),
+        (bent("aud", json!([CLIENT_ID, "another"])), "does not name this client"),
+        (bent("azp", json!("another")), "does not name this client"),
         (bent("iss", json!("https://example.com")), "Invalid issuer"),
         (bent("exp", json!(1)), "Expired"),
         (bent("nonce", json!("old")), "Invalid nonce"),
@@ -166,7 +176,7 @@ async fn an_answer_that_does_not_hold_signs_nobody_in() {
     asker.get(&back).await.expect(422);
     assert_eq!(each(&admin.read("/api/v1/admin/users").await, "login"), ["admin"]);
     let shown = admin.get("/api/v1/admin/audit.jsonl").await.text + &company.service.process.output();
-    assert!(shown.matches("sign_in_refused").count() == 6 && !shown.contains(CLIENT_SECRET));
+    assert!(shown.matches("sign_in_refused").count() == 8 && !shown.contains(CLIENT_SECRET));
 }
 
 #[tokio::test]

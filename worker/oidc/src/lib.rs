@@ -114,9 +114,17 @@ impl Provider {
             .map_err(failed("The provider did not take the code"))?;
         let token = tokens.id_token().ok_or_else(|| OidcError("The provider sent no ID token.".into()))?;
         let token: IdToken = token.to_string().parse().map_err(failed("The ID token cannot be read"))?;
+        // Some providers add their project to the audience, and then say which client the token is for.
+        let verifier = client.id_token_verifier().set_other_audience_verifier_fn(|_| true);
         let verified = token
-            .claims(&client.id_token_verifier(), &Nonce::new(challenge.nonce.clone()))
+            .claims(&verifier, &Nonce::new(challenge.nonce.clone()))
             .map_err(failed("The ID token does not hold"))?;
+        let is_ours = verified
+            .authorized_party()
+            .map_or(verified.audiences().len() == 1, |party| **party == self.client_id);
+        if !is_ours {
+            return Err(OidcError("The ID token does not hold: its `azp` does not name this client.".into()));
+        }
         let mut claims = serde_json::json!(verified);
 
         // Many providers put only the subject into the token.
