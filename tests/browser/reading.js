@@ -7,7 +7,8 @@ const run = `${world.site}repos/${world.repo}/runs/${world.run}`;
 const file = (page, path) =>
   page.locator(".file", { has: page.getByRole("heading", { name: path, exact: true }) });
 const number = (scope, line) => scope.locator(`.number a[id$="-${line}"]`);
-const top = async (locator) => (await locator.boundingBox()).y;
+// A row that is swapped between being found and being measured has no box.
+const top = async (locator) => ((await locator.boundingBox()) ?? (await locator.boundingBox())).y;
 const focused = (page) => page.locator("[data-step]:focus h3").innerText();
 
 async function isOnScreen(locator) {
