@@ -5,6 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tempfile::TempDir;
@@ -140,7 +141,13 @@ fn clear(path: &Path) -> bool {
 
 /// git without the user's settings, on a clock that has advanced by `minutes`.
 pub(crate) fn git_command(dir: &Path, minutes: u64) -> Command {
-    let mut command = Command::new("git");
+    // Given a bare name and a `PATH`, `Command` forks, which is slow in a large process.
+    static GIT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let mut candidates = std::env::split_paths(&path).map(|folder| folder.join("git"));
+        candidates.find(|program| program.is_file()).expect("git is installed")
+    });
+    let mut command = Command::new(&*GIT);
     command.current_dir(dir).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("GIT_CONFIG_NOSYSTEM", "1").args(["-c", "maintenance.auto=false", "-c", "core.fsync=none"]);
     for role in ["AUTHOR", "COMMITTER"] {
