@@ -99,6 +99,7 @@ pub fn repositories(schema: &mut Schema) {
         .index(["repo_id", "state", "updated_at"])
         .index(["state", "updated_at", "id"])
         .index(["state", "worst", "updated_at"])
+        .index(["state", "checks_state", "updated_at"])
         .index(["updated_at", "repo_id", "id"])
         .index(["latest_run_id"]);
     schema

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sea_query::{Expr, ExprTrait, Order, Query};
+use sea_query::{Expr, ExprTrait, Func, Order, Query};
 use serde::Serialize;
 use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, keywords};
 use utoipa::ToSchema;
@@ -49,8 +49,10 @@ impl ReviewFilter {
             // Not `EXISTS`, for which a database may read every run before it gives the first row.
             Self::Complete => Expr::from(current(&[Complete])).is_not_null(),
             Self::Incomplete => Expr::from(current(INCOMPLETE)).is_not_null(),
+            // Not `IS NULL`, which PostgreSQL takes to be so rare that it reads them all and then sorts.
             Self::NotReviewed => {
-                Expr::from(current(&[&[Complete][..], INCOMPLETE, RunStatus::ACTIVE].concat())).is_null()
+                let any = current(&[&[Complete][..], INCOMPLETE, RunStatus::ACTIVE].concat());
+                Func::coalesce([Expr::from(any), Expr::val(0_i64)]).lt(1_i64)
             }
             // These are few, so they are the place to start.
             Self::InProgress => Expr::exists(current(RunStatus::ACTIVE)),

@@ -8,7 +8,7 @@ use tracegate_domain::{FindingState, RepoId, Resolution, Timestamp, Usage};
 use crate::repositories::visible_to;
 use crate::spending::between;
 use crate::sql::{Cell, is, is_any};
-use crate::{Db, FindingEvent, Result, Spender, User};
+use crate::{Db, FindingEvent, Result, User};
 
 const HISTORY: &str = "finding_history";
 
@@ -62,10 +62,7 @@ impl Db {
         );
 
         let by_repository = match repo {
-            // Everybody's spending is summed ahead.
-            None if reader.least_role().is_some() => {
-                self.spending(Spender::Everyone, from, until, u32::MAX.into()).await?.repositories
-            }
+            None if reader.least_role().is_some() => self.spent_in_each_repository(from, until).await?,
             _ => self.spent_by("repo_id", scope("spending").and(between(from, until)), None).await?,
         };
         let mut usage = Usage::default();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use sea_query::{Expr, ExprTrait, Query};
 use serde::{Deserialize, Serialize};
-use tracegate_domain::{RunId, Timestamp, Usage};
+use tracegate_domain::{RepoId, RunId, Timestamp, Usage};
 
 use crate::blobs::KEYS_PER_QUERY;
 use crate::spending::between;
@@ -57,17 +57,32 @@ impl Db {
         self.delete(TABLE, is_any("since", &starts).not()).await.map(drop)
     }
 
+    async fn ahead(&mut self, from: Timestamp, until: Timestamp) -> Result<Option<Ahead>> {
+        let stored = self.column::<Vec<u8>>(TABLE, "data", is("since", &from)).await?.pop();
+        // What another version stored may not read, and is then not needed.
+        let ahead = stored.and_then(|data| postcard::from_bytes::<Ahead>(&data).ok());
+        Ok(ahead.filter(|ahead| ahead.until <= until))
+    }
+
+    pub(crate) async fn spent_in_each_repository(
+        &mut self,
+        from: Timestamp,
+        until: Timestamp,
+    ) -> Result<Vec<(RepoId, Usage)>> {
+        let ahead = self.ahead(from, until).await?;
+        let (mut sums, since) = ahead.map_or((Vec::new(), from), |it| (it.spending.repositories, it.until));
+        add(&mut sums, self.spent_by("repo_id", between(since, until), None).await?);
+        Ok(sums)
+    }
+
     pub(crate) async fn spending_from_ahead(
         &mut self,
         from: Timestamp,
         until: Timestamp,
         costliest: u64,
     ) -> Result<Option<Spending>> {
-        let stored = self.column::<Vec<u8>>(TABLE, "data", is("since", &from)).await?.pop();
-        // What another version stored may not read, and is then not needed.
-        let ahead = stored.and_then(|data| postcard::from_bytes::<Ahead>(&data).ok());
         let Some(Ahead { until: summed_until, mut spending }) =
-            ahead.filter(|it| it.until <= until && costliest <= RUNS_KEPT)
+            self.ahead(from, until).await?.filter(|_| costliest <= RUNS_KEPT)
         else {
             return Ok(None);
         };

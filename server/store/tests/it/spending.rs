@@ -28,11 +28,17 @@ async fn usage_that_was_summed_ahead_is_what_summing_it_anew_gives() {
     spend(&fixture, 0..400, |number| number * DAY_MS / 10).await;
     db.sum_spending_ahead().await.unwrap();
     spend(&fixture, 400..440, |_| 0).await;
-    let ahead = db.spending(Spender::Everyone, from, until, 4).await.unwrap();
+    let admin = fixture.user("admin", true).await;
+    let mut summed = async || {
+        let spending = db.spending(Spender::Everyone, from, until, 4).await.unwrap();
+        (spending, db.outcomes(&admin, None, from, until).await.unwrap().usage)
+    };
+    let ahead = summed().await;
 
     fixture.database.sql("UPDATE spending SET tokens = 4 WHERE run_id = 30").await;
-    assert_eq!(db.spending(Spender::Everyone, from, until, 4).await.unwrap(), ahead, "it was summed anew");
+    assert_eq!(summed().await, ahead, "it was summed anew");
     fixture.database.sql("UPDATE spending SET tokens = 3; DELETE FROM spending_ahead").await;
-    assert_eq!(db.spending(Spender::Everyone, from, until, 4).await.unwrap(), ahead);
-    assert_eq!([ahead.repositories.len(), ahead.keys.len(), ahead.runs.len()], [4; 3]);
+    assert_eq!(summed().await, ahead);
+    let (spending, _) = ahead;
+    assert_eq!([spending.repositories.len(), spending.keys.len(), spending.runs.len()], [4; 3]);
 }
