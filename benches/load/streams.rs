@@ -17,6 +17,11 @@ pub async fn run(readers: usize) {
     let mut service = setup().await.server().await;
     let (port, _worker) = (service.process.metrics_port().await, service.worker().await);
     let team = Team::around(service).await;
+    // Before any stream opens, since this takes longer than a client waits.
+    let mut people = Vec::new();
+    for number in 1..readers {
+        people.push(team.admin.invite(&format!("reader{number}"), Some(team.repo), "viewer").await);
+    }
     let (hold, mut paths) = (team.hold(ModelNode::Planner), Vec::new());
     for number in 0..RUNS {
         let pull = team.open(NewPull::from_branch(&format!("change{number}"))).await;
@@ -28,9 +33,8 @@ pub async fn run(readers: usize) {
     let first = leaver.listen(&paths[0], None).await;
     let of_one = statements_a_second(&port).await;
     let mut others = JoinSet::new();
-    for number in 1..readers {
-        let reader = team.admin.invite(&format!("reader{number}"), Some(team.repo), "viewer").await;
-        others.spawn(reader.listen(&paths[number % RUNS], None).await.rest());
+    for (reader, path) in people.iter().zip(paths.iter().cycle()) {
+        others.spawn(reader.listen(path, None).await.rest());
     }
     let of_all = statements_a_second(&port).await;
     figure("open streams", metric(&port.get("/metrics").await.text, "tracegate_streams_open"));
