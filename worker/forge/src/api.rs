@@ -31,11 +31,13 @@ pub struct Resource {
     pub what: String,
     /// As GitHub names it. Gitea's refusals say what is missing.
     pub permission: &'static str,
+    /// A list with no `Link` to its next page, which ends at an empty one.
+    pub is_unlinked: bool,
 }
 
 impl Resource {
     pub fn new(path: impl ToString, what: &str, permission: &'static str) -> Self {
-        Self { path: path.to_string(), what: what.to_owned(), permission }
+        Self { path: path.to_string(), what: what.to_owned(), permission, is_unlinked: false }
     }
 
     pub fn in_repository(
@@ -51,11 +53,7 @@ impl Resource {
         if !full_name.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name)) {
             return Err(ForgeError::InvalidName(full_name.to_owned()));
         }
-        Ok(Self {
-            path: format!("/repos/{full_name}{path}"),
-            what: format!("{what} {full_name}"),
-            permission,
-        })
+        Ok(Self::new(format!("/repos/{full_name}{path}"), &format!("{what} {full_name}"), permission))
     }
 
     pub fn parse<T: DeserializeOwned>(&self, answer: &Response<Bytes>) -> Result<T, ForgeError> {
@@ -126,29 +124,12 @@ impl Api {
     ) -> Result<Vec<T>, ForgeError> {
         let mut all = Vec::new();
         self.pages(resource, None, |answer| {
+            let before = all.len();
             all.extend(items(resource.parse(answer)?));
-            Ok(true)
+            Ok(!resource.is_unlinked || all.len() > before)
         })
         .await?;
         Ok(all)
-    }
-
-    /// For a list of Gitea's that has pages, and no `Link` to the next.
-    pub async fn list_until_empty<P: DeserializeOwned, T>(
-        &self,
-        resource: &Resource,
-        items: impl Fn(P) -> Vec<T>,
-    ) -> Result<Vec<T>, ForgeError> {
-        let mut all = Vec::new();
-        for page in 1..=MAX_PAGES {
-            let path = format!("{}?limit=50&page={page}", resource.path);
-            let found = items(resource.parse(&self.read(resource, &path, None).await?)?);
-            if found.is_empty() {
-                return Ok(all);
-            }
-            all.extend(found);
-        }
-        Err(ForgeError::TooManyPages { what: resource.what.clone(), limit: MAX_PAGES })
     }
 
     /// Shows `wants_more` page after page. `etag` makes the first one conditional.
@@ -160,10 +141,12 @@ impl Api {
     ) -> Result<(), ForgeError> {
         let (path, query) = resource.path.split_once('?').unwrap_or((&resource.path, ""));
         let size = if self.forge == ForgeKind::Gitea { "limit=50" } else { "per_page=100" };
-        let mut query = format!("{query}&{size}").trim_start_matches('&').to_owned();
-        for _ in 0..MAX_PAGES {
+        let first = format!("{query}&{size}").trim_start_matches('&').to_owned();
+        let mut query = first.clone();
+        for page in 1..=MAX_PAGES {
             let answer = self.read(resource, &format!("{path}?{query}"), etag.take()).await?;
-            match (wants_more(&answer)?, next_query(answer.headers())) {
+            let counted = resource.is_unlinked.then(|| format!("{first}&page={}", page + 1));
+            match (wants_more(&answer)?, counted.or_else(|| next_query(answer.headers()))) {
                 (true, Some(next)) => query = next,
                 _ => return Ok(()),
             }
@@ -206,9 +189,19 @@ impl Api {
             if let Some(etag) = etag {
                 request = request.header(IF_NONE_MATCH, etag);
             }
-            match (self.send(resource, request, None).await, pauses.next()) {
+            let outcome = match self.send(resource, request, None).await {
+                Ok(answer) if answer.body().trim_ascii() == b"null" => {
+                    Err(ForgeError::AnsweredNull { forge: self.forge, what: resource.what.clone() })
+                }
+                outcome => outcome,
+            };
+            match (outcome, pauses.next()) {
                 (
-                    Err(ForgeError::Unavailable { .. } | ForgeError::Net(NetError::Unreachable { .. })),
+                    Err(
+                        ForgeError::Unavailable { .. }
+                        | ForgeError::AnsweredNull { .. }
+                        | ForgeError::Net(NetError::Unreachable { .. }),
+                    ),
                     Some(pause),
                 ) => tokio::time::sleep(pause).await,
                 (outcome, _) => return outcome,

@@ -22,7 +22,9 @@ impl dyn Forge + '_ {
             ForgeKind::Github => {
                 tokio::join!(api.list(&runs, |page: RunPage| page.check_runs), api.list(&statuses, of_page))
             }
-            ForgeKind::Gitea => (Ok(Vec::new()), api.list_until_empty(&statuses, of_page).await),
+            ForgeKind::Gitea => {
+                (Ok(Vec::new()), api.list(&Resource { is_unlinked: true, ..statuses }, of_page).await)
+            }
         };
         let mut checks = [or_unknown("Check runs", runs)?, or_unknown("Commit statuses", statuses)?].concat();
         checks.retain(|check| !check.name.starts_with(CHECK_PREFIX));

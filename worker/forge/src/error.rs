@@ -26,6 +26,9 @@ pub enum ForgeError {
     Rejected { forge: ForgeKind, what: String, status: u16, message: String },
     #[error("{} is failing, with status {status}. Try again later.", forge.label())]
     Unavailable { forge: ForgeKind, status: u16 },
+    /// Gitea's answer, with status 200, when it fails inside, as while a repository is renamed.
+    #[error("{} could not describe {what}. Try again later.", forge.label())]
+    AnsweredNull { forge: ForgeKind, what: String },
     #[error(
         "The answer for {what} is not one that a forge gives ({detail}). Check its address and its kind."
     )]
@@ -48,7 +51,10 @@ impl ForgeError {
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Net(error) => error.is_transient(),
-            _ => matches!(self, Self::RateLimited { .. } | Self::Unavailable { .. }),
+            _ => matches!(
+                self,
+                Self::RateLimited { .. } | Self::Unavailable { .. } | Self::AnsweredNull { .. }
+            ),
         }
     }
 

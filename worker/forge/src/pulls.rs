@@ -189,3 +189,26 @@ impl Pull {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_base_is_the_branch_while_open_and_else_the_merge_base() {
+        let (tip, merge_base) = ("a".repeat(40), "b".repeat(40));
+        for (state, sha, expected) in
+            [("open", &*tip, &tip), ("open", "", &merge_base), ("closed", &tip, &merge_base)]
+        {
+            let pull = json!({
+                "number": 1, "title": "", "state": state, "html_url": "", "merge_base": merge_base,
+                "base": {"ref": "main", "sha": sha}, "head": {"ref": "work", "sha": "c".repeat(40)},
+                "created_at": "2026-01-01T00:00:00Z", "updated_at": "2026-01-01T00:00:00Z",
+            });
+            let request = serde_json::from_value::<Pull>(pull).unwrap().into_request().unwrap();
+            assert_eq!(&request.base_sha.to_string(), expected, "{state} {sha}");
+        }
+    }
+}

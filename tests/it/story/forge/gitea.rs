@@ -160,10 +160,12 @@ async fn a_pull_request_is_reviewed_published_commanded_and_reviewed_again_after
     let reviews = forge.read_when("/pulls/2/reviews", |it| it[0]["state"] == "COMMENT").await;
     assert_eq!((items(&reviews).len(), &reviews[0]["comments_count"]), (1, &json!(1)));
 
+    let is_settled = |it: &Value| it["state"] == "done" || it["state"] == "ignored";
+    admin.read_when(&api("/deliveries"), |it| items(it).iter().all(is_settled)).await;
+
     forge.send(&forge.token, Method::PATCH, "", json!({"name": "store"})).await;
     admin.post(&api("/sync"), json!({})).await.expect(204);
     admin.read_when(&api(""), |it| it["name"] == "owner/store" && it["problem"].is_null()).await;
-    assert!(items(&admin.read(&api("/deliveries")).await).iter().all(|it| it["state"] != "failed"));
 }
 
 #[tokio::test]

@@ -52,6 +52,15 @@ async fn a_rate_limit_is_reported_at_once_and_a_server_error_is_retried_twice() 
 }
 
 #[tokio::test]
+async fn an_answer_of_null_is_a_failure_that_passes() {
+    let server = LoopbackServer::start(Router::new().fallback(async || "null\n")).await;
+    let gitea = connect(direct().unrestricted().unwrap(), ForgeKind::Gitea, &server.url(), None).unwrap();
+    let error = gitea.pull(NAME, 2).await.unwrap_err();
+    assert!(error.is_transient());
+    assert_eq!(error.to_string(), "Gitea could not describe pull request #2 of acme/shop. Try again later.");
+}
+
+#[tokio::test]
 async fn a_server_that_knows_no_user_is_a_wrong_address() {
     let scene = Scene::start().await;
     scene.fake.fail_next(1, Outage::Status(404));
