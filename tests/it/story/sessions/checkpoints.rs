@@ -67,3 +67,17 @@ async fn checkpoints_from_before_the_enrolment_are_picked_up() {
     team.admin.read_when(&team.api("/sessions/1"), |session| session["status"] == "verified").await;
     team.page("/sessions").await.says("from a checkpoint");
 }
+
+#[tokio::test]
+async fn a_checkpoint_past_the_limit_is_checked_up_to_it_and_does_not_look_clean() {
+    let source = shop();
+    source.write(".anatrace.yaml", POLICY).commit("Set rules for agents");
+    let mut team = Team::before_enrolment(setup().await.up().await, source).await;
+    let source = team.source.branch("entire/checkpoints/v1");
+    write_checkpoint(source, "0", "s1", &[&Session::new().text(), &"\n".repeat(256 << 20)]);
+    source.commit("Checkpoint");
+    team.hosted.push(source, "entire/checkpoints/v1");
+    team.enrol().await;
+    let session = team.admin.read_when(&team.api("/sessions/1"), |it| it["status"] == "verified").await;
+    assert_eq!(session["verdict"]["tone"], "incomplete");
+}

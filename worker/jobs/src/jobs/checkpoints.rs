@@ -18,6 +18,8 @@ const TRANSCRIPT: &str = "full.jsonl";
 const MAX_SESSIONS: usize = 200;
 /// A transcript is held in memory.
 const MAX_BYTES: u64 = 256 << 20;
+/// Takes the place of what is past the limit. It reads as damage, so no rule counts as kept.
+const CUT_OFF: &[u8] = b"{";
 const MAX_METADATA_BYTES: u64 = 1 << 20;
 
 #[derive(Deserialize)]
@@ -32,6 +34,7 @@ struct Checkpoint {
     metadata: Metadata,
     /// Cut at line breaks, which are left out.
     parts: Vec<BlobId>,
+    /// Of all its parts, even if those past the limit are not listed.
     size: u64,
 }
 
@@ -84,11 +87,14 @@ fn checkpoint(
         _ => None,
     };
     let further = (1..).map_while(|number| file(&format!("{TRANSCRIPT}.{number:03}")));
-    let parts: Vec<_> = file(TRANSCRIPT).into_iter().chain(further).collect();
-    let size = parts.iter().map(|part| Ok(source.blob_size(*part)? + 1)).sum::<Result<u64, GitError>>()? - 1;
-    let found = metadata.filter(|_| size <= MAX_BYTES).map(|metadata| Checkpoint { metadata, parts, size });
+    let (mut parts, mut end) = (Vec::new(), 0);
+    for part in file(TRANSCRIPT).into_iter().chain(further) {
+        end += source.blob_size(part)? + 1;
+        parts.extend((end - 1 <= MAX_BYTES).then_some(part));
+    }
+    let found = metadata.map(|metadata| Checkpoint { metadata, parts, size: end - 1 });
     if found.is_none() {
-        tracing::warn!(?folder, "a checkpoint is too large or names no session, and is left out");
+        tracing::warn!(?folder, "a checkpoint names no session, and is left out");
     }
     Ok(found)
 }
@@ -102,7 +108,8 @@ async fn pick_up(
 ) -> Result<(), JobError> {
     let (mut db, vault) = (worker.store.db(), &worker.vault);
     let identity = digest(format!("checkpoint {}", metadata.session_id));
-    let rewritten = digest(format!("checkpoint {} {parts:?}", metadata.session_id));
+    let is_cut = size > MAX_BYTES;
+    let rewritten = digest(format!("checkpoint {} {parts:?} {is_cut}", metadata.session_id));
     let seen = db.agent_session_known_as(repo, &identity).await?;
     let stored = seen.as_ref().map(|seen| seen.files(vault)).transpose()?.and_then(|mut files| files.pop());
     if stored.as_ref().is_some_and(|stored| stored.size >= size)
@@ -114,18 +121,22 @@ async fn pick_up(
     let (mut writer, source) = (worker.store.write_text(vault, repo, None).await?, source.clone());
     let text = writer.id();
     let saved = async {
-        let (harness, sha256, extends) = blocking(move || {
-            let bytes =
-                parts.iter().map(|part| source.blob(*part)).collect::<Result<Vec<_>, _>>()?.join(&b'\n');
-            let extends = stored.is_none_or(|stored| digest(&bytes[..stored.size as usize]) == stored.sha256);
+        let (harness, size, sha256, extends) = blocking(move || {
+            let mut parts = parts.iter().map(|part| source.blob(*part)).collect::<Result<Vec<_>, _>>()?;
+            parts.extend(is_cut.then(|| CUT_OFF.to_vec()));
+            let bytes = parts.join(&b'\n');
+            drop(parts);
+            let extends = !is_cut
+                && stored.is_none_or(|stored| digest(&bytes[..stored.size as usize]) == stored.sha256);
             writer.append(&bytes)?;
             writer.finish()?;
-            let (sha256, folder) = (digest(&bytes), BTreeMap::from([(TRANSCRIPT.to_owned(), bytes)]));
+            let (size, sha256) = (bytes.len() as u64, digest(&bytes));
+            let folder = BTreeMap::from([(TRANSCRIPT.to_owned(), bytes)]);
             // What is no transcript is stored all the same, and its verification then says so.
             let reading = tracegate_conduct::read(&folder, TRANSCRIPT, &mut |_| ());
             let harness =
                 reading.map_or_else(|_| "Unknown".to_owned(), |reading| reading.harness.to_string());
-            Ok::<_, JobError>((harness, sha256, extends))
+            Ok::<_, JobError>((harness, size, sha256, extends))
         })
         .await?;
         let (identity, seen) = if extends { (identity, seen) } else { (rewritten, None) };
