@@ -1,6 +1,6 @@
 //! What a pull request's gate is worked out from, besides its runs and findings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use sea_query::{Expr, ExprTrait, Order, Query};
 use secrecy::{ExposeSecret, SecretBox};
@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{
     Actor, AgentSessionId, Attribution, GateRecord, GateRules, PullId, PullState, RepoId, SessionStatus,
-    Timestamp,
+    Timestamp, Verdict,
 };
 
-use crate::sql::{after, is, not_after, pack, select, unpack};
+use crate::sql::{Cell, after, is, is_any, not_after, pack, select, unpack};
 use crate::token::random_bytes;
 use crate::{AgentSession, Db, Error, Job, JobRow, JobState, Lane, Pull, Result, Run, Tx, Vault, now};
 
@@ -109,6 +109,33 @@ impl Db {
     pub async fn linking(&mut self, pull: PullId) -> Result<Linking> {
         let stored = self.column::<Vec<u8>>(LINKINGS, "outcome", is("pull_id", &pull)).await?.pop();
         Ok(stored.as_deref().map(unpack).transpose()?.unwrap_or_default())
+    }
+
+    /// For each that has linked sessions, the worst of their verdicts.
+    pub(crate) async fn conduct_in<'a>(
+        &mut self,
+        pulls: impl IntoIterator<Item = &'a PullId>,
+    ) -> Result<HashMap<PullId, Verdict>> {
+        let mut query = Query::select();
+        query.columns(["pull_id", "outcome"]).from(LINKINGS);
+        query.and_where(is_any("pull_id", pulls).and(is("follows_policy", &true)));
+        let mut links: Vec<(PullId, AgentSessionId)> = Vec::new();
+        for row in self.rows(&query).await? {
+            let (pull, linking): (_, Linking) = (Cell::read(&row, 0)?, unpack(&Vec::<u8>::read(&row, 1)?)?);
+            links.extend(linking.attribution.iter().flat_map(|it| &it.sessions).map(|it| (pull, it.session)));
+        }
+        if links.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let linked = is_any("id", links.iter().map(|(_, session)| session));
+        let mut sessions: Vec<AgentSession> = self.all(select::<AgentSession>().and_where(linked)).await?;
+        // The last one for a pull request stays in the map.
+        sessions.sort_by_key(|it| (it.tally.violated, it.verdict().tone));
+        let in_pulls = |session: &AgentSession| {
+            let pulls = links.iter().filter(|(_, id)| *id == session.id);
+            pulls.map(|(pull, _)| (*pull, session.verdict())).collect::<Vec<_>>()
+        };
+        Ok(sessions.iter().flat_map(in_pulls).collect())
     }
 
     /// The open ones whose gate a conduct policy bears on.

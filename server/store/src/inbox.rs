@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sea_query::{Expr, ExprTrait, Func, Order, Query};
 use serde::Serialize;
-use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, keywords};
+use tracegate_domain::{CheckState, PullState, RepoId, RunStatus, Severity, Verdict, keywords};
 use utoipa::ToSchema;
 
 use crate::repositories::visible_to;
@@ -32,6 +32,8 @@ pub struct InboxFilter {
 pub struct InboxRow {
     pub pull: Pull,
     pub latest_run: Option<Run>,
+    /// The worst among its linked agent sessions.
+    pub conduct: Option<Verdict>,
 }
 
 impl ReviewFilter {
@@ -96,6 +98,12 @@ impl Db {
         let newest = is_any("id", pulls.iter().filter_map(|pull| pull.latest_run_id.as_ref()));
         let runs: Vec<Run> = self.all(select::<Run>().and_where(newest)).await?;
         let mut runs: HashMap<_, _> = runs.into_iter().map(|run| (run.pull_id, run)).collect();
-        Ok(pulls.into_iter().map(|pull| InboxRow { latest_run: runs.remove(&pull.id), pull }).collect())
+        let mut conduct = self.conduct_in(pulls.iter().map(|pull| &pull.id)).await?;
+        let row = |pull: Pull| InboxRow {
+            latest_run: runs.remove(&pull.id),
+            conduct: conduct.remove(&pull.id),
+            pull,
+        };
+        Ok(pulls.into_iter().map(row).collect())
     }
 }

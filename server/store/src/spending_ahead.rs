@@ -81,9 +81,10 @@ impl Db {
         until: Timestamp,
         costliest: u64,
     ) -> Result<Option<Spending>> {
-        let Some(Ahead { until: summed_until, mut spending }) =
-            self.ahead(from, until).await?.filter(|_| costliest <= RUNS_KEPT)
-        else {
+        if costliest > RUNS_KEPT {
+            return Ok(None);
+        }
+        let Some(Ahead { until: summed_until, mut spending }) = self.ahead(from, until).await? else {
             return Ok(None);
         };
         let since = self.summed_four_ways(between(summed_until, until), None, Some(0)).await?;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use tracegate_domain::{Role, Timestamp, UserId};
 use utoipa::ToSchema;
 
-use crate::sql::{is, is_any, select};
+use crate::sql::{holds, is, is_any, search_words, select, signed};
 use crate::{Db, Result, Tx, now};
 
 record!(
@@ -71,6 +71,15 @@ impl Db {
 
     pub async fn users(&mut self) -> Result<Vec<User>> {
         self.all(select::<User>().order_by("login", Order::Asc)).await
+    }
+
+    /// Those whose login has each word of `search`.
+    pub async fn users_named(&mut self, search: &str, offset: u64, limit: u64) -> Result<Vec<User>> {
+        let mut query = select::<User>();
+        for word in search_words(search) {
+            query.and_where(holds("login", &word));
+        }
+        self.all(query.order_by("login", Order::Asc).limit(limit).offset(signed(offset))).await
     }
 
     pub async fn logins<'a>(

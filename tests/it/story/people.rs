@@ -52,6 +52,21 @@ async fn a_link_admits_one_person_and_survives_a_slip() {
 }
 
 #[tokio::test]
+async fn people_are_searched_and_listed_a_page_at_a_time() {
+    let service = setup().await.up().await;
+    let admin = service.first_administrator().await;
+    for login in ["writer", "reader"] {
+        admin.invite(login, None, "viewer").await;
+    }
+    let first = admin.get("/api/v1/admin/users?per_page=2").await.expect(200);
+    assert_eq!(first.header("link"), "</api/v1/admin/users?page=2&per_page=2>; rel=\"next\"");
+    assert_eq!(each(&first.json(), "login"), ["admin", "reader"]);
+    assert_eq!(each(&admin.read("/api/v1/admin/users?page=2&per_page=2").await, "login"), ["writer"]);
+    assert_eq!(each(&admin.read("/api/v1/admin/users?q=ER").await, "login"), ["reader", "writer"]);
+    admin.get("/admin?q=%25").await.expect(200).says("Nobody matches.");
+}
+
+#[tokio::test]
 async fn a_new_password_or_signing_out_ends_the_session() {
     let (service, admin) = started().await;
     let elsewhere = service.stranger();

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use tracegate_domain::{Timestamp, UserId};
-use tracegate_store::{Deed, Grants, Invitation, Settings};
+use tracegate_store::{Deed, Grants, Invitation, Settings, User};
 use utoipa::ToSchema;
 
 use super::accounts::link_url;
+use super::listing::{Listing, NameQuery};
 use super::one_line;
 use crate::App;
 use crate::auth::Admin;
@@ -44,6 +45,12 @@ pub struct OpenInvitation {
     pub id: i64,
     pub invitation: Invitation,
     pub expires_at: Timestamp,
+}
+
+pub async fn users(app: &App, _: &Admin, query: NameQuery) -> Result<Listing<User>> {
+    let (offset, limit) = query.window()?;
+    let items = app.store.db().users_named(&query.q, offset, limit).await?;
+    Ok(query.listing(items))
 }
 
 pub async fn open_invitations(app: &App, _: &Admin) -> Result<Vec<OpenInvitation>> {

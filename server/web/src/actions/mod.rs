@@ -21,6 +21,7 @@ pub mod gate;
 pub mod github_app;
 pub mod keys;
 pub mod layouts;
+pub mod listing;
 pub mod memories;
 pub mod model_settings;
 pub mod notices;

@@ -1,6 +1,7 @@
 use axum::Json;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use tracegate_domain::UserId;
 use tracegate_store::{Invitation, Settings, Slot, User};
 use utoipa_axum::router::OpenApiRouter;
@@ -10,6 +11,7 @@ use super::{Done, done};
 use crate::App;
 use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
 use crate::actions::keys::{self, StoredModel, TestPassed};
+use crate::actions::listing::NameQuery;
 use crate::actions::model_settings::ModelSettings;
 use crate::auth::Admin;
 use crate::error::{Found, Result};
@@ -28,10 +30,15 @@ pub fn routes() -> OpenApiRouter<App> {
         .routes(routes!(test_shared_model))
 }
 
-/// Everyone with an account.
-#[utoipa::path(get, path = "/admin/users", responses((status = OK, body = Vec<User>)))]
-async fn users(State(app): State<App>, _: Admin) -> Result<Json<Vec<User>>> {
-    Ok(Json(app.store.db().users().await?))
+/// Everyone with an account, by login. While there are more, the `Link` header names the next page.
+#[utoipa::path(get, path = "/admin/users", params(NameQuery), responses((status = OK, body = Vec<User>)))]
+async fn users(
+    State(app): State<App>,
+    admin: Admin,
+    Query(query): Query<NameQuery>,
+) -> Result<impl IntoResponse> {
+    let listing = admin::users(&app, &admin, query).await?;
+    Ok((listing.link_header("/admin/users"), Json(listing.items)))
 }
 
 /// Makes a user an administrator or not, disabled or not.

@@ -1,7 +1,6 @@
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::http::header::LINK;
 use axum::response::IntoResponse;
 use serde::Serialize;
 use tracegate_domain::{Budget, Publishing, RepoId, ReviewPolicy, Role, Timestamp, UserId};
@@ -12,8 +11,9 @@ use utoipa_axum::routes;
 
 use super::{Done, done};
 use crate::App;
-use crate::actions::directory::{RepositoryPage, RepositoryQuery};
+use crate::actions::directory;
 use crate::actions::enrol::{self, Enrolled, Enrolment};
+use crate::actions::listing::NameQuery;
 use crate::actions::repositories::{self, Membership, PayerChange, Rules};
 use crate::auth::{Access, Caller, Maintainer, Member};
 use crate::error::Result;
@@ -73,15 +73,15 @@ impl RepositoryInfo {
 }
 
 /// The repositories that you can read, by name. While there are more, the `Link` header names the next page.
-#[utoipa::path(get, path = "/repositories", params(RepositoryQuery), responses((status = OK, body = Vec<RepositoryInfo>)))]
+#[utoipa::path(get, path = "/repositories", params(NameQuery), responses((status = OK, body = Vec<RepositoryInfo>)))]
 async fn list_repositories(
     State(app): State<App>,
     caller: Caller,
-    Query(query): Query<RepositoryQuery>,
+    Query(query): Query<NameQuery>,
 ) -> Result<impl IntoResponse> {
-    let RepositoryPage { items, next } = query.run(&app, &caller).await?;
-    let link = next.map(|next| [(LINK, format!("</api/v1/repositories?{next}>; rel=\"next\""))]);
-    let items = items.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role));
+    let listing = directory::repositories(&app, &caller, query).await?;
+    let link = listing.link_header("/repositories");
+    let items = listing.items.into_iter().map(|(repository, role)| RepositoryInfo::new(repository, role));
     Ok((link, Json(items.collect::<Vec<_>>())))
 }
 

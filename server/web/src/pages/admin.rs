@@ -1,6 +1,6 @@
 use askama::Template;
 use axum::Form;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use tracegate_domain::{EgressPolicy, Preset, RepoId, Role, ToolMode, UserId};
 use tracegate_store::{Invitation, Job, Settings, Slot, User};
@@ -13,6 +13,7 @@ use crate::App;
 use crate::actions::admin::{self, OneTimeLink, OpenInvitation, UserStanding};
 use crate::actions::directory::Choices;
 use crate::actions::keys::KeyState;
+use crate::actions::listing::{Listing, NameQuery};
 use crate::actions::queue::{self, Queue};
 use crate::auth::Admin;
 use crate::error::{AppError, Result};
@@ -64,6 +65,7 @@ impl SettingsForm {
 /// What a request adds to the stored state.
 #[derive(Default)]
 struct Fresh {
+    people: NameQuery,
     model: Option<ModelForm>,
     settings: Option<SettingsForm>,
     link: Option<OneTimeLink>,
@@ -73,7 +75,7 @@ struct Fresh {
 #[template(path = "admin.html")]
 struct Administration {
     chrome: Chrome,
-    users: Vec<User>,
+    users: Listing<User>,
     invitations: Vec<OpenInvitation>,
     choices: Choices,
     model: ModelPanel,
@@ -114,7 +116,7 @@ pub fn job_title(job: &Job) -> String {
 async fn administration(app: &App, admin: &Admin, chrome: Chrome, fresh: Fresh) -> Page {
     let mut db = app.store.db();
     respond!(Administration {
-        users: db.users().await?,
+        users: admin::users(app, admin, fresh.people).await?,
         invitations: admin::open_invitations(app, admin).await?,
         choices: Choices::load(app, &chrome.user, None).await?,
         model: ModelPanel::load(app, &Slot::SharedModel, fresh.model).await?,
@@ -126,8 +128,8 @@ async fn administration(app: &App, admin: &Admin, chrome: Chrome, fresh: Fresh) 
     })
 }
 
-async fn show(State(app): State<App>, admin: Admin, chrome: Chrome) -> Page {
-    administration(&app, &admin, chrome, Fresh::default()).await
+async fn show(State(app): State<App>, admin: Admin, chrome: Chrome, Query(people): Query<NameQuery>) -> Page {
+    administration(&app, &admin, chrome, Fresh { people, ..Fresh::default() }).await
 }
 
 async fn show_link(app: &App, admin: &Admin, chrome: Chrome, link: Result<OneTimeLink>) -> Page {

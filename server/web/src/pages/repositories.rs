@@ -10,7 +10,8 @@ use tracegate_store::{Payer, Refs, Repository, Slot};
 use super::Page;
 use super::chrome::Chrome;
 use crate::App;
-use crate::actions::directory::{RepositoryPage, RepositoryQuery};
+use crate::actions::directory;
+use crate::actions::listing::{Listing, NameQuery};
 use crate::actions::repositories;
 use crate::actions::reviews::{self, Comparison};
 use crate::api::{InboxQuery, PullPage};
@@ -33,12 +34,11 @@ pub fn routes(routes: Routes) -> Routes {
 #[template(path = "repositories.html")]
 struct List {
     chrome: Chrome,
-    query: RepositoryQuery,
-    page: RepositoryPage,
+    page: Listing<(Repository, Role)>,
 }
 
-async fn list(State(app): State<App>, chrome: Chrome, Query(query): Query<RepositoryQuery>) -> Page {
-    respond!(List { page: query.run(&app, &chrome.caller).await?, query, chrome })
+async fn list(State(app): State<App>, chrome: Chrome, Query(query): Query<NameQuery>) -> Page {
+    respond!(List { page: directory::repositories(&app, &chrome.caller, query).await?, chrome })
 }
 
 #[derive(Template)]

@@ -22,6 +22,8 @@ async fn a_late_transcript_fails_the_gate_and_its_edits_show_in_the_diff() {
     assert!(text(&first["text"]).ends_with("at line 6 of its transcript."), "{first}");
     team.admin.get(text(&first["url"])).await.expect(200).says(BENT_CHECK);
     assert!(outline(&failed).contains("session:1:unverifiable:no-secrets:1 named"), "{}", outline(&failed));
+    team.admin.get("/").await.expect(200).says("Agent: 1 rule violated");
+    assert_eq!(team.admin.read("/api/v1/pulls").await["items"][0]["conduct"]["tone"], "findings");
     let attribution = &failed["attribution"];
     assert_eq!(attribution["sessions"], json!([{"session": 1, "by": ["content"], "lines": 2}]));
     assert_eq!(attribution["files"]["cart.py"][0]["edit"]["line"], 2);
