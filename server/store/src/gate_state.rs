@@ -10,7 +10,9 @@ use tracegate_domain::{
 };
 use utoipa::ToSchema;
 
-use crate::{AgentSession, Db, Error, Job, Linked, Linking, Pull, Result, Run, TrackedFinding, Vault};
+use crate::{
+    AgentSession, Db, Error, Job, JobRow, JobState, Linked, Linking, Pull, Result, Run, TrackedFinding, Vault,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
@@ -99,15 +101,22 @@ async fn linking(
     runs: &[Run],
     audience: Audience,
 ) -> Result<(Result<bool, String>, Option<Attribution>)> {
+    let worded =
+        |why: String| if audience == Audience::Forge { "TraceGate has the cause.".into() } else { why };
+    let is_picking_up = match db.job_row(Job::Checkpoints { repo: pull.repo_id }).await? {
+        Some(JobRow { state: JobState::Dead, last_error, .. }) => {
+            Err(format!("The checkpoints could not be read. {}", worded(last_error.unwrap_or_default())))
+        }
+        job => Ok(job.is_some()),
+    };
     if !db.has_agent_sessions(pull.repo_id).await? {
-        return Ok((Ok(false), None));
+        return Ok((is_picking_up, None));
     }
     let is_reviewing = runs.iter().any(|run| matches!(run.status, RunStatus::Queued | RunStatus::Running));
-    let is_linking = is_reviewing || db.is_linking(pull).await?;
+    let is_linking = is_reviewing || is_picking_up == Ok(true) || db.is_linking(pull).await?;
     let fetched = runs.iter().find(|run| run.merge_base.is_some()).map(|run| (run.head_sha, run.merge_base));
     let Linking { attribution, problem } = db.linking(pull.id).await?;
-    let problem =
-        problem.map(|why| if audience == Audience::Forge { "TraceGate has the cause.".into() } else { why });
+    let problem = problem.map(worded).or(is_picking_up.err());
     let fits = |it: &Attribution| fetched == Some((Some(it.head), Some(it.merge_base)));
     Ok(
         match problem

@@ -1,5 +1,7 @@
 //! The accounts at other services with which people sign in, and the groups that those last named.
 
+use std::time::Duration;
+
 use sea_query::{ExprTrait, Order};
 use serde::Serialize;
 use tracegate_domain::{Identity, SignOnRules, Timestamp, UserId, share_a_group};
@@ -83,11 +85,17 @@ impl Tx {
         self.delete(TABLE, is("id", &id).and(is("user_id", &user))).await
     }
 
-    /// Makes a person's teams, and whether they are an administrator, follow the groups of all their identities.
-    /// What an administrator gave by hand stays.
-    pub async fn follow_groups(&mut self, user: &User, rules: &SignOnRules) -> Result<()> {
-        let groups: Vec<_> =
-            self.identities_of(user.id).await?.into_iter().flat_map(|it| it.group_names).collect();
+    /// Those that a group let in stay, or the account would be out of that group's hold.
+    pub async fn remove_connected_identities(&mut self, user: UserId) -> Result<()> {
+        self.delete(TABLE, is("user_id", &user).and(is("by_group", &false))).await.map(drop)
+    }
+
+    /// Makes a person's teams, and whether they are an administrator, follow the groups that a provider has named
+    /// `within` that time. What an administrator gave by hand stays.
+    pub async fn follow_groups(&mut self, user: &User, rules: &SignOnRules, within: Duration) -> Result<()> {
+        let recent =
+            self.identities_of(user.id).await?.into_iter().filter(|it| now().since(it.seen_at) <= within);
+        let groups: Vec<_> = recent.flat_map(|it| it.group_names).collect();
         self.regroup(user, &groups).await?;
         let is_admin = share_a_group(&rules.admin_groups, &groups);
         if is_admin != user.is_admin

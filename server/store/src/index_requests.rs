@@ -82,11 +82,6 @@ impl Db {
         }
     }
 
-    pub async fn indexed_default_branch(&mut self, repo: RepoId) -> Result<Option<CommitSha>> {
-        let Some(branch) = self.refs(repo).await?.default_branch else { return Ok(None) };
-        self.indexed_revision(repo, &branch).await
-    }
-
     /// For a commit's full id, this also tells of the index that a review makes.
     pub async fn index_state(&mut self, repo: RepoId, revision: &str) -> Result<IndexState> {
         let request = self.index_request(repo, revision).await?;

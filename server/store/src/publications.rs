@@ -162,8 +162,14 @@ impl Tx {
         self.upsert(TABLE, &["pull_id"], row).await
     }
 
-    pub async fn note_published(&mut self, pull: PullId) -> Result<()> {
-        self.update(TABLE, is("pull_id", &pull), trouble(None, None)).await.map(drop)
+    pub async fn note_published(&mut self, repository: &Repository, pull: PullId) -> Result<()> {
+        let troubled = is("pull_id", &pull).and(Expr::col("problem").is_not_null());
+        // If the problem was with reading commands, and still is, that job states it again.
+        if self.update(TABLE, troubled, trouble(None, None)).await? && repository.publishing.takes_commands()
+        {
+            self.follow(Job::Commands { pull });
+        }
+        Ok(())
     }
 
     pub async fn fail_publishing(&mut self, id: PullId, problem: String, retried: bool) -> Result<()> {

@@ -206,6 +206,11 @@ impl Db {
         still_held(self.update(TABLE, lease.held(), again).await?)
     }
 
+    /// So that a job that never gives up does not run out of tries.
+    pub async fn set_tries(&mut self, lease: &Lease, tries: i64) -> Result<()> {
+        still_held(self.update(TABLE, lease.held(), values!["tries" => tries]).await?)
+    }
+
     /// Gives up. The job stays, for administrators to see.
     pub async fn bury_job(&mut self, lease: &Lease, error: String) -> Result<()> {
         let dead = values!["state" => JobState::Dead, "due" => NEVER, "last_error" => error];
@@ -217,6 +222,10 @@ impl Db {
         let troubled = Expr::col("last_error").is_not_null();
         self.all(select::<JobRow>().and_where(troubled).order_by("created_at", Order::Desc).limit(limit))
             .await
+    }
+
+    pub async fn job_row(&mut self, job: Job) -> Result<Option<JobRow>> {
+        self.find(is("id", &job.id())).await
     }
 
     /// Whether it is queued or running.

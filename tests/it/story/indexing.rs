@@ -63,7 +63,7 @@ async fn the_default_branch_is_followed_and_other_refs_are_indexed_on_request() 
     assert!(
         matches!(stored.settled("nowhere").await, IndexState::Failed { problem } if problem.contains("nowhere"))
     );
-    assert_eq!(stored.store.db().indexed_default_branch(stored.repo).await.unwrap(), Some(commit(&moved)));
+    assert_eq!(stored.store.db().indexed_revision(stored.repo, "main").await.unwrap(), Some(commit(&moved)));
 }
 
 #[tokio::test]

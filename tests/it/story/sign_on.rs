@@ -248,3 +248,53 @@ async fn an_invitation_lets_someone_back_in_who_has_left_the_groups() {
     assert_eq!(company.arrive("2", "dev", &[]).await.read("/api/v1/repositories/1").await["role"], "member");
     company.service.stranger().get(&link).await.expect(410);
 }
+
+#[tokio::test]
+async fn a_second_identity_does_not_keep_what_the_groups_of_the_first_gave() {
+    let company = Company::with(&[]).await;
+    let dev = company.service.first_administrator().await.invite("dev", None, "viewer").await;
+    for (subject, groups) in [("2", &["operators"][..]), ("3", &[])] {
+        company.through(&dev, "/settings/identities", Vouching::of(subject, "dev", groups)).await.expect(303);
+    }
+    assert_eq!(company.arrive("3", "dev", &[]).await.read(ME).await["is_admin"], true);
+    company.service.setup.database.sql("UPDATE identities SET seen_at = 0").await;
+    assert_eq!(company.arrive("3", "dev", &[]).await.read(ME).await["is_admin"], false);
+}
+
+#[tokio::test]
+async fn a_reset_through_a_connected_provider_shuts_out_whoever_took_the_account() {
+    let company = Company::with(&[]).await;
+    let admin = company.service.first_administrator().await;
+    let thief = admin.invite("dev", None, "viewer").await;
+    let (own, foreign) = (Vouching::of("2", "dev", &[]), Vouching::of("3", "other", &[]));
+    for identity in [&own, &foreign] {
+        company.through(&thief, "/settings/identities", identity.clone()).await.expect(303);
+    }
+    let link = admin.post("/api/v1/admin/users/2/reset", json!({})).await.expect(201).json();
+    let dev = company.service.stranger();
+    company.through(&dev, text(&link["url"]), own).await.expect(303);
+
+    assert_eq!(dev.read(ME).await["login"], "dev");
+    thief.get(ME).await.expect(401);
+    thief.sign_in("dev", PASSWORD).await.expect(401);
+    company.attempt(foreign).await.1.expect(403);
+    company.arrive("2", "dev", &[]).await;
+}
+
+#[tokio::test]
+async fn only_an_invitation_takes_an_account_out_of_its_group() {
+    let company = Company::with(&[]).await;
+    let (operator, source) = (company.arrive("1", "operator", &["operators"]).await, shop());
+    operator.enrol(json!({"repository": source.path()})).await;
+    company.arrive("2", "dev", &["staff"]).await;
+    let link = operator.post("/api/v1/admin/users/2/reset", json!({})).await.expect(201).json();
+    let dev = company.service.stranger().join(text(&link["url"]), "dev").await;
+    dev.delete("/api/v1/me/identities/2").await.expect(409).says("through a group");
+
+    let link = operator.invitation(Some(1), "member").await;
+    company
+        .through(&company.service.stranger(), &link, Vouching::of("2", "dev", &["staff"]))
+        .await
+        .expect(303);
+    company.arrive("2", "dev", &[]).await;
+}

@@ -142,11 +142,11 @@ impl Api {
         let (path, query) = resource.path.split_once('?').unwrap_or((&resource.path, ""));
         let size = if self.forge == ForgeKind::Gitea { "limit=50" } else { "per_page=100" };
         let first = format!("{query}&{size}").trim_start_matches('&').to_owned();
-        let mut query = first.clone();
+        let numbered = |page| resource.is_unlinked.then(|| format!("{first}&page={page}"));
+        let mut query = numbered(1).unwrap_or_else(|| first.clone());
         for page in 1..=MAX_PAGES {
             let answer = self.read(resource, &format!("{path}?{query}"), etag.take()).await?;
-            let counted = resource.is_unlinked.then(|| format!("{first}&page={}", page + 1));
-            match (wants_more(&answer)?, counted.or_else(|| next_query(answer.headers()))) {
+            match (wants_more(&answer)?, numbered(page + 1).or_else(|| next_query(answer.headers()))) {
                 (true, Some(next)) => query = next,
                 _ => return Ok(()),
             }
@@ -215,15 +215,21 @@ impl Api {
         request: http::request::Builder,
         body: Option<&Value>,
     ) -> Result<Response<Bytes>, ForgeError> {
+        if let Some(retry_after) = self.caller.and_then(pace::limited_for) {
+            return Err(ForgeError::RateLimited { forge: self.forge, retry_after });
+        }
         let request = request.header(ACCEPT, self.accepts).header("x-github-api-version", API_VERSION);
         let request = self.octocrab.build_request(request, body).map_err(from_octocrab)?;
         let (head, body) = self.octocrab.execute(request).await.map_err(from_octocrab)?.into_parts();
         let answer = Response::from_parts(head, body.collect().await.map_err(from_octocrab)?.to_bytes());
         if answer.status().is_success() || answer.status() == StatusCode::NOT_MODIFIED {
-            Ok(answer)
-        } else {
-            Err(failure::explain(&answer, resource, self.forge, self.has_token()))
+            return Ok(answer);
         }
+        let error = failure::explain(&answer, resource, self.forge, self.has_token());
+        if let Some((caller, wait)) = self.caller.zip(error.retry_after()) {
+            pace::note_limit(caller, wait);
+        }
+        Err(error)
     }
 }
 

@@ -40,10 +40,12 @@ impl dyn Forge + '_ {
             let (items, problem) = read.map_or_else(|error| (Vec::new(), Some(error)), |items| (items, None));
             capped(items, problem, MAX_POSTS, &format!("the line comments of #{number} in {full_name}"))
         };
+        let reviews = list(format!("/pulls/{number}/reviews"), "reviews");
+        let is_unlinked = self.api().forge == ForgeKind::Gitea;
         let (mut commits, comments, reviews, line_comments, checks, (issues, mut gaps), team) = tokio::join!(
             self.some::<Commit>(list(format!("/pulls/{number}/commits"), "commits"), MAX_POSTS),
             self.some::<Comment>(list(format!("/issues/{number}/comments"), "comments"), MAX_POSTS),
-            self.some::<Review>(list(format!("/pulls/{number}/reviews"), "reviews"), MAX_POSTS),
+            self.some::<Review>(reviews.map(|it| Resource { is_unlinked, ..it }), MAX_POSTS),
             on_lines,
             self.checks(full_name, head),
             self.issues(full_name, issues),
@@ -166,8 +168,9 @@ impl dyn Forge + '_ {
         };
         let mut items = Vec::new();
         let read = self.api().pages(&resource, None, |answer| {
+            let before = items.len();
             items.extend(resource.parse::<Vec<T>>(answer)?);
-            Ok(items.len() < limit)
+            Ok(items.len() < limit && (!resource.is_unlinked || items.len() > before))
         });
         let problem = read.await.err();
         capped(items, problem, limit, &resource.what)

@@ -56,7 +56,7 @@ impl Gitea {
 
     async fn reviews(&self, full_name: &str, number: i64) -> Result<Vec<Review>> {
         let reviews = resource(full_name, &format!("/pulls/{number}/reviews"), "the reviews in")?;
-        self.0.list(&reviews, |page: Vec<Review>| page).await
+        self.0.list(&Resource { is_unlinked: true, ..reviews }, |page: Vec<Review>| page).await
     }
 }
 

@@ -1,4 +1,5 @@
-//! GitHub asks for a second between one account's writes, and may ban those who ignore it.
+//! GitHub asks for a second between one account's writes and for silence under a rate limit, and may ban those
+//! who ignore it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,4 +26,17 @@ pub async fn in_turn<T>(writer: u64, write: impl Future<Output = T>) -> T {
     let written = write.await;
     *next = Instant::now() + BETWEEN_WRITES;
     written
+}
+
+/// Until when each caller is rate limited.
+static LIMITED: Mutex<BTreeMap<u64, Instant>> = Mutex::new(BTreeMap::new());
+
+pub fn note_limit(caller: u64, wait: Duration) {
+    LIMITED.lock().unwrap_or_else(PoisonError::into_inner).insert(caller, Instant::now() + wait);
+}
+
+pub fn limited_for(caller: u64) -> Option<Duration> {
+    let (mut limited, now) = (LIMITED.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+    limited.retain(|_, until| *until > now);
+    limited.get(&caller).map(|until| *until - now)
 }

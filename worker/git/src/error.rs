@@ -76,6 +76,8 @@ impl GitError {
             Self::Net(error) => error.is_transient(),
             Self::Status { status, .. } => matches!(status, 408 | 429 | 500..),
             Self::Fetch(_) | Self::MirrorDamaged(_) => true,
+            // A forge may announce a pull request before it has made this ref.
+            Self::MissingRef(name) => name.starts_with("refs/pull/"),
             _ => false,
         }
     }

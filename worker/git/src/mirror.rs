@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectFormat, Odb, RepositoryInitOptions, RepositoryOpenFlags};
+use walkdir::WalkDir;
 
 use crate::GitError;
 use crate::repository::open_handle;
@@ -134,14 +135,9 @@ fn remove_leftovers(dir: &Path) -> io::Result<()> {
 
 /// Nothing, if `dir` is no directory.
 fn files_below(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    let (mut files, mut folders) = (Vec::new(), Vec::from_iter(dir.is_dir().then(|| dir.to_owned())));
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() { &mut folders } else { &mut files }.push(entry.path());
-        }
-    }
-    Ok(files)
+    let entries = dir.is_dir().then(|| WalkDir::new(dir)).into_iter().flatten();
+    let files = entries.filter(|entry| !entry.as_ref().is_ok_and(|it| it.file_type().is_dir()));
+    files.map(|entry| Ok(entry?.into_path())).collect()
 }
 
 fn remove(path: &Path) -> io::Result<()> {

@@ -41,17 +41,22 @@ impl Client {
     pub async fn send(&self, mut request: Request) -> Result<Response, NetError> {
         let (started, allowed) = (Instant::now(), request.timeout().copied());
         for _ in 0..=MAX_REDIRECTS {
-            let url = request.url().clone();
-            let pool = self.network.pool(self.route(&url).await?)?;
             *request.timeout_mut() = allowed.map(|allowed| allowed.saturating_sub(started.elapsed()));
             let copy = request.try_clone();
-            let response = pool.execute(request).await.map_err(|error| NetError::in_transit(&url, error))?;
+            let response = self.send_once(request).await?;
             match copy.and_then(|copy| redirected(copy, &response)) {
                 Some(next) => request = next,
                 None => return Ok(response),
             }
         }
         Err(NetError::RedirectLoop { endpoint: Endpoint::of(request.url()) })
+    }
+
+    /// Follows no redirect, so that the body goes nowhere else.
+    pub async fn send_once(&self, request: Request) -> Result<Response, NetError> {
+        let url = request.url().clone();
+        let pool = self.network.pool(self.route(&url).await?)?;
+        pool.execute(request).await.map_err(|error| NetError::in_transit(&url, error))
     }
 
     async fn route(&self, url: &Url) -> Result<Route, NetError> {

@@ -21,7 +21,7 @@ impl<'c> AsyncHttpClient<'c> for Transport {
                 reqwest::Request::try_from(request).map_err(failed("The request is malformed"))?;
             *request.timeout_mut() = Some(TIMEOUT);
             let unreachable = |error: tracegate_net::NetError| OidcError(error.to_string());
-            let response = self.0.send(request).await.map_err(unreachable)?;
+            let response = self.0.send_once(request).await.map_err(unreachable)?;
             let (status, headers) = (response.status(), response.headers().clone());
             let body = read_body(response, MAX_ANSWER_BYTES).await.map_err(unreachable)?;
             let mut answer = http::Response::new(body.into());

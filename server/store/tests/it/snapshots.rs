@@ -175,7 +175,7 @@ async fn upkeep_spares_what_is_cited_in_use_or_the_default_branch() {
     for (table, rows) in [("snapshots", 4), ("listing_parts", 4), ("file_facts", 5), ("index_requests", 1)] {
         assert_eq!(fixture.row_count(table).await, rows, "{table}");
     }
-    assert_eq!(fixture.db().indexed_default_branch(repo).await.unwrap(), Some(sha(3)));
+    assert_eq!(fixture.db().indexed_revision(repo, "main").await.unwrap(), Some(sha(3)));
 }
 
 #[tokio::test]

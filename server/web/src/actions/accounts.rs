@@ -109,6 +109,9 @@ pub async fn join(app: &App, browser: &Browser, link: &Link, login: &str, new: S
     let hash = password::hash(new).await?;
     let mut tx = app.store.begin().await?;
     let user = use_link(&mut tx, link, (login, hash), (PASSWORD, browser.address)).await?;
+    if matches!(link.grants, Grants::Reset { .. }) {
+        tx.follow_groups(&user, &app.sign_on.rules, app.sign_on.lifetime).await?;
+    }
     tx.commit().await?;
     // An administrator made the link, so it opens one session even where the groups are overdue.
     let lifetime = time_left_by_groups(app, &user).await?.map(|_| app.sign_on.lifetime);
@@ -129,8 +132,9 @@ pub(super) async fn use_link(
     let (id, deed, repo, detail) = match &link.grants {
         Grants::Reset { user } => {
             tx.set_password(*user, hash).await?;
-            // Whoever took the account may have made tokens.
+            // Whoever took the account may have made tokens, or connected an identity.
             tx.shut_out(*user).await?;
+            tx.remove_connected_identities(*user).await?;
             (*user, Deed::PasswordChanged, None, "By a reset link.".to_owned())
         }
         Grants::FirstAdministrator => {

@@ -72,8 +72,21 @@ fn name(text: &str, kind: HostKind, own_hosts: &[(ForgeKind, Url)]) -> Result<Na
     if text.starts_with(['~', '.']) {
         return Err(AppError::invalid("Give a local repository's whole path, from the root."));
     }
+    let gitea = own_hosts
+        .iter()
+        .find(|(forge, _)| *forge == ForgeKind::Gitea && matches!(kind, HostKind::Detect | HostKind::Gitea));
     let text = match (text.strip_prefix("git@"), text.split_once('/')) {
         (Some(ssh), _) => format!("https://{}", ssh.replacen(':', "/", 1)),
+        // On Gitea an owner's name may hold a dot, as a host's does.
+        (_, Some((owner, name)))
+            if let Some((_, host)) = gitea
+                && owner.contains('.')
+                && is_forge_name(owner)
+                && is_forge_name(name)
+                && !name.ends_with(".git") =>
+        {
+            format!("{}/{text}", host.as_str().trim_end_matches('/'))
+        }
         (_, Some((owner, _))) if !owner.contains(['.', ':']) => {
             let is_meant = |forge| {
                 !matches!(
@@ -233,6 +246,20 @@ mod tests {
             };
             assert_eq!(name(text, HostKind::Detect, &[(forge, host.clone())]).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn an_owner_on_gitea_may_have_a_dot() {
+        let (forge, host) = (ForgeKind::Gitea, Url::parse("https://example.com").unwrap());
+        let named = |text| name(text, HostKind::Detect, &[(forge, host.clone())]).unwrap();
+        assert_eq!(
+            named("a.team/shop"),
+            Named::Hosted { forge, host: host.clone(), full_name: "a.team/shop".into() }
+        );
+        assert_eq!(
+            named("example.org/shop.git"),
+            Named::Git("https://example.org/shop.git".parse().unwrap())
+        );
     }
 
     #[test]

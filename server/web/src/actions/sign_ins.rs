@@ -61,7 +61,12 @@ pub async fn remove_identity(app: &App, caller: &Caller, id: i64) -> Result<()> 
     if all.len() == 1 && !has_password {
         return Err(AppError::conflict("That is your only way to sign in. Connect another first."));
     }
+    if identity.by_group && all.iter().filter(|it| it.by_group).count() == 1 {
+        return Err(AppError::conflict(
+            "You have your account through a group of that provider, so it has to stay.",
+        ));
+    }
     tx.remove_identity(caller.user.id, id).await?;
-    tx.follow_groups(&caller.user, &app.sign_on.rules).await?;
+    tx.follow_groups(&caller.user, &app.sign_on.rules, app.sign_on.lifetime).await?;
     caller.commit(tx, Deed::IdentityRemoved, &format!("{} at {}", identity.login, identity.issuer)).await
 }

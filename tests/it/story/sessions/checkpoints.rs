@@ -1,4 +1,5 @@
 use tracegate_testkit::repo::TestRepo;
+use tracegate_testkit::service::eventually;
 
 use super::*;
 
@@ -80,4 +81,36 @@ async fn a_checkpoint_past_the_limit_is_checked_up_to_it_and_does_not_look_clean
     team.enrol().await;
     let session = team.admin.read_when(&team.api("/sessions/1"), |it| it["status"] == "verified").await;
     assert_eq!(session["verdict"]["tone"], "incomplete");
+}
+
+#[tokio::test]
+async fn checkpoints_that_cannot_be_read_leave_the_gate_incomplete_until_they_are() {
+    let team = team().await;
+    let pull = team.open(faulty()).await;
+    team.review_of(&pull, "complete").await;
+    let gate_is = async |status: &str| {
+        let is_so = |gate: &Value| gate["pending"] == false && gate["status"] == status;
+        team.admin.read_when(&team.pull_api(&pull, "/gate"), is_so).await
+    };
+    gate_is("pass").await;
+
+    write_checkpoint(team.source.branch("entire/checkpoints/v1"), "0", "s1", &[&Session::new().text()]);
+    team.source.commit("Checkpoint");
+    team.at_rest().await;
+    team.github.fail(tracegate_testkit::github::Outage::Status(403));
+    team.hosted.push_and_tell(&team.source, "entire/checkpoints/v1").await;
+    team.admin.read_when(&team.pull_api(&pull, "/gate"), |gate| gate["pending"] == true).await;
+    let gate = eventually(async || {
+        team.service.setup.database.sql("UPDATE jobs SET tries = 6 WHERE lane = 'sessions'").await;
+        let gate = team.admin.read(&team.pull_api(&pull, "/gate")).await;
+        if gate["pending"] == false { Ok(gate) } else { Err(gate.to_string()) }
+    })
+    .await;
+    assert_eq!(gate["status"], "incomplete");
+    assert!(gate["reasons"].to_string().contains("The checkpoints could not be read."), "{gate}");
+
+    team.github.recover();
+    team.hosted.push_and_tell(&team.source, "entire/checkpoints/v1").await;
+    team.admin.read_when(&team.api("/sessions/1"), |session| session["status"] == "verified").await;
+    gate_is("pass").await;
 }

@@ -39,10 +39,13 @@ async fn tokens_decide_what_is_seen() {
 #[tokio::test]
 async fn a_rate_limit_is_reported_at_once_and_a_server_error_is_retried_twice() {
     let scene = Scene::start().await;
+    let [first, second] = ["first", "second"].map(|token| client(&scene.fake.url(), Some(token)));
     scene.fake.fail_next(1, Outage::SecondaryRateLimit { seconds: 90 });
-    assert_eq!(scene.github.viewer().await.unwrap_err().retry_after(), Some(Duration::from_secs(90)));
+    assert_eq!(first.viewer().await.unwrap_err().retry_after(), Some(Duration::from_secs(90)));
+    let unsent = client(&scene.fake.url(), Some("first")).viewer().await;
+    assert!(unsent.unwrap_err().retry_after() > Some(Duration::from_secs(1)));
     scene.fake.fail_next(1, Outage::RateLimit { seconds: 1800 });
-    assert!(scene.github.viewer().await.unwrap_err().retry_after() > Some(Duration::from_secs(1000)));
+    assert!(second.viewer().await.unwrap_err().retry_after() > Some(Duration::from_secs(1000)));
 
     scene.fake.fail_next(1, Outage::Status(502));
     scene.github.viewer().await.unwrap();

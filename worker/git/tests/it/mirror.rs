@@ -51,6 +51,9 @@ fn refs_follow_the_remote_through_rewinds_deletions_and_name_clashes() {
 fn a_fetch_refuses_missing_and_malformed_refs_and_never_writes_to_a_work_tree() {
     let (repo, (_dir, mirror)) = (seeded(), new_mirror());
     assert!(matches!(fetch(&mirror, &local(&repo), &["refs/heads/nope"]), Err(GitError::MissingRef(_))));
+    for (name, may_come) in [("refs/heads/nope", false), ("refs/pull/9/head", true)] {
+        assert_eq!(fetch(&mirror, &local(&repo), &[name]).unwrap_err().is_transient(), may_come);
+    }
     for name in ["main", "refs/heads/a:refs/heads/b", "refs/../config", "refs/*/*", "refs/heads/\0"] {
         assert!(matches!(fetch(&mirror, &local(&repo), &[name]), Err(GitError::InvalidRef(_))), "{name}");
     }

@@ -39,15 +39,30 @@ struct Checkpoint {
 }
 
 pub async fn perform(worker: &Worker, lease: &Lease, repo: RepoId) -> Result<Next, JobError> {
-    let repository = worker.repository(repo).await?;
-    if repository.is_on_forge() {
-        worker.confirm_name(&repository, &worker.forge(&repository).await?).await?;
-    }
-    let (source, checkpoints) = worker.with_git(&repository, newest).await?;
-    for checkpoint in checkpoints.into_iter().rev() {
-        pick_up(worker, lease, repo, &source, checkpoint).await?;
-    }
+    pick_up_all(worker, lease, &worker.repository(repo).await?).await.map_err(|error| match error {
+        // Only then does the job stay, as dead, and the gate goes by that.
+        JobError::Permanent(cause) => JobError::Transient(cause),
+        other => other,
+    })?;
+    let mut tx = worker.store.begin().await?;
+    tx.republish_all(repo).await?;
+    tx.commit_under(lease).await?;
     Ok(Next::Done)
+}
+
+async fn pick_up_all(
+    worker: &Worker,
+    lease: &Lease,
+    repository: &tracegate_store::Repository,
+) -> Result<(), JobError> {
+    if repository.is_on_forge() {
+        worker.confirm_name(repository, &worker.forge(repository).await?).await?;
+    }
+    let (source, checkpoints) = worker.with_git(repository, newest).await?;
+    for checkpoint in checkpoints.into_iter().rev() {
+        pick_up(worker, lease, repository.id, &source, checkpoint).await?;
+    }
+    Ok(())
 }
 
 fn newest(source: Repository, remote: &Remote) -> Result<(Repository, Vec<Checkpoint>), GitError> {

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::time::Duration;
 
 use tracegate_domain::{Actor, DecisionKind, FindingId, FixMode, ForgeComment, ForgeUser, PullId, Role};
+use tracegate_forge::ForgeError;
 use tracegate_publish::{Command, Order, fingerprint_of, key_of};
 use tracegate_store::{
     By, CommandOutcome, Deed, Error, Lease, Linked, NewFix, Pull, Repository, RunRequest, TrackedFinding, Tx,
@@ -21,6 +22,17 @@ const MAX_COMMANDS: usize = 200;
 const NO_MODEL: &str = "The repository has no model key.";
 
 pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next, JobError> {
+    let next = read_and_obey(worker, lease, id).await?;
+    if matches!(next, Next::Done) && worker.store.db().publication(id).await?.problem.is_some() {
+        // It clears the problem, if that was this job's.
+        let mut tx = worker.store.begin().await?;
+        tx.republish(id).await?;
+        tx.commit_under(lease).await?;
+    }
+    Ok(next)
+}
+
+async fn read_and_obey(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next, JobError> {
     let (repository, pull) = worker.pull(id).await?;
     let Some(request) = pull.request.as_ref().filter(|_| repository.publishing.takes_commands()) else {
         return Ok(Next::Done);
@@ -38,12 +50,6 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
             && !comment.by_bot
             && !known.iter().any(|it| it.is_of(comment))
     };
-    if db.publication(id).await?.problem.is_some() {
-        // It clears the problem, if that was this job's.
-        let mut tx = worker.store.begin().await?;
-        tx.republish(id).await?;
-        tx.commit_under(lease).await?;
-    }
     let new: Vec<_> =
         comments.iter().filter(is_new).filter(|it| Command::parse(&it.text, None).is_some()).collect();
     if new.is_empty() {
@@ -136,6 +142,10 @@ async fn actor(
     match forge.api.may_write(&forge.full_name, author).await {
         Ok(true) => {}
         Ok(false) => return Ok(Err("They have no write access.".into())),
+        // The command is read again once the token is mended.
+        Err(error @ (ForgeError::BadToken { .. } | ForgeError::MissingPermission { .. })) => {
+            return Err(error.into());
+        }
         Err(error) if error.is_transient() => return Err(error.into()),
         Err(error) => return Ok(Err(format!("Their access could not be checked. {error}"))),
     }

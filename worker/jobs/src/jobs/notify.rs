@@ -32,7 +32,8 @@ pub async fn perform(worker: &Worker, id: i64) -> Result<Next, JobError> {
     *request.body_mut() =
         Some(json!({"text": text, "unfurl_links": false, "unfurl_media": false}).to_string().into());
     *request.timeout_mut() = Some(TIMEOUT);
-    let answer = match worker.client().await?.send(request).await {
+    // Slack redirects an unknown hook to a page that answers 200.
+    let answer = match worker.client().await?.send_once(request).await {
         Err(error) if error.is_transient() => {
             return Err(JobError::Transient(Cause::new(CauseKind::Egress, error)));
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use tracegate_domain::{CommitSha, PullId};
-use tracegate_store::{Job, Lease, Pull, Refs, Repository};
+use tracegate_store::{Job, JobState, Lease, Pull, Refs, Repository};
 
 use super::index::follow_default_branch;
 use crate::{JobError, Worker};
@@ -31,8 +31,10 @@ pub(super) async fn follow(worker: &Worker, lease: &Lease, repository: &Reposito
         base_tips,
     };
     let mut tx = worker.store.begin().await?;
-    if refs.checkpoints.is_some() && refs.checkpoints != before.checkpoints {
-        tx.hasten(&Job::Checkpoints { repo: repository.id }).await?;
+    let pick_up = Job::Checkpoints { repo: repository.id };
+    let has_died = tx.job_row(pick_up).await?.is_some_and(|row| row.state == JobState::Dead);
+    if has_died || (refs.checkpoints.is_some() && refs.checkpoints != before.checkpoints) {
+        tx.hasten(&pick_up).await?;
     }
     for pull in in_doubt {
         tx.hasten(&Job::CheckBase { pull }).await?;

@@ -112,12 +112,6 @@ async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -
             return store.db().repeat_job(lease, after).await;
         }
         Err(JobError::LeaseLost) => return Ok(()),
-        // Nothing would bring such a job back from the dead.
-        Err(JobError::Transient(cause))
-            if job.never_gives_up() && (*tries >= QUICK_TRIES || matches!(job, Job::Sync { .. })) =>
-        {
-            JobError::Postponed(cause, RECURRING_BACKOFF)
-        }
         Err(error) => error,
     };
     match error {
@@ -127,13 +121,22 @@ async fn settle(store: &Store, claim: &Claim, outcome: Result<Next, JobError>) -
         _ => tracing::warn!(%error, ?job, tries, "a job did not finish"),
     }
     let cause = error.cause();
-    let retried = matches!(error, JobError::Postponed(..))
+    // Nothing would bring such a job back from the dead.
+    let goes_on_slowly = matches!(error, JobError::Transient(_))
+        && job.never_gives_up()
+        && (*tries >= QUICK_TRIES || matches!(job, Job::Sync { .. }));
+    let retried = goes_on_slowly
+        || matches!(error, JobError::Postponed(..))
         || (matches!(error, JobError::Transient(_)) && *tries < MAX_TRIES);
 
     let mut tx = store.begin().await?;
     jobs::record_failure(&mut tx, job, &cause, retried).await?;
     match error {
         JobError::Postponed(_, wait) => tx.repeat_job(lease, wait).await?,
+        _ if goes_on_slowly => {
+            tx.set_tries(lease, QUICK_TRIES - 1).await?;
+            tx.retry_job(lease, RECURRING_BACKOFF, cause.message).await?
+        }
         _ if retried => {
             tx.retry_job(lease, FIRST_BACKOFF * 3u32.pow(*tries as u32 - 1), cause.message).await?
         }

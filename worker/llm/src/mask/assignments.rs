@@ -19,7 +19,7 @@ pub(super) const SOURCE: &str = r#"
       | (?<operator> [\x20\t]* (?: := | => | = | : ) | > )
     ) [\x20\t]*
     (?: [bru]? \\?["'`] (?<quoted> [[:graph:]&&[^"'`\\]]{8,} ) \\?["'`]
-      | (?<bare> [\w+/!@\#$%^*~-]{8,} =* ) (?<end> (?mR:$) | \\n | [\x20\t&;"'<] )
+      | (?<bare> [\w+/!@\#$%^*~.-]{8,} =* ) (?: (?<end> (?mR:$) | \\n | [\x20\t&;"'<] ) | [,})`] )
     )
 "#;
 
@@ -29,7 +29,13 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     ASSIGNMENT.captures_iter(text.as_bytes()).filter_map(|groups| {
         let value = groups.name("quoted").or_else(|| groups.name("bare"))?;
         let bytes = value.as_bytes();
-        let is_secret = looks_random(bytes) || is_uuid(bytes) || is_password(&groups, bytes);
+        let is_secret = match groups.name("bare") {
+            // Mostly a path to a field or a constant.
+            Some(_) if bytes.contains(&b'.') => looks_random(bytes) && digit_borders(bytes) >= 5,
+            // Mostly a variable among arguments.
+            Some(_) if groups.name("end").is_none() => looks_random(bytes) || is_uuid(bytes),
+            _ => looks_random(bytes) || is_uuid(bytes) || is_password(&groups, bytes),
+        };
         (is_secret && !is_placeholder(bytes)).then(|| value.range())
     })
 }

@@ -43,7 +43,7 @@ pub async fn admit(app: &App, identity: &Identity, purpose: &Purpose, way: (&str
     let who = format!("{} at {}", identity.login, identity.issuer);
     match outcome {
         Ok(user) => {
-            tx.follow_groups(&user, &app.sign_on.rules).await?;
+            tx.follow_groups(&user, &app.sign_on.rules, app.sign_on.lifetime).await?;
             let deed = if matches!(purpose, Purpose::Connect { .. }) {
                 Deed::IdentityConnected
             } else {
@@ -91,7 +91,7 @@ impl Arrival<'_> {
             return Ok(Err(Refusal(Some(user), "Your account here is disabled.".into())));
         }
         if known.by_group && !self.has_an_admitted_group().await? {
-            self.tx.follow_groups(&user, &self.app.sign_on.rules).await?;
+            self.tx.follow_groups(&user, &self.app.sign_on.rules, self.app.sign_on.lifetime).await?;
             self.tx.shut_out(user.id).await?;
             let why = format!("{} is no longer in a group that may sign in here.", self.identity.login);
             return Ok(Err(Refusal(Some(user), why)));
@@ -139,19 +139,26 @@ impl Arrival<'_> {
     async fn invited_again(&mut self, known: KnownIdentity, link: i64) -> Result<KnownIdentity> {
         let user = self.tx.user(known.user_id).await?.found()?;
         let Some(link) = self.tx.link_by_id(link).await?.filter(|_| !user.disabled) else { return Ok(known) };
-        let (mut makes_admin, mut role) = (false, None);
-        match &link.grants {
-            Grants::Invitation(invitation) => {
-                makes_admin = invitation.is_admin && !user.is_admin;
-                if let Some(repo) = invitation.repository {
-                    role = (self.tx.role(repo, &user).await? < Some(invitation.role))
-                        .then_some((repo, invitation.role));
-                }
-            }
-            Grants::Reset { user: owner } if *owner == user.id => {}
-            _ => return Ok(known),
-        }
         let readmits = known.by_group && !self.has_an_admitted_group().await?;
+        let invitation = match &link.grants {
+            Grants::Invitation(invitation) => invitation,
+            Grants::Reset { user: owner } if *owner == user.id => {
+                if readmits {
+                    self.tx.release_from_groups(user.id).await?;
+                }
+                use_link(&mut self.tx, &link, ("", String::new()), self.way).await?;
+                if self.tx.known_identity(self.identity).await?.is_none() {
+                    self.add_to(user.id, false).await?;
+                }
+                return self.tx.known_identity(self.identity).await?.found();
+            }
+            _ => return Ok(known),
+        };
+        let (makes_admin, mut role) = (invitation.is_admin && !user.is_admin, None);
+        if let Some(repo) = invitation.repository {
+            role =
+                (self.tx.role(repo, &user).await? < Some(invitation.role)).then_some((repo, invitation.role));
+        }
         if !(makes_admin || role.is_some() || readmits) || !self.tx.use_link(&link).await? {
             return Ok(known);
         }
@@ -161,23 +168,10 @@ impl Arrival<'_> {
         if let Some((repo, role)) = role {
             self.tx.set_member(repo, user.id, role).await?;
         }
-        if readmits {
-            self.tx.release_from_groups(user.id).await?;
-        }
-        let detail = if let Grants::Invitation(it) = &link.grants {
-            it.to_string()
-        } else {
-            "By a reset link.".into()
-        };
-        self.tx
-            .audit(
-                &By::user(&user, self.way.0, self.way.1),
-                Deed::Joined,
-                role.map(|(repo, _)| repo),
-                &detail,
-            )
-            .await?;
-        Ok(KnownIdentity { by_group: known.by_group && !readmits, ..known })
+        self.tx.release_from_groups(user.id).await?;
+        let by = By::user(&user, self.way.0, self.way.1);
+        self.tx.audit(&by, Deed::Joined, role.map(|(repo, _)| repo), &invitation.to_string()).await?;
+        Ok(KnownIdentity { by_group: false, ..known })
     }
 
     /// Someone whom a group let in must not slip out of its hold through a second provider.

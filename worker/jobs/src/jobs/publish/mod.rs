@@ -68,7 +68,7 @@ pub async fn perform(worker: &Worker, lease: &Lease, id: PullId) -> Result<Next,
     match publisher.publish().await {
         Ok(next) => {
             let mut tx = worker.store.begin().await?;
-            tx.note_published(id).await?;
+            tx.note_published(&publisher.repository, id).await?;
             tx.commit_under(lease).await?;
             Ok(next)
         }
