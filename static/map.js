@@ -89,7 +89,7 @@ class Explorer {
       this.drawing.draw(body, positions);
       this.select(wanted ?? this.map.selected);
       const group = this.map.open.includes(this.selected ?? "") ? this.selected : this.node()?.parent;
-      this.drawing.fit(group);
+      this.drawing.open(group);
       this.summarise();
     } catch (error) {
       const cause = error instanceof Error ? error.message : "";
@@ -105,7 +105,7 @@ class Explorer {
     const words = [`${shown} of ${total_nodes.toLocaleString("en")} nodes.`, ...notes];
     if (this.drawing.isBusy()) {
       words.push(
-        `At rest, the main ties stand for ${strands.length} lines; select a node for all of its own.`,
+        `Only the main ones of ${strands.length} lines are drawn. Select a node to see all of its own.`,
       );
     }
     this.allEdges.parentElement?.toggleAttribute("hidden", !this.drawing.isBusy());

@@ -8,6 +8,19 @@ import { betweenSiblings, FEW, strands } from "./strands.js";
 const MARGIN = 24;
 /** Fitting never enlarges past this. */
 const NATURAL_ZOOM = 1.15;
+/** Below this, no label can be read. */
+const READABLE_ZOOM = 0.6;
+
+/**
+ * How far to move a drawing that spans `start` to `end`, so that it leaves no side of the view empty.
+ * @param {number} start
+ * @param {number} end
+ * @param {number} view
+ */
+function slack(start, end, view) {
+  if (end - start < view) return (view - start - end) / 2;
+  return Math.min(0, MARGIN - start) + Math.max(0, view - MARGIN - end);
+}
 
 export class Drawing {
   /** @type {string | null | undefined} */
@@ -24,7 +37,7 @@ export class Drawing {
     /** @type {Set<string>} */
     this.tones = new Set();
     addEventListener("resize", () => {
-      if (container.clientWidth !== this.fittedWidth) this.fit(this.fitted);
+      if (container.clientWidth !== this.fittedWidth) this.open(this.fitted);
     });
     this.graph.on("dragfree", () => this.bend());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
@@ -122,6 +135,20 @@ export class Drawing {
     const wanted = node.empty() ? this.graph.nodes() : node;
     this.graph.resize().fit(wanted, MARGIN);
     if (this.graph.zoom() > NATURAL_ZOOM) this.graph.zoom(NATURAL_ZOOM).center(wanted);
+  }
+
+  /**
+   * Fits as far as the labels stay readable, and else starts at the first node.
+   * @param {string | null} [id]
+   */
+  open(id) {
+    this.fit(id);
+    if (this.graph.zoom() >= READABLE_ZOOM) return;
+    const inside = this.graph.getElementById(id ?? "").descendants(":childless");
+    const first = (inside.empty() ? this.graph.nodes(":childless") : inside).first();
+    this.graph.zoom(READABLE_ZOOM).center(first);
+    const { x1, x2, y1, y2 } = this.graph.nodes().renderedBoundingBox();
+    this.graph.panBy({ x: slack(x1, x2, this.graph.width()), y: slack(y1, y2, this.graph.height()) });
   }
 
   /** @param {number} factor */

@@ -40,7 +40,7 @@ await tell(async () => {
   await shows(page.locator(":target"), "Make the tests pass.");
 
   await page.goto(home);
-  await follow(page, "Gate");
+  await follow(page, "Gate rules");
   await page.getByLabel("Unverifiable rules").check();
   await press(page, "Save the rules");
   await shows(page, "The rules are saved.");

@@ -29,6 +29,7 @@ async function addModel(page) {
   await press(form, "Save the model");
   await shows(page.getByRole("alert"), "administrator");
   assert.equal(await form.getByLabel("Base URL").inputValue(), world.provider);
+  assert.ok(await form.getByLabel("API key").evaluate((field) => field.validity.valueMissing));
 
   await form.getByLabel("API key").fill(world.modelKey);
   await form.getByLabel("list it as allowed").check();

@@ -103,6 +103,11 @@ impl Db {
         self.all(select::<Fix>().and_where(is("finding_id", &finding)).order_by("id", Order::Desc)).await
     }
 
+    /// The newest first.
+    pub async fn fixes_in(&mut self, pull: PullId) -> Result<Vec<Fix>> {
+        self.all(select::<Fix>().and_where(is("pull_id", &pull)).order_by("id", Order::Desc)).await
+    }
+
     /// In order, from the one after `seen`.
     pub async fn fix_events(&mut self, id: FixId, seen: i64) -> Result<Vec<FixLogEntry>> {
         let news = is("fix_id", &id).and(after("seq", &seen));

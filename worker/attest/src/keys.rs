@@ -16,7 +16,9 @@ pub enum KeyError {
     Public,
     #[error("It is a private key, and checking takes the public one, whose name ends in .pub.")]
     Private,
-    #[error("It is not an unencrypted Ed25519 key in PEM form. `tracegate attest keygen` makes one.")]
+    #[error(
+        "It is not an unencrypted Ed25519 key in PEM form. `tracegate attest keygen` makes one, and a gate's page has the service's."
+    )]
     NotEd25519,
 }
 

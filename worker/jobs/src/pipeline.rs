@@ -122,7 +122,10 @@ async fn prepare(
         indexing.parse(&report).await?;
         let (head, base) = (indexing.snapshot(0), indexing.snapshot(1));
         let files = counted(head.files().len(), "source file");
-        let summary = format!("{files} at the head; parsed {}, and the rest were cached.", indexing.parsed);
+        let summary = format!(
+            "{files} at the head. Parsed {} for it and the merge base; any others were cached.",
+            indexing.parsed
+        );
         Ok(((Arc::new(base), Arc::new(head)), summary))
     };
     let (base_index, head_index) = step(recorder, Node::Index, index).await?;

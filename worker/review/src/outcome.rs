@@ -12,8 +12,8 @@ pub const NO_MODEL: &str = "No model is configured, so no code was reviewed.";
 
 /// `problem` is that of the settings, here and below.
 pub fn without_model(failures: &[NodeFailure], problem: Option<&Cause>) -> (RunStatus, Option<Cause>) {
-    let cause =
-        followed_by(Cause::new(CauseKind::NoModel, NO_MODEL), failures.last().map(|(_, cause)| cause));
+    let rest = failures.last().map_or("Only the static checks ran.", |(_, cause)| &cause.message);
+    let cause = Cause::new(CauseKind::NoModel, format!("{NO_MODEL} {rest}"));
     (RunStatus::NoModel, Some(followed_by(cause, problem)))
 }
 

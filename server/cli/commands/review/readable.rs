@@ -3,8 +3,8 @@
 
 use clap::builder::styling::Style;
 use tracegate_domain::{
-    CauseKind, Coverage, EarlierFinding, Evidence, Fate, Finding, LedgerEntry, RejectedFinding, Severity,
-    Tally, Tone, Verdict, counted,
+    CauseKind, Coverage, CoverageReason, EarlierFinding, Evidence, Fate, Finding, LedgerEntry,
+    RejectedFinding, Severity, Tally, Tone, Verdict, counted,
 };
 
 use super::Outcome;
@@ -27,7 +27,11 @@ pub(super) fn render(outcome: &Outcome, with_folded: bool) -> String {
         blocks.extend(report.rejected.iter().map(rejected));
     }
     let cause = report.cause.as_ref().map_or("", |cause| &cause.message);
-    let unreviewed = report.files.iter().filter(|file| file.coverage != Coverage::Reviewed);
+    // The headline says it of all those that lack a model.
+    let unreviewed = report
+        .files
+        .iter()
+        .filter(|file| file.coverage != Coverage::Reviewed && file.reason != Some(CoverageReason::NoModel));
     let unreviewed: Vec<String> = unreviewed.map(|file| unreviewed_file(file, cause)).collect();
     if !unreviewed.is_empty() {
         blocks.push(format!("{}\n{}", paint(BOLD, "Not reviewed"), unreviewed.join("\n")));
@@ -92,7 +96,7 @@ pub fn findings(findings: &[Finding], with_folded: bool) -> Vec<String> {
     if !folded.is_empty() {
         blocks.push(paint(
             DIM,
-            format!("Folded away: {}. --all prints them.", counted(folded.len(), "remark")),
+            format!("Folded away: {}. --all prints them.", counted(folded.len(), "minor finding")),
         ));
     }
     blocks

@@ -39,6 +39,11 @@ impl KeyChoice {
     }
 }
 
+/// Then their review is started on the repository's key, which is theirs, so that it counts for the gate.
+pub fn is_sponsor(repository: &Repository, role: Role, user: &User) -> bool {
+    role == Role::Maintainer && repository.payer == Payer::Sponsor { user: user.id }
+}
+
 /// Whether the repository's key is a choice for `user`, and one that differs from their own.
 pub fn offers_repository_key(repository: &Repository, role: Role, user: &User) -> bool {
     role == Role::Maintainer && ![Payer::Nobody, Payer::Sponsor { user: user.id }].contains(&repository.payer)

@@ -99,6 +99,7 @@ pub async fn page(
         setting: Setting::OwnPage,
         file_is_changed: report.files.iter().any(|entry| entry.path == row.finding.path),
         can_act: access.role >= Role::Member,
+        fix: None,
         back: row.url(),
     };
     let (attribution, at) = (db.attribution(run).await?.filter(|it| !it.sessions.is_empty()), &row.finding);

@@ -94,11 +94,17 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
         || db.credential(&Slot::SharedModel).await?.is_some();
     let has_token = !db.forge_credentials(user.id).await?.is_empty() || !db.github_apps().await?.is_empty();
     let has_colleague = db.has_several_users().await? || !db.open_invitations().await?.is_empty();
+    let where_from = match user.is_admin {
+        true => "From GitHub, Gitea, any git URL, or a path on the server.",
+        false => {
+            "From GitHub, Gitea, or any git URL. If your team's is here already, ask its maintainer to add you."
+        }
+    };
     let task = |title, hint, url, done| Task { title, hint, url, done };
     let mut tasks = vec![
         task(
             "Add a model key",
-            "Anthropic, any OpenAI-compatible provider, or a model on your own machine.",
+            "Anthropic, any OpenAI-compatible provider, or a model on your own machine. It can wait: static findings, maps and verdicts on sessions need none.",
             "/settings#model",
             has_model,
         ),
@@ -108,7 +114,7 @@ async fn checklist(app: &App, user: &User, has_repository: bool) -> Result<Vec<T
             "/settings#forges",
             has_token,
         ),
-        task("Enrol a repository", "From GitHub, Gitea, or any git URL.", "/repos/new", has_repository),
+        task("Enrol a repository", where_from, "/repos/new", has_repository),
     ];
     if user.is_admin {
         tasks.push(task("Invite a colleague", "You get a link to pass on.", "/admin#invite", has_colleague));

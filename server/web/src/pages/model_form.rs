@@ -103,6 +103,10 @@ impl ModelForm {
         !self.headers.expose_secret().trim().is_empty()
     }
 
+    pub fn had_key(&self) -> bool {
+        !self.api_key.expose_secret().trim().is_empty()
+    }
+
     fn light(&self) -> Result<Option<LightSettings>> {
         let Some(model) = filled(&self.light_model) else { return Ok(None) };
         Ok(Some(LightSettings {

@@ -26,6 +26,20 @@ pub fn to_html(text: &str) -> Safe<String> {
     Safe(html)
 }
 
+/// A title or a sentence, in which only a pair of backticks means anything.
+pub fn with_code(text: &str) -> Safe<String> {
+    let (mut events, mut rest) = (Vec::new(), text);
+    while let Some((before, after)) = rest.split_once('`')
+        && let Some((code, after)) = after.split_once('`')
+    {
+        events.extend([Event::Text(before.into()), Event::Code(code.into())]);
+        rest = after;
+    }
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, events.into_iter().chain([Event::Text(rest.into())]));
+    Safe(html)
+}
+
 /// A comment of ours as a forge would show it. Its links are ours, and so is the little HTML that is let through.
 pub fn published_to_html(comment: &str) -> Safe<String> {
     const TAGS: [&str; 6] = ["details", "/details", "summary", "/summary", "sub", "/sub"];
@@ -101,6 +115,11 @@ mod tests {
             to_html("**Bad**: `a < b` [docs](https://example.com) <img src=x>").0,
             "<p><strong>Bad</strong>: <code>a &lt; b</code> docs (https://example.com) &lt;img src=x&gt;</p>\n"
         );
+    }
+
+    #[test]
+    fn a_title_keeps_all_but_its_pairs_of_backticks_as_text() {
+        assert_eq!(with_code("`a<b` *is* <i> `").0, "<code>a&lt;b</code> *is* &lt;i&gt; `");
     }
 
     proptest! {

@@ -76,6 +76,7 @@ async fn a_finding_is_resolved_by_a_confirmed_patch_that_git_applies() {
         .says("| proves | not run | failed | passed |");
     team.page("/fixes/1").await.says("git apply fix-1-1.patch").says("What the sandbox enforced");
     team.page("/findings/1").await.says("Resolved by this patch");
+    team.page("/pulls/1").await.says("Fix: Resolved by this patch").says(">F1<");
     assert_eq!(team.hosted.git(&["for-each-ref"]), refs);
     assert_eq!(team.admin.read(&team.api("/findings/1")).await["state"], "open");
 

@@ -73,6 +73,13 @@ async fn set_gate(team: &Team, rules: Value) {
 }
 
 #[tokio::test]
+async fn the_button_of_a_sponsor_starts_a_review_that_counts() {
+    let team = guarded_team().await;
+    team.review_of(&team.open(faulty()).await, "complete").await;
+    team.page("/pulls/1").await.says(r#"value="repository">Review again with my key"#);
+}
+
+#[tokio::test]
 async fn the_gate_waits_for_a_review_and_is_incomplete_without_one() {
     let team = guarded_team().await;
     let hold = team.hold(tracegate_testkit::reviewer::ModelNode::Planner);

@@ -5,7 +5,7 @@ use tracegate_index::{Language, is_test_path};
 
 keywords! {
     /// In the order of reading, where no dependency decides.
-    pub enum FileRole { Interface, Data, Logic, Storage, Test, Configuration, Documentation, Generated }
+    pub enum FileRole { Interface, Data, Logic, Storage, Test, Configuration, Documentation, Deleted, Generated }
 }
 
 const GENERATED_ENDINGS: &[&str] = &[

@@ -94,10 +94,15 @@ pub struct Tour<'a> {
 impl<'a> Tour<'a> {
     pub fn of(change: &'a IndexedChange<'a>) -> Self {
         let all = 0..change.set.files.len();
-        let roles: Vec<_> = all.clone().map(|file| role(change, file)).collect();
+        let mut roles: Vec<_> = all.clone().map(|file| role(change, file)).collect();
         let needs = needs(change);
         let mut user_counts = vec![0; roles.len()];
         needs.iter().flatten().for_each(|need| user_counts[*need] += 1);
+        for file in all.clone().filter(|file| user_counts[*file] == 0 && needs[*file].is_empty()) {
+            if change.side_of_file(file) == DiffSide::Base {
+                roles[file] = roles[file].max(FileRole::Deleted);
+            }
+        }
 
         let name = |file: usize| subject_name(change.set.files[file].path());
         let mut by_name: HashMap<&str, Option<usize>> = HashMap::new();

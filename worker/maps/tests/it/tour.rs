@@ -76,6 +76,14 @@ fn a_changed_overload_signature_has_the_callers_of_its_implementation() {
 }
 
 #[test]
+fn a_deleted_file_that_nothing_is_tied_to_comes_after_the_rest() {
+    let files = [("a_demo.py", "print(1)\n"), ("notes.md", "Old.\n")];
+    let steps =
+        steps(&Change::new(&files, &[("a_demo.py", ""), ("notes.md", "New.\n")], Vec::new()).indexed());
+    assert_eq!(placed(&steps), [("notes.md", Placement::Role), ("a_demo.py", Placement::Role)]);
+}
+
+#[test]
 fn a_cycle_is_read_together_and_a_deleted_file_before_its_former_user() {
     let edits = [
         ("a.py", "import z\n"),

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use askama::Template;
 use tracegate_domain::{
     CheckKind, CheckOutcome, DecisionKind, Evidence, Finding, FindingCheck, FindingOrigin, FindingSource,
-    FindingState, Fold, MAX_REASON_CHARACTERS, Report,
+    FindingState, Fold, MAX_REASON_CHARACTERS, Report, Verdict,
 };
 use tracegate_index::highlight;
-use tracegate_store::{Run, TrackedFinding};
+use tracegate_store::{Fix, Run, TrackedFinding};
 
 use super::Viewing;
 use crate::changes;
@@ -29,6 +29,8 @@ pub struct Cards<'a> {
     rows: Vec<TrackedFinding>,
     positions: HashMap<String, usize>,
     changed: HashSet<&'a str>,
+    /// The newest first.
+    fixes: Vec<Fix>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +53,8 @@ pub struct Card<'a> {
     pub setting: Setting,
     pub file_is_changed: bool,
     pub can_act: bool,
+    /// The page and the verdict of its newest Fix Session.
+    pub fix: Option<(String, Verdict)>,
     /// Where a decision leads back to.
     pub back: String,
 }
@@ -77,6 +81,7 @@ impl<'a> Cards<'a> {
             positions: rows.iter().map(|row| row.finding.fingerprint.clone()).zip(0..).collect(),
             changed: report.files.iter().map(|entry| entry.path.as_str()).collect(),
             trace: changes::trace_outline(&page.app, run).await?,
+            fixes: page.app.store.db().fixes_in(page.pull.id).await?,
             rows,
             page,
             run,
@@ -87,11 +92,14 @@ impl<'a> Cards<'a> {
     /// `index` is the finding's position in the report.
     pub fn card(&self, index: &usize, in_diff: bool) -> Card<'_> {
         let finding = &self.report.findings[*index];
+        let row = self.positions.get(&finding.fingerprint).map(|position| &self.rows[*position]);
+        let fix = row.and_then(|row| self.fixes.iter().find(|fix| fix.finding_id == row.id));
         Card {
             run: self.run,
             trace: &self.trace,
             finding,
-            row: self.positions.get(&finding.fingerprint).map(|position| &self.rows[*position]),
+            row,
+            fix: fix.map(|fix| (fix.url(), fix.verdict(&self.page.pull))),
             index: Some(*index),
             setting: if in_diff { Setting::Diff } else { Setting::Overview },
             file_is_changed: self.changed.contains(finding.path.as_str()),
@@ -162,7 +170,7 @@ fn mark(outcome: &CheckOutcome) -> &'static str {
 
 fn fold_label(fold: &Fold) -> &'static str {
     match fold {
-        Fold::Style => "style remark",
+        Fold::Style => "style",
         Fold::BelowFloor => "below the severity floor",
         Fold::Note => "note",
     }

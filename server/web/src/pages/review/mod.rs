@@ -22,7 +22,7 @@ use tracegate_domain::{CoverageCounts, Gate, Role, RunStatus, SkipCause, keyword
 use tracegate_store::{Pull, Run, RunRequest, Slot};
 
 use crate::actions::gate;
-use crate::actions::reviews::offers_repository_key;
+use crate::actions::reviews::{is_sponsor, offers_repository_key};
 use crate::auth::Access;
 use crate::error::{AppError, Result};
 use crate::view::trace::NodeProgress;
@@ -152,6 +152,11 @@ impl Review {
     fn can_use_repository_key(&self) -> bool {
         let access = &self.page.access;
         offers_repository_key(&access.repository, access.role, access.user())
+    }
+
+    fn is_sponsor(&self) -> bool {
+        let access = &self.page.access;
+        is_sponsor(&access.repository, access.role, access.user())
     }
 
     fn is_busy(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The Overview tab: the summary, the findings, and what was not reviewed.
 
 use askama::Template;
-use tracegate_domain::{Coverage, LedgerEntry, Report};
+use tracegate_domain::{Coverage, CoverageReason, LedgerEntry, Report, RunStatus};
 use tracegate_store::Run;
 
 use super::Viewing;
@@ -36,6 +36,8 @@ impl Overview<'_> {
     fn unreviewed(&self) -> Vec<&LedgerEntry> {
         let mut entries: Vec<_> = (self.report.files.iter())
             .filter(|entry| matches!(entry.coverage, Coverage::Skipped | Coverage::Failed))
+            // The verdict says it of them all.
+            .filter(|entry| entry.reason != Some(CoverageReason::NoModel))
             .collect();
         entries.sort_by_key(|entry| (!entry.is_gap(), &entry.path));
         entries
