@@ -24,6 +24,8 @@ const SMALL: usize = 10;
 const REPEATS: usize = 15;
 const TARGET: f64 = 2.0;
 const WORST_SHOWN: usize = 10;
+/// It checks the session, and reads nothing else.
+const FLOOR: &str = "/api/v1/me";
 
 /// What a route does not show without a query.
 const VIEWS: &[&str] = &[
@@ -87,6 +89,17 @@ async fn measure(people: [&Person; 2], address: &str) -> Option<[Duration; 2]> {
     Some(times.map(median))
 }
 
+fn rank_by_floor(timings: &[Timing], floor: Duration) {
+    let mut slowest: Vec<_> = timings.iter().collect();
+    slowest.sort_by_key(|timing| std::cmp::Reverse(timing.large));
+    heading("The slowest on the large one in ms, and over the floor");
+    time(&format!("the floor, {FLOOR}"), floor);
+    time("the middle one", slowest[slowest.len() / 2].large);
+    for Timing { what, large, .. } in slowest.into_iter().take(2 * WORST_SHOWN) {
+        println!("  {:>8.2}{:>7.1}  {what}", large.as_secs_f64() * 1000.0, large.div_duration_f64(floor));
+    }
+}
+
 #[tokio::main]
 async fn main() {
     if !is_benchmarking() {
@@ -129,6 +142,7 @@ async fn main() {
         let [small, large] = [timing.small, timing.large].map(|time| time.as_secs_f64() * 1000.0);
         println!("  {small:>8.2}{large:>9.2}{:>7.2}  {}", timing.ratio(), timing.what);
     }
+    rank_by_floor(&timings, measure([&small.member, &large.member], FLOOR).await.expect("the floor")[1]);
     heading(&format!("Not timed, since they answer neither person with 200: {}", unread.join(" ")));
     against_target("the middle ratio", timings[timings.len() / 2].ratio(), "", TARGET);
     against_target(&format!("of {}, those over {TARGET}", timings.len()), misses as f64, "", 0.0);

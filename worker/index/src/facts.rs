@@ -6,7 +6,7 @@ use crate::code::Code;
 use crate::manifest::Manifest;
 
 /// Part of a cache's key. Raise it whenever the same bytes give other facts, or facts are encoded otherwise.
-pub const FACTS_VERSION: i64 = 3;
+pub const FACTS_VERSION: i64 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileFacts {

@@ -46,12 +46,12 @@ pub async fn review(input: Input, model: Option<Model>, recorder: Arc<dyn Record
         failures: Vec::new(),
     };
 
+    let checking = static_checks::start(&session);
     let (drafts, notes) = match &model {
         Some(model) => run.analyse(model).await,
         None => run.without_model().await,
     };
-    let checked = static_checks::run(&session).await;
-    let statics = run.note(Node::Verifier, checked.map(Some));
+    let statics = run.note(Node::Verifier, checking.await.map(Some));
     let verified = verifier::run(&session, model.as_ref(), drafts, statics, run.ledger.entries()).await;
     let verified = run.note(Node::Verifier, verified);
     let overview = run.compose(model.as_ref(), notes, &verified).await;

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use futures::TryFutureExt;
 use tracegate_domain::{Cause, CauseKind};
 
 use crate::prompt::{prose, section};
@@ -36,13 +37,13 @@ impl Session {
         section("The pull request", self.subject.iter().cloned(), room)
     }
 
-    pub async fn blocking<T: Send + 'static>(
+    pub fn blocking<T: Send + 'static>(
         &self,
         work: impl FnOnce(&View) -> T + Send + 'static,
-    ) -> Result<T, Cause> {
+    ) -> impl Future<Output = Result<T, Cause>> {
         let view = Arc::clone(&self.view);
         // A panic's own message is left out, as it may quote the code.
-        tokio::task::spawn_blocking(move || work(&view)).await.map_err(|_| {
+        tokio::task::spawn_blocking(move || work(&view)).map_err(|_| {
             Cause::new(CauseKind::Internal, "A part of the review stopped on a fault in TraceGate.")
         })
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use futures::FutureExt;
 use tracegate_checks::{Change, Outcome, Source};
 use tracegate_domain::{Cause, CommitSha, FileMode, Finding, Node, counted};
 use tracegate_git::MAX_TEXT_BYTES;
@@ -12,9 +13,17 @@ use crate::Input;
 use crate::session::Session;
 use crate::view::{Side, View};
 
-pub async fn run(session: &Session) -> Result<Vec<Finding>, Cause> {
+/// They start at once, beside whatever the caller does next, and enter the trace when they are awaited.
+pub fn start(session: &Session) -> impl Future<Output = Result<Vec<Finding>, Cause>> {
+    conclude(session, session.blocking(check).map(Result::flatten))
+}
+
+async fn conclude(
+    session: &Session,
+    checking: impl Future<Output = Result<Outcome, Cause>>,
+) -> Result<Vec<Finding>, Cause> {
     let step = session.trace.start_part(Node::Verifier, "static", "Static checks");
-    let (key, checked) = (step.key.clone(), session.blocking(check).await.flatten());
+    let (key, checked) = (step.key.clone(), checking.await);
     let checked =
         checked.map_err(|cause| Cause::new(cause.kind, format!("The static checks did not finish. {cause}")));
     let outcome = step.conclude(checked, |Outcome { findings, remarks }| {

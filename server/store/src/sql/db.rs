@@ -1,4 +1,8 @@
+//! The functions that run a statement return boxed futures. Otherwise every crate that awaits a query would
+//! compile the three drivers' code again.
+
 use futures::TryStreamExt;
+use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use sea_query::{
     Asterisk, Expr, ExprTrait, Func, InsertStatement, MysqlQueryBuilder, OnConflict, PostgresQueryBuilder,
@@ -103,17 +107,24 @@ impl Db {
         }
     }
 
-    pub(super) async fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> Result<Vec<Row>> {
-        check_sizes(&values)?;
-        STATEMENTS.add(1, &[]);
-        let sql = AssertSqlSafe(sql);
-        Ok(on_database!(
-            self.handle,
-            readers,
-            |on| sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::Sqlite).collect(),
-            sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::Postgres).collect(),
-            sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::MySql).collect()
-        ))
+    pub(super) fn fetch(&mut self, (sql, values): (String, SqlxValues)) -> BoxFuture<'_, Result<Vec<Row>>> {
+        Box::pin(async move {
+            check_sizes(&values)?;
+            STATEMENTS.add(1, &[]);
+            let sql = AssertSqlSafe(sql);
+            Ok(on_database!(
+                self.handle,
+                readers,
+                |on| sqlx::query_with(sql, values)
+                    .fetch_all(on)
+                    .await?
+                    .into_iter()
+                    .map(Row::Sqlite)
+                    .collect(),
+                sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::Postgres).collect(),
+                sqlx::query_with(sql, values).fetch_all(on).await?.into_iter().map(Row::MySql).collect()
+            ))
+        })
     }
 
     /// Hands over each row as it arrives, so that a table of any size takes little memory.
@@ -137,24 +148,26 @@ impl Db {
         Ok(())
     }
 
-    async fn write(&mut self, (sql, values): (String, SqlxValues)) -> Result<Written> {
-        check_sizes(&values)?;
-        STATEMENTS.add(1, &[]);
-        let sql = AssertSqlSafe(sql);
-        let (matched, last_id) = on_database!(
-            self.handle,
-            writer,
-            |on| sqlx::query_with(sql, values)
-                .execute(on)
-                .await
-                .map(|done| (done.rows_affected(), done.last_insert_rowid())),
-            sqlx::query_with(sql, values).execute(on).await.map(|done| (done.rows_affected(), 0)),
-            sqlx::query_with(sql, values)
-                .execute(on)
-                .await
-                .map(|done| (done.rows_affected(), done.last_insert_id().cast_signed()))
-        )?;
-        Ok(Written { matched, last_id })
+    fn write(&mut self, (sql, values): (String, SqlxValues)) -> BoxFuture<'_, Result<Written>> {
+        Box::pin(async move {
+            check_sizes(&values)?;
+            STATEMENTS.add(1, &[]);
+            let sql = AssertSqlSafe(sql);
+            let (matched, last_id) = on_database!(
+                self.handle,
+                writer,
+                |on| sqlx::query_with(sql, values)
+                    .execute(on)
+                    .await
+                    .map(|done| (done.rows_affected(), done.last_insert_rowid())),
+                sqlx::query_with(sql, values).execute(on).await.map(|done| (done.rows_affected(), 0)),
+                sqlx::query_with(sql, values)
+                    .execute(on)
+                    .await
+                    .map(|done| (done.rows_affected(), done.last_insert_id().cast_signed()))
+            )?;
+            Ok(Written { matched, last_id })
+        })
     }
 
     /// For the few statements that have no portable form. `sql` never holds outside text.
@@ -197,9 +210,12 @@ impl Db {
         self.scalars(Query::select().column(column).from(table).and_where(condition)).await
     }
 
-    pub(crate) async fn count(&mut self, table: &'static str, condition: Expr) -> Result<i64> {
-        let query = Query::select().expr(Expr::col(Asterisk).count()).from(table).and_where(condition).take();
-        Ok(self.scalars(&query).await?.pop().unwrap_or_default())
+    pub(crate) fn count(&mut self, table: &'static str, condition: Expr) -> BoxFuture<'_, Result<i64>> {
+        Box::pin(async move {
+            let query =
+                Query::select().expr(Expr::col(Asterisk).count()).from(table).and_where(condition).take();
+            Ok(self.scalars(&query).await?.pop().unwrap_or_default())
+        })
     }
 
     /// A sum as an integer: PostgreSQL and MySQL would give a decimal.
@@ -234,11 +250,13 @@ impl Db {
         Ok(i64::read(row, 0)?.into())
     }
 
-    pub(crate) async fn insert_all(&mut self, table: &'static str, rows: Vec<Values>) -> Result<()> {
-        for batch in batches(rows) {
-            self.execute(&insertion(table, batch)).await?;
-        }
-        Ok(())
+    pub(crate) fn insert_all(&mut self, table: &'static str, rows: Vec<Values>) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            for batch in batches(rows) {
+                self.execute(&insertion(table, batch)).await?;
+            }
+            Ok(())
+        })
     }
 
     /// Leaves alone the rows whose `key` is already there.
@@ -280,20 +298,24 @@ impl Db {
     }
 
     /// Returns whether any row matched.
-    pub(crate) async fn update(
+    pub(crate) fn update(
         &mut self,
         table: &'static str,
         condition: Expr,
         values: Values,
-    ) -> Result<bool> {
-        check_columns(table, &values);
-        let values = values.into_iter().map(|(column, value)| (column, Expr::from(value)));
-        Ok(self.execute(Query::update().table(table).values(values).and_where(condition)).await? > 0)
+    ) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            check_columns(table, &values);
+            let values = values.into_iter().map(|(column, value)| (column, Expr::from(value)));
+            Ok(self.execute(Query::update().table(table).values(values).and_where(condition)).await? > 0)
+        })
     }
 
     /// Returns whether any row matched.
-    pub(crate) async fn delete(&mut self, table: &'static str, condition: Expr) -> Result<bool> {
-        Ok(self.execute(Query::delete().from_table(table).and_where(condition)).await? > 0)
+    pub(crate) fn delete(&mut self, table: &'static str, condition: Expr) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async move {
+            Ok(self.execute(Query::delete().from_table(table).and_where(condition)).await? > 0)
+        })
     }
 }
 

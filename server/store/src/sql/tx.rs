@@ -1,5 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
+use futures::future::BoxFuture;
 use sea_query::{Expr, Order, Query, SelectStatement};
 
 use super::{Db, Dialect, Handle, Pools, Record, Row, select};
@@ -24,20 +25,22 @@ pub(crate) enum Hold {
 }
 
 impl Tx {
-    pub(crate) async fn begin(pools: &Pools, signals: Signals) -> Result<Self> {
-        let handle = match pools {
-            // A deferred transaction that reads and then writes fails at once under contention.
-            Pools::Sqlite { writer, .. } => Handle::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Pools::Postgres(pool) => Handle::Postgres(pool.begin().await?),
-            Pools::MySql(pool) => {
-                // Dropped halfway, sqlx's `begin` would return the connection with its transaction open,
-                // and the next borrower's writes would never commit.
-                let pool = pool.clone();
-                let begun = tokio::spawn(async move { pool.begin().await }).await;
-                Handle::MySql(begun.unwrap_or(Err(sqlx::Error::WorkerCrashed))?)
-            }
-        };
-        Ok(Self { db: Db { handle }, signals, pending: Vec::new(), job_changes: Vec::new() })
+    pub(crate) fn begin(pools: &Pools, signals: Signals) -> BoxFuture<'_, Result<Self>> {
+        Box::pin(async move {
+            let handle = match pools {
+                // A deferred transaction that reads and then writes fails at once under contention.
+                Pools::Sqlite { writer, .. } => Handle::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+                Pools::Postgres(pool) => Handle::Postgres(pool.begin().await?),
+                Pools::MySql(pool) => {
+                    // Dropped halfway, sqlx's `begin` would return the connection with its transaction open,
+                    // and the next borrower's writes would never commit.
+                    let pool = pool.clone();
+                    let begun = tokio::spawn(async move { pool.begin().await }).await;
+                    Handle::MySql(begun.unwrap_or(Err(sqlx::Error::WorkerCrashed))?)
+                }
+            };
+            Ok(Self { db: Db { handle }, signals, pending: Vec::new(), job_changes: Vec::new() })
+        })
     }
 
     /// Reads rows, and keeps other writers from them until this transaction ends.
@@ -75,16 +78,18 @@ impl Tx {
         }
     }
 
-    pub async fn commit(mut self) -> Result<()> {
-        self.write_job_changes().await?;
-        match self.db.handle {
-            Handle::Sqlite(tx) => tx.commit().await?,
-            Handle::Postgres(tx) => tx.commit().await?,
-            Handle::MySql(tx) => tx.commit().await?,
-            Handle::Pools(_) => {}
-        }
-        self.signals.send(self.pending);
-        Ok(())
+    pub fn commit(mut self) -> BoxFuture<'static, Result<()>> {
+        Box::pin(async move {
+            self.write_job_changes().await?;
+            match self.db.handle {
+                Handle::Sqlite(tx) => tx.commit().await?,
+                Handle::Postgres(tx) => tx.commit().await?,
+                Handle::MySql(tx) => tx.commit().await?,
+                Handle::Pools(_) => {}
+            }
+            self.signals.send(self.pending);
+            Ok(())
+        })
     }
 }
 

@@ -306,3 +306,14 @@ fn what_could_not_be_read_or_parsed_does_not_look_clean() {
     let remarks = shop().replace("shop/cart.py", "RATE = 2", "RATE = (2").outcome().remarks;
     assert!(remarks[0].contains("1 changed file that did not parse: `shop/cart.py`"), "{remarks:?}");
 }
+
+#[test]
+fn a_new_alias_that_hides_a_member_breaks_no_caller() {
+    let base = "class Base:\n    def total(self): pass\n    amount = total\n\nclass Cart(Base):\n    size = 1\n\nclass Old(Base): pass\n\nCart().amount()\n";
+    for alias in
+        ["if TYPE_CHECKING:\n        def total(self): ...\n        amount = total", "amount = injected"]
+    {
+        let pull = Pull::on(&[("cart.py", base)]).replace("cart.py", "size = 1", alias);
+        assert_eq!(told(pull.replace("cart.py", "class Old(Base): pass\n", "").broken()), NOTHING);
+    }
+}

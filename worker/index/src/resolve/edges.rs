@@ -90,7 +90,12 @@ impl<'a> Resolver<'a> {
                 .map(|place| Edge { misfit, ..edge(file, site, Target::Inside(*place), ends.is_sure) }),
         );
         if ends.places.is_empty() {
-            edges.push(edge(file, site, self.absent(callee.value), false));
+            let to = match self.absent(callee.value) {
+                // The name that is called is bound. What is not, is told where it stands.
+                Target::Unbound if callee.place.is_some() => Target::Unresolved,
+                to => to,
+            };
+            edges.push(edge(file, site, to, false));
         }
     }
 

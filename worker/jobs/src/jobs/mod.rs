@@ -25,6 +25,8 @@ mod verify_session;
 use std::time::Duration;
 
 pub use failure::record_failure;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use tracegate_domain::{Cause, CauseKind, PullId, RepoId};
 use tracegate_store::{Admission, Claim, Job, Lease, Pull, Repository, Sighting};
 
@@ -37,32 +39,33 @@ pub enum Next {
     Again(Duration),
 }
 
-pub async fn perform(worker: &Worker, claim: &Claim) -> Result<Next, JobError> {
+/// Boxed one by one, so that a job takes only its own memory, and is compiled once.
+pub fn perform<'a>(worker: &'a Worker, claim: &'a Claim) -> BoxFuture<'a, Result<Next, JobError>> {
     let lease = &claim.lease;
     match claim.job {
-        Job::Delivery { delivery } => delivery::perform(worker, lease, delivery).await,
-        Job::Sync { repo } => sync::perform(worker, lease, repo).await,
-        Job::CheckBase { pull } => check_base::perform(worker, lease, pull).await,
-        Job::RefreshChecks { pull } => refresh_checks::perform(worker, lease, pull).await,
-        Job::Review { run } => review::perform(worker, lease, run).await,
-        Job::Index { request } => index::perform(worker, lease, request).await,
-        Job::Question { question } => question::perform(worker, lease, question).await,
-        Job::Fix { fix } => fix::perform(worker, lease, fix).await,
-        Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).await,
-        Job::VerifySession { session } => verify_session::perform(worker, lease, session).await,
-        Job::Checkpoints { repo } => checkpoints::perform(worker, lease, repo).await,
-        Job::PlaceSession { session, .. } => link::place(worker, lease, session).await,
-        Job::CheckPolicy { repo } => link::check_policy(worker, lease, repo).await,
-        Job::Link { pull } => link::perform(worker, lease, pull).await,
-        Job::Publish { pull } => publish::perform(worker, lease, pull).await,
-        Job::Commands { pull } => commands::perform(worker, lease, pull).await,
-        Job::MergeQueue { repo } => merge_queue::perform(worker, lease, repo).await,
-        Job::Roles { repo } => roles::perform(worker, lease, repo).await,
-        Job::Installations { app } => installations::perform(worker, lease, app).await,
-        Job::RenewToken { account } => renew_token::perform(worker, account).await,
-        Job::Notify { notice } => notify::perform(worker, notice).await,
-        Job::Evaluation { evaluation } => evaluation::perform(worker, lease, evaluation).await,
-        Job::Sweep => sweep::perform(worker).await,
+        Job::Delivery { delivery } => delivery::perform(worker, lease, delivery).boxed(),
+        Job::Sync { repo } => sync::perform(worker, lease, repo).boxed(),
+        Job::CheckBase { pull } => check_base::perform(worker, lease, pull).boxed(),
+        Job::RefreshChecks { pull } => refresh_checks::perform(worker, lease, pull).boxed(),
+        Job::Review { run } => review::perform(worker, lease, run).boxed(),
+        Job::Index { request } => index::perform(worker, lease, request).boxed(),
+        Job::Question { question } => question::perform(worker, lease, question).boxed(),
+        Job::Fix { fix } => fix::perform(worker, lease, fix).boxed(),
+        Job::CheckSetup { repo } => check_setup::perform(worker, lease, repo).boxed(),
+        Job::VerifySession { session } => verify_session::perform(worker, lease, session).boxed(),
+        Job::Checkpoints { repo } => checkpoints::perform(worker, lease, repo).boxed(),
+        Job::PlaceSession { session, .. } => link::place(worker, lease, session).boxed(),
+        Job::CheckPolicy { repo } => link::check_policy(worker, lease, repo).boxed(),
+        Job::Link { pull } => link::perform(worker, lease, pull).boxed(),
+        Job::Publish { pull } => publish::perform(worker, lease, pull).boxed(),
+        Job::Commands { pull } => commands::perform(worker, lease, pull).boxed(),
+        Job::MergeQueue { repo } => merge_queue::perform(worker, lease, repo).boxed(),
+        Job::Roles { repo } => roles::perform(worker, lease, repo).boxed(),
+        Job::Installations { app } => installations::perform(worker, lease, app).boxed(),
+        Job::RenewToken { account } => renew_token::perform(worker, account).boxed(),
+        Job::Notify { notice } => notify::perform(worker, notice).boxed(),
+        Job::Evaluation { evaluation } => evaluation::perform(worker, lease, evaluation).boxed(),
+        Job::Sweep => sweep::perform(worker).boxed(),
     }
 }
 

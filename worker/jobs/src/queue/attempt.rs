@@ -63,7 +63,7 @@ async fn attempt(
         let message = format!("The worker stopped {MAX_TRIES} times while it worked on this.");
         Err(JobError::Transient(Cause::new(CauseKind::Internal, message)))
     } else {
-        let work = AssertUnwindSafe(Box::pin(jobs::perform(worker, claim))).catch_unwind();
+        let work = AssertUnwindSafe(jobs::perform(worker, claim)).catch_unwind();
         tokio::select! {
             outcome = work => outcome.unwrap_or_else(|_| Err(JobError::internal("the job panicked"))),
             () = leases.keep(&worker.store, claim.lease) => Err(JobError::LeaseLost),

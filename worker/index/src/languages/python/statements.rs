@@ -110,13 +110,21 @@ impl<'a> Lowering<'_, 'a> {
         self.code.join(arms);
     }
 
-    /// Its annotations hold, but its methods do not exist when the code runs.
+    /// Its annotations hold, but its methods and their aliases do not exist when the code runs.
     fn for_type_checkers(&mut self, clause: Node<'a>) {
-        for statement in clause.items(Field::Consequence) {
-            let outer = statement.kind().ends_with("_definition").then(|| self.code.open(FrameKind::Block));
-            self.statement(statement);
-            outer.map(|outer| self.code.resume(outer));
-        }
+        let is_absent = |statement: &Node<'a>| {
+            let inner = statement
+                .child(0)
+                .filter(|_| statement.kind() == "expression_statement")
+                .unwrap_or(*statement);
+            inner.kind().ends_with("_definition")
+                || inner.kind() == "assignment" && inner.field(Field::Type).is_none()
+        };
+        let (absent, holding): (Vec<_>, Vec<_>) = clause.items(Field::Consequence).partition(is_absent);
+        holding.into_iter().for_each(|statement| _ = self.statement(statement));
+        let outer = self.code.open(FrameKind::Block);
+        absent.into_iter().for_each(|statement| _ = self.statement(statement));
+        self.code.resume(outer);
     }
 
     /// `isinstance(name, Type)` having been `outcome`.
