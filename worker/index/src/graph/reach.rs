@@ -1,6 +1,8 @@
 //! Which tests reach which symbols.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashSet, VecDeque};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Certainty, DefinitionKind, Edge, EdgeKind, FileId, Place, Snapshot};
 
@@ -18,7 +20,7 @@ impl Snapshot {
     ///
     /// A call of a method may run one that overrides it, which counts as inferred.
     pub fn tests_reaching(&self, place: Place, weakest: Certainty) -> Vec<Reach> {
-        let mut found: HashMap<Place, Reach> = HashMap::new();
+        let mut found: FxHashMap<Place, Reach> = FxHashMap::default();
         for status in [Certainty::Confirmed, Certainty::Inferred].into_iter().filter(|it| *it <= weakest) {
             for (test, hops) in self.walk_back(place, status) {
                 found.entry(test).or_insert(Reach { test, hops, status });
@@ -31,7 +33,7 @@ impl Snapshot {
 
     fn walk_back(&self, start: Place, weakest: Certainty) -> Vec<(Place, u32)> {
         let graph = self.graph();
-        let mut seen: HashSet<Place> = self.with_members(start).collect();
+        let mut seen: FxHashSet<Place> = self.with_members(start).collect();
         let mut queue: VecDeque<_> = self.with_members(start).map(|place| (place, 0)).collect();
         let mut tests = Vec::new();
         while let Some((place, hops)) = queue.pop_front() {
@@ -49,7 +51,7 @@ impl Snapshot {
 
     /// Every place that test code reaches, by confirmed or inferred edges, and the definitions around those.
     pub fn reached_by_tests(&self) -> HashSet<Place> {
-        let mut onward: HashMap<Place, Vec<Place>> = HashMap::new();
+        let mut onward: FxHashMap<Place, Vec<Place>> = FxHashMap::default();
         for edge in self.graph().edges() {
             match edge.target() {
                 Some(target) if edge.kind == EdgeKind::Override => {
@@ -63,7 +65,7 @@ impl Snapshot {
         }
         let mut pending: Vec<Place> =
             onward.keys().copied().filter(|place| self.is_test_code(*place)).collect();
-        let mut reached: HashSet<Place> = pending.iter().copied().collect();
+        let mut reached: FxHashSet<Place> = pending.iter().copied().collect();
         while let Some(place) = pending.pop() {
             pending.extend(onward.get(&place).into_iter().flatten().filter(|next| reached.insert(**next)));
         }

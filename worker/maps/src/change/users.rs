@@ -90,8 +90,9 @@ fn walk(
             arrivals
                 .extend(edges_to(snapshot, target, hop == 1, weakest).into_iter().map(|edge| (edge, via)));
         }
-        arrivals
-            .sort_by_key(|(edge, _)| (edge.status, edge.kind == EdgeKind::Import, edge.from.file, edge.line));
+        arrivals.sort_by_cached_key(|(edge, _)| {
+            (edge.status, edge.kind == EdgeKind::Import, edge.from.file, edge.line)
+        });
 
         let mut found: HashMap<Place, usize> = HashMap::new();
         for (edge, via) in arrivals {

@@ -166,7 +166,7 @@ impl<'a> Around<'a> {
             (tests.iter().map(|reach| reach.status).collect(), page.collect())
         } else {
             let mut edges = self.edges(kind);
-            edges.sort_by_key(|edge| {
+            edges.sort_by_cached_key(|edge| {
                 (edge.status, snapshot.is_test_file(edge.from.file), edge.from.file, edge.line)
             });
             let page = window.of(&edges).map(|edge| {

@@ -137,12 +137,12 @@ impl<'a> Files<'a> {
 fn body(change: &Indexed, run: &Run, position: usize, texts: &[String; 2], query: &DiffQuery) -> Body {
     let file = &change.set.files[position];
     let path_on = |side| version(file, side).map_or("", |version| &version.path);
-    let html =
-        [DiffSide::Base, DiffSide::Head].map(|side| match change.snapshot(side).zip(run.code_urls(side)) {
-            _ if side == DiffSide::Base && file.deletions() == 0 => Vec::new(),
-            Some((snapshot, urls)) => linked_lines(urls, snapshot, path_on(side), &texts[side as usize]),
-            None => highlight(path_on(side), &texts[side as usize]),
-        });
+    let lines_of = |side| match change.snapshot(side).zip(run.code_urls(side)) {
+        _ if side == DiffSide::Base && file.deletions() == 0 => Vec::new(),
+        Some((snapshot, urls)) => linked_lines(urls, snapshot, path_on(side), &texts[side as usize]),
+        None => highlight(path_on(side), &texts[side as usize]),
+    };
+    let html: [_; 2] = rayon::join(|| lines_of(DiffSide::Base), || lines_of(DiffSide::Head)).into();
     let sheet = Sheet::new(&file.edits, &texts[0], &texts[1]);
     let wanted = Wanted {
         citations: change.set.citations(file.path()),

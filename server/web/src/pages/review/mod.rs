@@ -108,45 +108,56 @@ pub struct Review {
     pub run: Option<Run>,
     gate: Gate,
     publish_problem: Option<String>,
+    has_own_model: bool,
+    shown: Shown,
+}
+
+/// What the page shows of its run.
+#[derive(Default)]
+struct Shown {
     counts: CoverageCounts,
     /// Empty where the page does not show it.
     progress: Vec<NodeProgress>,
-    has_own_model: bool,
     started_by: Option<String>,
     /// The tab, as HTML.
     body: String,
 }
 
-impl Review {
-    pub async fn load(app: App, access: Access, pull: Pull, run: Option<Run>, place: Place) -> Result<Self> {
-        let mut db = app.store.db();
-        let mut review = Self {
-            has_own_model: db.credential(&Slot::Model(access.user().id)).await?.is_some(),
-            gate: gate::load(&app, &pull).await?.gate,
-            publish_problem: db.publication(pull.id).await?.problem,
-            page: Viewing::load(app, access, pull, place).await?,
-            counts: CoverageCounts::default(),
-            progress: Vec::new(),
-            started_by: None,
-            body: String::new(),
-            run,
+impl Shown {
+    async fn load(page: &Viewing, run: Option<&Run>) -> Result<Self> {
+        let Some(run) = run else {
+            return Ok(Self { body: aside::Aside { page, reviewed: None }.render()?, ..Self::default() });
         };
-        let (page, Some(run)) = (&review.page, &review.run) else {
-            review.body = aside::Aside { page: &review.page, reviewed: None }.render()?;
-            return Ok(review);
-        };
-        review.counts = match run.tally {
+        let counts = match run.tally {
             Some(tally) => tally.files,
             None => changes::of(&page.app, run).await?.report.coverage(),
         };
+        let mut shown = Self { counts, ..Self::default() };
         if run.status.is_active() || page.place.tab == Tab::Trace {
-            review.progress = trace::load(page, run).await?.progress();
+            shown.progress = trace::load(page, run).await?.progress();
         }
         if let RunRequest::OwnKey { user } | RunRequest::RepositoryKey { user } = run.request {
-            review.started_by = db.user(user).await?.map(|user| user.login);
+            shown.started_by = page.app.store.db().user(user).await?.map(|user| user.login);
         }
-        review.body = page.place.tab.render(page, run).await?;
-        Ok(review)
+        Ok(Self { body: page.place.tab.render(page, run).await?, ..shown })
+    }
+}
+
+impl Review {
+    pub async fn load(app: App, access: Access, pull: Pull, run: Option<Run>, place: Place) -> Result<Self> {
+        let page = Viewing::load(app, access, pull, place).await?;
+        let mut db = page.app.store.db();
+        // The gate takes as many reads as the rest, so they are made side by side.
+        let (state, shown) =
+            tokio::try_join!(gate::load(&page.app, &page.pull), Shown::load(&page, run.as_ref()))?;
+        Ok(Self {
+            has_own_model: db.credential(&Slot::Model(page.access.user().id)).await?.is_some(),
+            publish_problem: db.publication(page.pull.id).await?.problem,
+            gate: state.gate,
+            page,
+            shown,
+            run,
+        })
     }
 
     fn can_use_repository_key(&self) -> bool {
