@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use sea_query::{Expr, ExprTrait, Query};
 use tracegate_domain::{BlobId, FileMode, ListedFile, NoText, RepoId};
 use tracegate_index::{FACTS_VERSION, FileFacts, Format};
@@ -74,7 +75,8 @@ impl Db {
         for keys in keys.chunks(KEYS_PER_QUERY) {
             let decode = |(key, data): (String, Vec<u8>)| (key, FileFacts::from_bytes(&data));
             let stored = self.file_facts(repo, keys).await?;
-            for (key, decoded) in blocking(move || Ok(Vec::from_iter(stored.into_iter().map(decode)))).await?
+            for (key, decoded) in
+                blocking(move || Ok(stored.into_par_iter().map(decode).collect::<Vec<_>>())).await?
             {
                 match decoded {
                     Ok(decoded) => drop(facts.insert(key, Arc::new(decoded))),
@@ -102,7 +104,7 @@ impl Db {
             let unpack = |(blob, data): (BlobId, Vec<u8>)| {
                 Ok((blob, String::from_utf8(decompress(&data)?).map_err(Error::corrupt)?))
             };
-            let with_text = stored.into_iter().filter(|(_, data)| !data.is_empty());
+            let with_text = Vec::from_iter(stored).into_par_iter().filter(|(_, data)| !data.is_empty());
             texts.extend(blocking(move || with_text.map(unpack).collect::<Result<Vec<_>>>()).await?);
         }
         Ok(texts)

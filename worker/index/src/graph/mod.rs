@@ -62,5 +62,11 @@ impl Graph {
 }
 
 fn equal_range<T, K: Ord>(sorted: &[T], wanted: K, key: impl Fn(&T) -> K) -> Range<usize> {
-    sorted.partition_point(|item| key(item) < wanted)..sorted.partition_point(|item| key(item) <= wanted)
+    let start = sorted.partition_point(|item| key(item) < wanted);
+    // Most ranges are short, and each step of a second search over it all would miss the cache.
+    let mut reach = 8;
+    while sorted.get(start + reach).is_some_and(|item| key(item) == wanted) {
+        reach *= 8;
+    }
+    start..start + sorted[start..sorted.len().min(start + reach)].partition_point(|item| key(item) == wanted)
 }

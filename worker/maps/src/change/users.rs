@@ -1,7 +1,6 @@
 //! Follows edges backwards from changed code, a few hops at most.
 
-use std::collections::{HashMap, HashSet};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use tracegate_domain::SymbolChange;
 use tracegate_index::{Certainty, Edge, EdgeKind, Language, Place, Snapshot};
 
@@ -82,7 +81,7 @@ fn walk(
     weakest: Certainty,
     users: &mut Vec<User>,
 ) {
-    let mut seen: HashSet<Place> = starts.iter().copied().collect();
+    let mut seen: FxHashSet<Place> = starts.iter().copied().collect();
     let mut frontier: Vec<_> = starts.into_iter().map(|place| (place, None)).collect();
     for hop in 1..=hops {
         let mut arrivals = Vec::new();
@@ -94,7 +93,7 @@ fn walk(
             (edge.status, edge.kind == EdgeKind::Import, edge.from.file, edge.line)
         });
 
-        let mut found: HashMap<Place, usize> = HashMap::new();
+        let mut found: FxHashMap<Place, usize> = FxHashMap::default();
         for (edge, via) in arrivals {
             let place =
                 snapshot.outward(edge.from).find(|outer| snapshot.is_test(*outer)).unwrap_or(edge.from);
@@ -124,7 +123,7 @@ fn edges_to(snapshot: &Snapshot, target: Place, with_imports: bool, weakest: Cer
     let (imports, mut uses): (Vec<&Edge>, Vec<&Edge>) =
         graph.edges_to(target).filter(is_sure).partition(is_import);
     if with_imports {
-        let using: HashSet<_> = uses.iter().map(|edge| edge.from.file).collect();
+        let using: FxHashSet<_> = uses.iter().map(|edge| edge.from.file).collect();
         uses.extend(imports.into_iter().filter(|edge| !using.contains(&edge.from.file)));
     }
     uses
