@@ -29,7 +29,7 @@ async fn cost_is_summed_by_run_repository_and_user_and_an_unknown_part_stays_unk
         assert_eq!(all["repositories"][0]["usage"], all["total"]);
         member.get(path).await.expect(403);
     }
-    team.page("/usage").await.says("at least $0.").says("<td>unknown</td>").says("Tidy the totals");
+    team.page("/usage").await.says("at least $0.").says(">unknown</td>").says("Tidy the totals");
     member.get(&format!("/repos/{}/usage", team.repo)).await.expect(403);
     assert_eq!(team.admin.read("/api/v1/admin/usage?to=2020-01-01").await["total"]["calls"], 0);
     team.admin.get("/usage?from=soon").await.expect(422).says("year, month and day");
