@@ -123,13 +123,23 @@ impl Api {
         items: impl Fn(P) -> Vec<T>,
     ) -> Result<Vec<T>, ForgeError> {
         let mut all = Vec::new();
+        self.gather(resource, usize::MAX, &mut all, items).await.map(|()| all)
+    }
+
+    /// Adds whole pages to `all` until it has `enough`. What was read stays there if a later page fails.
+    pub async fn gather<P: DeserializeOwned, T>(
+        &self,
+        resource: &Resource,
+        enough: usize,
+        all: &mut Vec<T>,
+        items: impl Fn(P) -> Vec<T>,
+    ) -> Result<(), ForgeError> {
         self.pages(resource, None, |answer| {
             let before = all.len();
             all.extend(items(resource.parse(answer)?));
-            Ok(!resource.is_unlinked || all.len() > before)
+            Ok(all.len() < enough && (!resource.is_unlinked || all.len() > before))
         })
-        .await?;
-        Ok(all)
+        .await
     }
 
     /// Shows `wants_more` page after page. `etag` makes the first one conditional.

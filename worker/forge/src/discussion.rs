@@ -167,12 +167,7 @@ impl dyn Forge + '_ {
             Err(error) => return (Vec::new(), Some(error.to_string())),
         };
         let mut items = Vec::new();
-        let read = self.api().pages(&resource, None, |answer| {
-            let before = items.len();
-            items.extend(resource.parse::<Vec<T>>(answer)?);
-            Ok(items.len() < limit && (!resource.is_unlinked || items.len() > before))
-        });
-        let problem = read.await.err();
+        let problem = self.api().gather(&resource, limit, &mut items, |page: Vec<T>| page).await.err();
         capped(items, problem, limit, &resource.what)
     }
 }

@@ -130,11 +130,7 @@ impl Forge for GitHub {
             (format!("/pulls/{number}/comments"), format!("the line comments of #{number} in"));
         let (resource, mut all) =
             (Resource::in_repository(full_name, &path, &what, pulls::PERMISSION)?, Vec::new());
-        let read = self.api.pages(&resource, None, |answer| {
-            all.extend(resource.parse::<Vec<OnLine>>(answer)?);
-            Ok(all.len() < limit)
-        });
-        read.await.map(|()| all)
+        self.api.gather(&resource, limit, &mut all, |page: Vec<OnLine>| page).await.map(|()| all)
     }
 
     async fn review(
