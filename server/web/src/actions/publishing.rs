@@ -70,6 +70,8 @@ async fn facts(app: &App, repository: &Repository, pull: &Pull, run: Option<&Run
 
 pub async fn state(app: &App, repository: &Repository, pull: &Pull) -> Result<PublishState> {
     let mut db = app.store.db();
+    // A command commits with the job that answers it, so one read after the job could look answered already.
+    let commands = db.commands(pull.id).await?;
     let busy = db.is_job_due(Job::Publish { pull: pull.id }).await?;
     let Publication { posted, problem, .. } = db.publication(pull.id).await?;
     let run = db.run_to_publish(pull, |_| true).await?.filter(|run| !run.status.is_active());
@@ -96,7 +98,7 @@ pub async fn state(app: &App, repository: &Repository, pull: &Pull) -> Result<Pu
         published_head: posted.summarised.map(|(head, _)| head),
         published_at: posted.summarised.map(|(_, at)| at),
         preview,
-        commands: db.commands(pull.id).await?,
+        commands,
     })
 }
 
